@@ -1,0 +1,61 @@
+"""Finding boxes, from the end of a text backwards."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH, MAX_TOKENS
+
+_OPENING = re.compile(r"(?:boxed|\\fbox|\\framebox)\s{0,8}(?:\{([^{}\\]{0,60})\}|(\{))")
+_BRACELESS = re.compile(r"boxed ?(-?\d{1,60}(?:\.\d{1,60})?|[A-Za-z]\b|\\[^$\n]{1,200}(?=\$))")
+_BRACE = re.compile(r"\\[\\{}]|[{}]")
+_PLACEHOLDER = re.compile(
+    r"(?:\s|\\[,;! ]|\\q?quad|~|\\text\{|[<\[{}\]>]|your|final|answer|here){0,30}", re.IGNORECASE
+)
+_ANNOUNCED = re.compile(r"(?:answer is|answer:|=)[\s*:$\\(\[]*$", re.IGNORECASE)
+
+
+class Mention(NamedTuple):
+    """An answer as written, and the stretch of the reply that gives it."""
+
+    start: int
+    end: int
+    text: str | None
+    """``None`` for a box that is left empty, never closes or is over the limits."""
+
+
+def boxes(text: str) -> Iterator[Mention]:
+    """The boxes of a text, last first. An echo of the prompt's ``\\boxed{}`` is passed over."""
+    end, floor = len(text), 0
+    for _ in range(MAX_BOXES):
+        at = text.rfind("boxed", floor, end)
+        after = max(at, floor)
+        at = max(at, text.rfind("\\fbox", after, end), text.rfind("\\framebox", after, end))
+        if at < 0:
+            return
+        end, floor = at, max(at - MAX_LENGTH, floor)
+        box = _box_at(text, at)
+        if box is None:
+            continue
+        if box.text is None or not _PLACEHOLDER.fullmatch(box.text):
+            yield box
+        elif _ANNOUNCED.search(text[max(box.start - 24, 0) : box.start]):
+            yield box._replace(text=None)
+
+
+def _box_at(text: str, at: int) -> Mention | None:
+    start = at - (text[at - 1 : at] == "\\")
+    opening = _OPENING.match(text, at)
+    if opening is None:
+        bare = _BRACELESS.match(text, at) if start < at else None
+        return Mention(start, bare.end(), bare[1].strip()) if bare else None
+    if opening[2] is None:
+        return Mention(start, opening.end(), opening[1].strip())
+    depth = 1
+    for count, brace in enumerate(_BRACE.finditer(text, opening.end(), at + MAX_LENGTH + 8)):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            return Mention(start, brace.end(), text[opening.end() : brace.start()].strip())
+        if count > MAX_TOKENS:
+            break
+    return Mention(start, len(text), None)

@@ -1,0 +1,48 @@
+"""What the grader will take on, and how it says no.
+
+The limits are on work and never on time, so a verdict does not depend on load or platform.
+"""
+
+MAX_LENGTH = 20_000
+"""Characters in one answer, and in the end of a reply that is searched for an unboxed one."""
+MAX_TOKENS = 1_500
+MAX_DEPTH = 32
+"""Brackets, arguments and exponents, one inside another."""
+MAX_BOXES = 64
+"""Boxes or answer phrases looked at, counting back from the end."""
+MAX_BITS = 70_000
+"""The size of an exact number: room for any integer of ``MAX_LENGTH`` digits."""
+MAX_PRECISION = 8_192
+"""Bits of an inexact number."""
+MAX_STEPS = 40_000
+"""The work of one verdict. Operations are weighted so that a step is about a microsecond."""
+
+
+class UndecidedError(Exception):
+    """The grader cannot tell. The message completes a verdict's reason."""
+
+
+class UnreadableError(UndecidedError):
+    """The text is not a value that the parser knows."""
+
+
+class TooLargeError(ArithmeticError):
+    """A number would be over ``MAX_BITS`` or ``MAX_PRECISION``."""
+
+
+class UndefinedError(ArithmeticError):
+    """An expression has no value at the point where it was evaluated."""
+
+
+class Budget:
+    """The steps that one verdict has left."""
+
+    __slots__ = ("_left",)
+
+    def __init__(self) -> None:
+        self._left = MAX_STEPS
+
+    def spend(self, steps: int) -> None:
+        self._left -= steps
+        if self._left < 0:
+            raise UndecidedError("it takes too much work")

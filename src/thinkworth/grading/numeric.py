@@ -1,0 +1,195 @@
+"""High-precision evaluation, for what is not rational. Only this module imports mpmath.
+
+The precision grows with the size of the terms, large or small, so that adding 1 to a huge one
+is still seen. Two values are equal when they agree to some 60 digits past the smallest term.
+"""
+
+import threading
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from mpmath import MPContext
+
+from thinkworth.grading import exact
+from thinkworth.grading.exact import InexactError, Point
+from thinkworth.grading.expressions import Apply, Expr, Symbol
+from thinkworth.grading.limits import MAX_PRECISION, Budget, TooLargeError, UndefinedError
+
+_Number: TypeAlias = Any  # mpmath has no types: an mpf or an mpc.
+
+_MP = MPContext()
+# Guards the precision of our context, and mpmath's caches of constants, which all contexts share.
+_LOCK = threading.Lock()
+_FIRST_PRECISION = 320
+_NOISE = 48
+"""The last bits of a result, which rounding may have spoilt."""
+_MAX_EXPONENT_BITS = 96
+_INVERSES = {"arcsin": _MP.asin, "arccos": _MP.acos, "arctan": _MP.atan, "ln": _MP.ln}
+
+
+def compare(a: Expr, b: Expr, point: Point, budget: Budget) -> int:
+    """0 if ``a`` equals ``b`` at the point; otherwise the sign of the real part of ``a - b``."""
+    with _LOCK:
+        precision = _FIRST_PRECISION
+        while True:
+            run = _Run(precision, budget, real=bool(point))
+            left, right = run.value(a, point), run.value(b, point)
+            cancelled = run.cancelled
+            difference = run.add([left, -right])
+            sign = 0 if not difference else -1 if difference.real < 0 else 1
+            needed = 200 + 3 * run.span
+            # A gap in the leading digits needs no second look, unless cancellation made them.
+            if needed <= precision or not (cancelled or run.cancelled or not sign):
+                return sign
+            if needed > MAX_PRECISION:
+                raise TooLargeError
+            precision = min(needed + 64, MAX_PRECISION)
+
+
+class _Run:
+    """One evaluation at one precision."""
+
+    def __init__(self, precision: int, budget: Budget, *, real: bool) -> None:
+        _MP.prec = precision
+        self.budget = budget
+        self.real = real
+        """Whether a root or logarithm of a negative number is undefined, as for a variable."""
+        self.span = 0
+        """How many bits from 1 the largest or smallest term lies."""
+        self.cancelled = False
+        self.function_cost = 60 + precision * precision // 6_000
+
+    def value(self, expr: Expr, point: Point) -> _Number:
+        self.budget.spend(12 + _MP.prec // 200)
+        if isinstance(expr, Apply):
+            result = self.apply(expr, point)
+        elif isinstance(expr, Symbol) and expr not in point:
+            result = self.constant(expr.name)
+        else:
+            result = self.number(point[expr] if isinstance(expr, Symbol) else expr)
+        if not _MP.isfinite(result):
+            raise UndefinedError
+        if result:
+            self.span = max(self.span, abs(_MP.mag(result)))
+        return result
+
+    def number(self, value: Fraction) -> _Number:
+        # A long decimal is close to some irrational, and only its own length tells them apart.
+        self.span = max(self.span, exact.bits(value))
+        self.budget.spend(exact.bits(value) // 20)
+        return _MP.mpf(value.numerator) / value.denominator
+
+    def constant(self, name: str) -> _Number:
+        if name == "∞":
+            raise UndefinedError
+        return _MP.j if name == "i" else +(_MP.pi if name == "π" else _MP.e)
+
+    def apply(self, expr: Apply, point: Point) -> _Number:
+        op = expr.op
+        if op == "call":
+            return self.value(exact.stand_in(expr), point)
+        if op == "^":
+            return self.power(*expr.args, point=point)
+        if op in ("sum", "prod"):
+            points = exact.index_points(expr, point, self.budget)
+            op, args = "+" if op == "sum" else "*", [self.value(expr.args[3], at) for at in points]
+        else:
+            args = [self.value(arg, point) for arg in expr.args]
+        match op:
+            case "+":
+                return self.add(args)
+            case "*":
+                return self.cleaned(_MP.fprod(args))
+            case "%":
+                return args[0] / 100
+            case "abs":
+                return abs(args[0])
+            case "min" | "max":
+                return (min if op == "min" else max)(map(_real, args))
+            case "floor" | "ceil":
+                whole = self.integer(args[0])
+                return getattr(_MP, op)(args[0]) if whole is None else _MP.mpf(whole)
+            case _ if op in exact.INTEGER_FUNCTIONS:
+                wholes = [Fraction(n) for n in map(self.integer, args) if n is not None]
+                if len(wholes) < len(args):
+                    raise UndefinedError
+                return self.number(exact.integer_function(op, wholes, self.budget))
+        return self.function(op, args[0])
+
+    def add(self, terms: list[_Number]) -> _Number:
+        """A sum, in which what is left of terms that cancel is exactly zero."""
+        total = _MP.fsum(terms)
+        if not any(terms):
+            return total
+        largest = max(map(_MP.mag, terms))
+        self.cancelled |= _MP.mag(total) < largest - 64
+        return self.cleaned(total, largest)
+
+    def cleaned(self, value: _Number, scale: int | None = None) -> _Number:
+        """``value`` without the parts that are only the rounding noise of a term of that scale."""
+        if scale is None and not value.imag:
+            return value.real
+        floor = (_MP.mag(value) if scale is None else scale) - _MP.prec + _NOISE
+        real, imag = (x if _MP.mag(x) > floor else _MP.zero for x in (value.real, value.imag))
+        return _MP.mpc(real, imag) if imag else real
+
+    def integer(self, value: _Number) -> int | None:
+        if _MP.mag(_real(value)) > MAX_PRECISION:
+            raise TooLargeError
+        nearest = _MP.nint(value)
+        return None if self.add([value, -nearest]) else int(nearest)
+
+    def power(self, base: Expr, exponent: Expr, *, point: Point) -> _Number:
+        x = self.value(base, point)
+        try:
+            ratio = exact.evaluate(exponent, point, self.budget)
+        except InexactError:
+            ratio = None
+        y = self.value(exponent if ratio is None else ratio, point)
+        if not x:
+            if y.real <= 0:
+                raise UndefinedError
+            return x
+        if _MP.mag(y) + int(abs(_MP.mag(x))).bit_length() > _MAX_EXPONENT_BITS:
+            raise TooLargeError
+        if ratio is not None and ratio.denominator == 1:
+            self.budget.spend(ratio.numerator.bit_length() * (3 + _MP.prec // 100))
+            return self.cleaned(x**ratio.numerator)
+        self.budget.spend(self.function_cost // 4 if y == 0.5 else 2 * self.function_cost)
+        if not x.imag and x < 0:
+            # The cube root of -8 is -2, but a point that merely has an odd denominator is no root.
+            if ratio is not None and isinstance(exponent, Fraction) and ratio.denominator % 2:
+                return (-1) ** (ratio.numerator % 2) * (-x) ** y
+            if self.real:
+                raise UndefinedError
+        return self.cleaned(x**y)
+
+    def function(self, name: str, x: _Number) -> _Number:
+        self.budget.spend(self.function_cost * (4 if x.imag else 2))
+        if abs(_MP.mag(x) if x else 0) > (
+            MAX_PRECISION if name == "ln" else _MAX_EXPONENT_BITS * 4
+        ):
+            raise TooLargeError
+        if name in _INVERSES:
+            result = _INVERSES[name](x)
+            if self.real and result.imag and not x.imag:
+                raise UndefinedError
+            # These are zero at 1, where what is left shows only the last digits of the argument.
+            if name in ("ln", "arccos") and not self.add([x, -_MP.one]):
+                return _MP.zero
+            return result
+        if x.imag and _MP.mag(x) > 32:
+            raise TooLargeError
+        scale = _MP.mag(x) if x else 0
+        cos, sin = (self.cleaned(part, scale) for part in _MP.cos_sin(x))
+        self.cancelled |= not (cos and sin) or scale > 64
+        top, bottom = {"sin": (sin, 1), "cos": (cos, 1), "tan": (sin, cos), "cot": (cos, sin)}[name]
+        if not bottom:
+            raise UndefinedError
+        return top / bottom
+
+
+def _real(value: _Number) -> _Number:
+    if value.imag:
+        raise UndefinedError
+    return value.real

@@ -1,0 +1,195 @@
+"""The top of the parser: lists, relations, set operations, ratios, times and quantities.
+
+It reads all of its tokens or raises ``UnreadableError``. From the loosest binding down:
+
+    listing   item, item or item
+    item      words | relation [proviso]
+    relation  sets = sets < sets
+    sets      ratio ∪ ratio
+    ratio     clock | quantity : quantity
+    quantity  sum [unit]
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import product
+
+from thinkworth.grading import expressions as ex
+from thinkworth.grading import values as v
+from thinkworth.grading.arithmetic import scalar
+from thinkworth.grading.atoms import Atoms
+from thinkworth.grading.expressions import Apply, Expr, Symbol
+from thinkworth.grading.limits import Budget, UnreadableError
+from thinkworth.grading.literals import read_clock, read_words
+from thinkworth.grading.provisos import PROVISO_WORDS, read_proviso
+from thinkworth.grading.tokens import Kind, Token
+from thinkworth.grading.units import CURRENCIES, read_unit
+from thinkworth.grading.values import Joint, Value
+from thinkworth.grading.vocabulary import word_set
+
+_RELATIONS = word_set("= ≈ ≠ < > ≤ ≥ ∈ ∉")
+_SEPARATORS = word_set(", ; and or")
+_AFTER_UNIT = _SEPARATORS | PROVISO_WORDS
+_MAX_PLUS_MINUS = 4
+_MAX_PROGRESSION = 200
+
+
+def parse(tokens: Sequence[Token], budget: Budget) -> Value:
+    parser = _Parser(tokens, budget)
+    value = parser.listing()
+    if parser.token.kind is not Kind.END:
+        raise parser.unexpected()
+    return value
+
+
+class _Parser(Atoms):
+    def __init__(self, tokens: Sequence[Token], budget: Budget) -> None:
+        super().__init__(tokens, budget)
+        self.signs_met: list[str] = []
+        self.signs_chosen: tuple[str, ...] = ()
+
+    def listing(self) -> Value:
+        items, separators = self.readings(), set()
+        while self.token.text in _SEPARATORS:
+            while self.token.text in _SEPARATORS:
+                separators.add(self.take().text)
+            if self.accept("…"):
+                self.accept(",")
+                items += _progression(items, self.item())
+            else:
+                items += self.readings()
+        if len(items) == 1:
+            return items[0]
+        joint = Joint.AND if "and" in separators else Joint.COMMA
+        return v.Collection(tuple(items), Joint.OR if "or" in separators else joint)
+
+    def readings(self) -> list[Value]:
+        """One item, read once for each choice of its plus-minus signs."""
+        outer = self.signs_met, self.signs_chosen
+        start = self.position
+        self.signs_met, self.signs_chosen = [], ()
+        items = [self.item()]
+        count = len(self.signs_met)
+        if count > _MAX_PLUS_MINUS:
+            raise UnreadableError("it has too many plus-minus signs")
+        # The signs are independent, unless a ∓ shows that they go together.
+        choices = [("-",) * count] if "∓" in self.signs_met else [*product("+-", repeat=count)][1:]
+        for choice in choices:
+            self.seek(start)
+            self.signs_met, self.signs_chosen = [], choice
+            items.append(self.item())
+        self.signs_met, self.signs_chosen = outer
+        return items
+
+    def plus_or_minus(self, sign: str) -> str:
+        index = len(self.signs_met)
+        self.signs_met.append(sign)
+        upper = self.signs_chosen[index : index + 1] != ("-",)
+        return "+" if upper == (sign == "±") else "-"
+
+    def item(self) -> Value:
+        words = read_words(self)
+        if words is not None:
+            return words
+        start = self.position
+        return read_proviso(self, self.relation(), start)
+
+    def relation(self) -> Value:
+        if self.token.text in ("≈", "="):
+            self.take()
+        operands, signs = [self.sets()], []
+        while self.token.text in _RELATIONS:
+            signs.append(self.take().text)
+            operands.append(self.sets())
+        modulus = self.modulus()
+        if modulus is not None:
+            if not signs:
+                operands, signs = [Symbol("n"), *operands], ["="]
+            operands.append(modulus)
+            signs.append("mod")
+        return v.Relation(tuple(operands), tuple(signs)) if signs else operands[0]
+
+    def modulus(self) -> Value | None:
+        if self.accept("pmod") or self.accept("mod"):
+            return self.product()
+        if self.token.text == "(" and self.peek(1).text == "mod":
+            self.seek(self.position + 2)
+            return self.enclosed(")")
+        return None
+
+    def sets(self) -> Value:
+        value = self.ratio()
+        nesting = 0
+        while self.token.text in ("∪", "∩", "∖", "-"):
+            op = self.take().text.replace("-", "∖")
+            if isinstance(value, v.SetOperation) and value.op == op:
+                value = v.SetOperation(op, (*value.operands, self.ratio()))
+            elif (nesting := nesting + 1) > 3:
+                raise UnreadableError("it mixes too many set operations")
+            else:
+                value = v.SetOperation(op, (value, self.ratio()))
+        return value
+
+    def ratio(self) -> Value:
+        clock = read_clock(self)
+        if clock is not None:
+            return clock
+        parts = [self.quantity()]
+        while self.accept(":"):
+            parts.append(self.quantity())
+        return parts[0] if len(parts) == 1 else v.Ratio(tuple(map(scalar, parts)))
+
+    def quantity(self) -> Value:
+        if self.token.text == "-" and self.peek(2).text == "_" and self.peek(1).text[0].isdigit():
+            self.take()
+            numeral = self.numeral()
+            return v.Numeral(f"-{numeral.digits}", numeral.base)
+        first_mark = len(self.marks)
+        value = self.sum()
+        words = self.unit_words() if isinstance(value, Expr) else []
+        if words and isinstance(value, Symbol) and value != ex.PI and not read_unit(words):
+            raise UnreadableError("it is a sentence")
+        if not isinstance(value, Expr):
+            return value
+        value, percent = _without_percent(value)
+        marks = self.marks[first_mark:] + (["%"] if percent else [])
+        del self.marks[first_mark:]
+        unit = read_unit(marks + words) if marks or words else ()
+        return v.Quantity(value, unit) if unit else value
+
+    def unit_words(self) -> list[str]:
+        words: list[str] = []
+        while True:
+            token, following = self.token, self.peek(1)
+            if token.kind is Kind.WORD and token.text not in _AFTER_UNIT:
+                words.append(self.take().text)
+            elif token.text in CURRENCIES or token.text == "¢":
+                words.append(self.take().text)
+            elif token.text in ("/", "*") and following.kind is Kind.WORD:
+                self.take()
+            elif words and token.text in (".", "-", "'") and following.kind is Kind.WORD:
+                self.take()
+            elif words and self.accept("^"):
+                words.append(f"^{self.script()}")
+            else:
+                return words
+
+
+def _without_percent(expr: Expr) -> tuple[Expr, bool]:
+    match expr:
+        case Apply("%", (amount,)):
+            return amount, True
+        case Apply("*", (ex.MINUS_ONE, Apply("%", (amount,)))):
+            return ex.negate(amount), True
+    return expr, False
+
+
+def _progression(before: list[Value], last: Value) -> list[Value]:
+    """The rest of ``1, 3, \\ldots, 9``."""
+    known = [item for item in before[-3:] if isinstance(item, Fraction)]
+    if len(known) == len(before[-3:]) > 1 and isinstance(last, Fraction):
+        step = known[-1] - known[-2]
+        count = (last - known[-1]) / step if step and known[1] - known[0] == step else ex.ZERO
+        if count.denominator == 1 and 0 < count <= _MAX_PROGRESSION:
+            return [known[-1] + step * n for n in range(1, count.numerator + 1)]
+    raise UnreadableError("its dots do not continue an even progression")

@@ -1,0 +1,175 @@
+"""From text to a typed value: how golds are read, and how the gold's shape guides an answer's."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+from msgspec import Struct
+
+from thinkworth.grading.expressions import Expr, variables
+from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError, UnreadableError
+from thinkworth.grading.parser import parse
+from thinkworth.grading.sentences import final_values, trimmed
+from thinkworth.grading.tokens import Kind, Token, tokenize
+from thinkworth.grading.values import (
+    Bracketed,
+    Choice,
+    Collection,
+    Joint,
+    Numeral,
+    Quantity,
+    Relation,
+    SetOperation,
+    Value,
+    Word,
+)
+from thinkworth.grading.vocabulary import DOUBTS
+
+_PROSE_WORDS = 4
+_BRACKETED_LIST = re.compile(r"[(\[]|\\\{")
+_SOLUTION_LABEL = re.compile(r"^\\text\{\s?S\d+\s?:\s?\}")
+_BOTH_ACCEPTED = re.compile(r"(\w+) or (\w+) \((?:both|either)[a-z ]+accepted\)")
+_SPACED_UNIT = re.compile(r"(?<=\d)(?: |\\[, ;]){1,3}([mgsL](?:/s)?(?:\^\d|[²³])?)$")
+_COMMA_IN_DIGITS = re.compile(r"\d,\d{3}")
+
+
+class Reference(Struct, frozen=True):
+    """One gold, read."""
+
+    text: str
+    tokens: tuple[Token, ...]
+    value: Value | None
+    fault: str | None
+    """Why there is no value."""
+
+
+@lru_cache(maxsize=65_536)
+def read_golds(answers: tuple[str, ...], multiple: bool) -> tuple[Reference, ...]:
+    texts: list[str] = []
+    for answer in answers or ("",):
+        both = _BOTH_ACCEPTED.fullmatch(answer)
+        texts += both.groups() if both else [answer]
+    return tuple(_read_gold(text, multiple) for text in texts)
+
+
+def _read_gold(text: str, multiple: bool) -> Reference:
+    # Some sets lost the last brace of a gold when they cut it out of a solution.
+    repaired = _SOLUTION_LABEL.sub("", text) + "}" * (text.count("{") - text.count("}") == 1)
+    grouped = not multiple and not _BRACKETED_LIST.search(text[:MAX_LENGTH].replace(r"\(", ""))
+    tokens: Sequence[Token] = ()
+    try:
+        tokens = trimmed(tokenize(repaired, grouped=grouped))
+        if not tokens:
+            return Reference(text, (), None, "the gold is empty")
+        value = _read(tokens, Budget())
+        if not (_has_words(value) and _is_prose(tokens)):
+            return Reference(text, tuple(tokens), value, None)
+    except UndecidedError as error:
+        if not _is_prose(tokens):
+            return Reference(text, tuple(tokens), None, f"the gold cannot be read: {error}")
+    return Reference(text, tuple(tokens), None, "the gold is prose")
+
+
+def same_wording(answer: str, gold: Reference) -> bool:
+    """Whether an answer is the gold's text, apart from layout and the case of its words."""
+    if not gold.tokens:
+        return False
+    with suppress(UnreadableError):
+        tokens = trimmed(tokenize(answer, grouped=True))
+        return _spelling(tokens) == _spelling(gold.tokens)
+    return False
+
+
+def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
+    """The readings of an answer that the gold's shape allows; nearly always there is one."""
+    if isinstance(gold, Numeral) and text.isalnum():
+        text += f"_{{{gold.base}}}"
+    amount = gold.amount if isinstance(gold, Quantity) else gold
+    if text[-1:] in "mgsL23²³" and isinstance(amount, Expr) and not variables(amount):
+        text = _SPACED_UNIT.sub(r"\\text{ \1}", text)
+    several = _holds_several(gold)
+    yield _read_sentence(trimmed(tokenize(text, grouped=not several)), budget)
+    if several and ", " in text and _COMMA_IN_DIGITS.search(text):
+        # In "1,200, 3,400", spaces part the items and bare commas mark thousands.
+        yield _read_sentence(trimmed(tokenize(text, grouped=True)), budget)
+
+
+def _read_sentence(tokens: Sequence[Token], budget: Budget) -> Value:
+    texts = [token.text for token in tokens]
+    if texts[:1] in (["yes"], ["no"]) and texts[1:2] in ([","], ["."], [";"]):
+        rest = set(texts[2:])
+        if rest.isdisjoint({"yes", "no", "but", *DOUBTS} - {"not", "cannot", "impossible"}):
+            return Word(texts[0])
+    try:
+        value = _read(tokens, budget)
+        if not (isinstance(value, Word) and "is" in texts[:-1] and tokens[0].kind is Kind.WORD):
+            return value
+        failure = UnreadableError("it is a sentence")
+    except UnreadableError as error:
+        failure = error
+    for final in final_values(tokens):
+        with suppress(UnreadableError):
+            return _read(final, budget)
+    raise failure
+
+
+def _read(tokens: Sequence[Token], budget: Budget) -> Value:
+    # "A, or about B" offers one answer, as "A ≈ B" does.
+    kept = [
+        token
+        for at, token in enumerate(tokens)
+        if token.text not in (",", "or") or not _before_approximation(tokens, at + 1)
+    ]
+    return _read_choice(kept, budget) or parse(kept, budget)
+
+
+def _before_approximation(tokens: Sequence[Token], at: int) -> bool:
+    return [token.text for token in tokens[at : at + 2] if token.text != "or"][:1] == ["≈"]
+
+
+def _read_choice(tokens: Sequence[Token], budget: Budget) -> Choice | None:
+    """``(B)``, ``(B) 42``, ``B. 42`` or ``option B``."""
+    texts = [token.text for token in tokens]
+    start = sum(text in ("option", "choice") for text in texts[:1])
+    opened = texts[start : start + 1] == ["("]
+    letter, mark = [*texts[start + opened : start + opened + 2], "", ""][:2]
+    rest = tokens[start + opened + 2 :]
+    if letter not in list("ABCDEFGH" if rest else "ABCDEFGHabcde"):
+        return None
+    if mark not in ((")",) if opened else (")", ".", "") if start else (")", ".")):
+        return None
+    others = any(token.text in list("ABCDE") for token in rest)
+    if others or any(token.text in ("or", "=", "^") for token in rest[:1]):
+        return None
+    try:
+        value = parse(rest, budget) if rest else None
+    except UnreadableError:
+        if not DOUBTS.isdisjoint(texts):
+            raise
+        value = None
+    hedged = isinstance(value, Collection) and value.joint is Joint.OR
+    return None if hedged else Choice(letter.upper(), value)
+
+
+def _holds_several(value: Value) -> bool:
+    if isinstance(value, Relation):
+        return value.signs[0] != "=" or _holds_several(value.operands[-1])
+    return isinstance(value, Bracketed | Collection | SetOperation)
+
+
+def _has_words(value: Value) -> bool:
+    return isinstance(value, Collection) and any(isinstance(item, Word) for item in value.items)
+
+
+def _is_prose(tokens: Sequence[Token]) -> bool:
+    return sum(token.kind is Kind.WORD for token in tokens) >= _PROSE_WORDS
+
+
+def _spelling(tokens: Sequence[Token]) -> list[str]:
+    # Outside \text, a short word such as "by" is tokenised as letters, so letters are compared.
+    return [
+        piece
+        for token in tokens
+        for piece in (token.text if token.kind is Kind.WORD else [token.text])
+    ]

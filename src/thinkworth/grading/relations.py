@@ -1,0 +1,130 @@
+"""What an equals sign says: a name for a value, a step of a derivation, or an equation."""
+
+from fractions import Fraction
+
+from thinkworth.grading import expressions as ex
+from thinkworth.grading.equality import equal, order, proportional, within
+from thinkworth.grading.expressions import Apply, Expr, Symbol
+from thinkworth.grading.limits import Budget
+from thinkworth.grading.regions import FLIPPED
+from thinkworth.grading.values import Bracketed, Collection, Joint, Quantity, Relation, Value
+
+_MAX_PLACES = 20
+_ALPHABETICAL = ("xyz", "abcdef", "pqr", "uvw")
+"""Names whose place in a tuple goes without saying."""
+
+
+def is_equality(value: Value) -> bool:
+    return isinstance(value, Relation) and {"=", "≈"}.issuperset(value.signs)
+
+
+def amount(value: Value) -> Expr | None:
+    """The expression in a value, without its unit."""
+    bare = value.amount if isinstance(value, Quantity) else value
+    return bare if isinstance(bare, Expr) else None
+
+
+def final_values(chain: Relation, budget: Budget) -> list[Value]:
+    """What ``x = 3 \\cdot 4 = 12`` comes to; for ``\\sqrt{2} \\approx 1.41``, both forms."""
+    *_, before, last = chain.operands
+    if is_constant(before) and isinstance(last, Symbol) and not is_constant(last):
+        return [before]
+    if is_constant(before) and is_constant(last):
+        if is_rounding(last, before, budget, places=0 if chain.signs[-1] == "≈" else 2):
+            return [last, before]
+        return [before] if chain.signs[-1] == "≈" else [last]
+    # x^2 - 5x + 6 = 0 is a condition on x, and does not give the value 0.
+    if len(chain.operands) == 2 and isinstance(before, Apply) and before.op == "+":
+        unsolved = last == ex.ZERO or any(isinstance(term, Fraction) for term in before.args)
+        if unsolved and ex.variables(before):
+            return []
+    return [last]
+
+
+def is_rounding(rounded: Value, precise: Value, budget: Budget, *, places: int) -> bool:
+    """Whether ``rounded`` is ``precise`` cut or rounded to at least that many decimal places."""
+    decimal, number = amount(rounded), amount(precise)
+    if not isinstance(decimal, Fraction) or number is None:
+        return False
+    written = _places(decimal)
+    if written is None or written < places:
+        return False
+    if places and isinstance(number, Fraction) and (_places(number) or _MAX_PLACES) <= written + 2:
+        return False  # 0.125 or 0.12 may as well be two guesses.
+    error = Fraction(1, 10**written) * (Fraction(99, 100) if written else ex.HALF)
+    return within(decimal, number, error, budget)
+
+
+def is_named(chain: Relation) -> bool:
+    """Whether a chain gives a value to a name, so that the value alone is as good an answer."""
+    name, *_, last = chain.operands
+    if isinstance(name, Bracketed) or is_constant(name):
+        return True
+    match name:
+        case Symbol() | Apply("call", _):
+            return True
+        case Apply("*", factors) if all(isinstance(factor, Symbol) for factor in factors):
+            return is_constant(last) and all(f.name.isupper() for f in ex.variables(name))
+    return False
+
+
+def assignments(value: Value) -> dict[Expr, Value] | None:
+    """The values by name in ``x = 1, y = 2`` or ``(x, y) = (1, 2)``, in the order of a tuple."""
+    match value:
+        case Relation((Bracketed(_, names), Bracketed(_, items)), ("=",)):
+            pairs = list(zip(names, items, strict=False)) if len(names) == len(items) else []
+        case Relation((*chained, last), _) if is_equality(value):
+            pairs = [(name, last) for name in chained]
+        case Collection(items, Joint.COMMA | Joint.AND):
+            chains = [item for item in items if isinstance(item, Relation) and is_equality(item)]
+            pairs = [(chain.operands[0], chain.operands[-1]) for chain in chains]
+            if len(chains) < len(items):
+                return None
+        case _:
+            return None
+    named: dict[Expr, Value] = {n: v for n, v in pairs if isinstance(n, Symbol | Apply)}
+    if len(named) < max(len(pairs), 2) or not all(is_named(Relation(p, ("=",))) for p in pairs):
+        return None
+    letters = {name.name: name for name in named if isinstance(name, Symbol)}
+    in_order = len(letters) == len(named) and any(set(letters) <= set(s) for s in _ALPHABETICAL)
+    if in_order and isinstance(value, Collection):
+        return {letters[letter]: named[letters[letter]] for letter in sorted(letters)}
+    return named
+
+
+def same_relation(a: Relation, b: Relation, budget: Budget) -> bool:
+    """Whether two equations, or two inequalities, differ only by a constant factor."""
+    sides = [amount(chain.operands[end]) for chain in (a, b) for end in (0, -1)]
+    left_a, right_a, left_b, right_b = sides
+    if left_a is None or right_a is None or left_b is None or right_b is None:
+        return False
+    first, second = ex.subtract(left_a, right_a), ex.subtract(left_b, right_b)
+    match left_a, left_b:
+        case Apply("call", (f, *ours)), Apply("call", (g, *theirs)) if f == g:
+            # f(t) = t + 1 defines the same function as f(x) = x + 1.
+            renamed = {x: y for x, y in zip(ours, theirs, strict=False) if isinstance(x, Symbol)}
+            fresh = not (ex.variables(first) - set(renamed)) & set(theirs)
+            if fresh and all(isinstance(y, Symbol) for y in theirs):
+                first = ex.substitute(first, renamed)
+    if is_equality(a) and is_equality(b):
+        if left_a == left_b:
+            return equal(first, second, budget)
+        return proportional(first, second, budget)
+    if len(a.signs) > 1 or len(b.signs) > 1 or not {*a.signs, *b.signs} <= set(FLIPPED):
+        return False
+    if not proportional(first, second, budget):
+        return False
+    same_direction = order(ex.multiply(first, second), ex.ZERO, budget) > 0
+    return a.signs[0] == (b.signs[0] if same_direction else FLIPPED[b.signs[0]])
+
+
+def is_constant(value: Value) -> bool:
+    expr = amount(value)
+    return expr is not None and not any(
+        isinstance(node, Symbol) and node not in ex.CONSTANTS for node in ex.walk(expr)
+    )
+
+
+def _places(value: Fraction) -> int | None:
+    """How many decimal places a fraction has, if it has few."""
+    return next((n for n in range(_MAX_PLACES) if 10**n % value.denominator == 0), None)

@@ -1,0 +1,98 @@
+"""The final value of a box that holds a sentence or a derivation.
+
+    \\text{There are } 4 \\text{ rows, so the total is } 4 \\cdot 3 = 12.    ->    4 \\cdot 3 = 12
+
+A clause that denies, bounds or doubts its value has none.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from thinkworth.grading.cursor import outermost
+from thinkworth.grading.tokens import Kind, Token
+from thinkworth.grading.vocabulary import DOUBTS, word_set
+
+_CONCLUSIONS = word_set("⇒ so thus hence therefore giving")
+_REASONS = word_set("since because as which attained achieved")
+_COPULAS = word_set("is are was were equals be")
+_BOUNDS = word_set("≠ < > ≤ ≥ ∉ ?")
+_PUNCTUATION = word_set(", ; . : \\\\")
+_ALIGNMENT = word_set(r"""
+    & \begin{aligned} \end{aligned} \begin{gathered} \end{gathered} \begin{align*} \end{align*}
+""")
+_OPERATIONS = word_set("twice half double triple square cube root reciprocal times from to by")
+
+
+def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
+    """The tokens without punctuation at either end, or a closing remark in brackets."""
+    start, end = 0, len(tokens)
+    while end and tokens[end - 1].text in _PUNCTUATION:
+        end -= 1
+    while start < end and tokens[start].text in _PUNCTUATION:
+        start += 1
+    tokens = tokens[start:end]
+    if tokens and tokens[0].text == "{" and len(list(outermost(tokens))) == 2:
+        tokens = tokens[1:-1] if tokens[-1].text == "}" else tokens
+    if not tokens or tokens[-1].text != ")":
+        return tokens
+    opener = max((at for at, token in outermost(tokens) if token.text == "("), default=0)
+    remark = tokens[opener + 1 : -1]
+    if not opener or not remark:
+        return tokens
+    first = remark[0].text
+    if first in ("or", "≈") or all(token.kind is Kind.WORD for token in remark):
+        # A unit or a second answer is kept, for the parser to weigh.
+        return [*tokens[:opener], *remark] if remark[-1].text != "≈" else tokens
+    return tokens[:opener] if first in _REASONS else tokens
+
+
+def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
+    """The runs of tokens that may be the final value, the longest first."""
+    clause = _last_clause(trimmed([token for token in tokens if token.text not in _ALIGNMENT]))
+    outer = list(outermost(clause))
+    lead = next((at for at, token in enumerate(clause) if not _is_wording(token)), len(clause))
+    copulas = [at + 1 for at, token in outer if token.text in _COPULAS or _is_label(clause, at)]
+    equals = [at + 1 for at, token in outer if token.text == "="]
+    if _OPERATIONS.isdisjoint(token.text for token in clause[max(lead - 2, 0) : lead]):
+        copulas = copulas or [lead]
+    for start in copulas[-1:] + equals[-1:]:
+        if _introduces([token.text for at, token in outer if at < start]):
+            yield clause[start:]
+
+
+def _last_clause(tokens: Sequence[Token]) -> Sequence[Token]:
+    """What follows the last full stop or "so", without the reasons given for it."""
+    breaks = [at for at, token in outermost(tokens) if token.text in (".", "\\\\", *_CONCLUSIONS)]
+    # Lines that are only stacked are a list, and the last is no conclusion.
+    if breaks and tokens[breaks[-1]].text in (".", "\\\\"):
+        following = tokens[breaks[-1] + 1 :]
+        worked = any(token.kind is Kind.WORD or token.text == "⇒" for token in tokens)
+        if not worked and following[0].text != "=":
+            return tokens
+    clause = trimmed(tokens[breaks[-1] + 1 :]) if breaks else tokens
+    outer = list(outermost(clause))
+    reason = next((at for at, token in outer if token.text in _REASONS), None)
+    if reason is None:
+        return clause
+    if reason > 0:
+        doubted = any(token.text in ("or", "but") for token in clause[reason:])
+        return clause if doubted else trimmed(clause[:reason])
+    return next((clause[at + 1 :] for at, token in outer if token.text == ","), [])
+
+
+def _is_wording(token: Token) -> bool:
+    return token.kind is Kind.WORD or token.text in (",", "'") or token.text in ("min", "max")
+
+
+def _is_label(clause: Sequence[Token], at: int) -> bool:
+    return clause[at].text == ":" and at > 0 and clause[at - 1].kind is Kind.WORD
+
+
+def _introduces(texts: list[str]) -> bool:
+    """Whether the text before a value offers it plainly, and offers no other."""
+    # "The least n is 5" and "the most likely sum is 7" are names, but "at least 5" is a bound.
+    named = texts[-1:] == ["="] or not _COPULAS.isdisjoint(texts[-1:])
+    doubts = DOUBTS - {"least", "most", "between", "over", "under"} if named else DOUBTS
+    if not doubts.isdisjoint(texts) or not _BOUNDS.isdisjoint(texts):
+        return False
+    stated = next((at for at, text in enumerate(texts) if text == "=" or text in _COPULAS), None)
+    return stated is None or {",", ";", "and"}.isdisjoint(texts[stated:])

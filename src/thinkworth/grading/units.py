@@ -1,0 +1,82 @@
+"""Units: which words measure something, and when two of them conflict."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from thinkworth.grading.limits import UnreadableError
+from thinkworth.grading.vocabulary import DOUBTS, spellings, word_set
+
+_LENGTHS = spellings("""
+    mm millimeter millimetre ; cm centimeter centimetre ; dm decimeter ; m meter metre
+    km kilometer kilometre ; inch inches ; ft foot feet ; yd yard ; mi mile
+""")
+_MEASURES = _LENGTHS | spellings("""
+    ms millisecond ; s sec second ; min minute ; h hr hour ; day ; week wk ; month ; year yr
+    mg milligram ; g gm gram ; kg kilogram ; lb pound ; oz ounce ; ton tonne
+    ml milliliter millilitre ; l liter litre ; gal gallon ; quart qt ; pint ; cup ; acre ; hectare
+    $ dollar usd ; € euro eur ; £ gbp ; ¥ yen yuan ; ¢ cent ; ₹ rupee ; %
+    ° degree deg ; rad radian ; c celsius ; f fahrenheit ; kelvin
+    n newton ; j joule ; w watt ; kw kilowatt ; kwh ; v volt ; hz hertz
+""")
+_RATES = {"mph": ("mi", "h"), "kph": ("km", "h"), "kmh": ("km", "h"), "cc": ("cm^3",)}
+_POWERS_BEFORE = {"square": "^2", "sq": "^2", "cubic": "^3", "cu": "^3"}
+_POWERS_AFTER = {"squared": "^2", "cubed": "^3", "^2": "^2", "^3": "^3"}
+# These change or deny the number before them, so they cannot be dropped as a noun can.
+_NOT_NOUNS = DOUBTS | word_set("is factorial root power third fourth fifth tenth onwards")
+
+CURRENCIES = word_set("$ € £ ¥ ₹")
+UNIT_LETTERS = word_set("m g s h l L N J W V C F")
+"""Single letters that are a unit when set upright after a number."""
+SCALES = {
+    "hundred": Fraction(100),
+    "thousand": Fraction(10**3),
+    "million": Fraction(10**6),
+    "billion": Fraction(10**9),
+    "trillion": Fraction(10**12),
+    "half": Fraction(1, 2),
+    "halves": Fraction(1, 2),
+    "thirds": Fraction(1, 3),
+    "fourths": Fraction(1, 4),
+    "fifths": Fraction(1, 5),
+    "tenths": Fraction(1, 10),
+    "hundredths": Fraction(1, 100),
+    "thousandths": Fraction(1, 1000),
+}
+
+
+def measure(word: str) -> str | None:
+    """The standard spelling of a unit of measure; ``None`` for any other word."""
+    return _MEASURES.get(word) or (_MEASURES.get(word.removesuffix("s")) if word[2:] else None)
+
+
+def is_unit(word: str) -> bool:
+    return word in _RATES or measure(word) is not None
+
+
+def read_unit(words: Sequence[str]) -> tuple[str, ...]:
+    """The measures among the words after a number. Nouns such as "apples" leave no trace."""
+    unit: list[str] = []
+    exponent = ""
+    for position, word in enumerate(words):
+        if word in _NOT_NOUNS or (word in _POWERS_AFTER and position == 0):
+            raise UnreadableError(f"{word!r} is not a unit")
+        if word in _POWERS_BEFORE:
+            exponent = _POWERS_BEFORE[word]
+        elif word in _POWERS_AFTER and unit:
+            unit[-1] += _POWERS_AFTER[word]
+        elif word in _RATES:
+            unit += _RATES[word]
+        elif name := measure(word):
+            unit.append(name + exponent)
+            exponent = ""
+        elif word == "in" and all(later in _POWERS_AFTER for later in words[position + 1 :]):
+            unit.append("inch" + exponent)
+    return tuple(dict.fromkeys(unit))
+
+
+def conflict(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """Whether two units disagree. "Dollars a day" adds to dollars, but a speed is no length."""
+    short, long = sorted((a, b), key=len)
+    if not short or short == long:
+        return False
+    return long[: len(short)] != short or short[-1] in _LENGTHS
