@@ -132,3 +132,65 @@ class Estimate(Struct, frozen=True):
     value: float
     low: float
     high: float
+
+
+class Ending(StrEnum):
+    """Where a reply stopped, in relation to its trace."""
+
+    OUTSIDE = "outside"
+    INSIDE = "inside"
+    UNTAGGED = "untagged"
+    """Nothing shows whether there was a trace."""
+
+    def is_scored(self, policy: Policy) -> bool:
+        if policy is Policy.AUTO:
+            return self is not Ending.INSIDE
+        return self is Ending.OUTSIDE or policy is not Policy.PREFILLED
+
+
+UNFINISHED = Verdict(Outcome.UNFINISHED, None, "the reply ended before its trace was closed")
+
+
+class Graded(Struct, frozen=True, array_like=True, gc=False):
+    """A reply without its text: enough to score it under any policy."""
+
+    key: Key
+    final: Verdict
+    """On the text after the last closer, or the source's verdict where there is no text."""
+    whole: Verdict | None
+    """On all the text; ``None`` where there is none."""
+    ending: Ending
+    thought: bool
+    cut: bool | None
+    tokens: int | None
+    reasoning_tokens: int | None
+    source_correct: bool | None
+    offset: int
+    """Where the reply starts in ``replies.jsonl``."""
+
+    def verdict(self, policy: Policy) -> Verdict:
+        if policy is Policy.WHOLE:
+            return self.whole or self.final
+        return self.final if self.ending.is_scored(policy) else UNFINISHED
+
+    def trace_only(self, policy: Policy) -> bool | None:
+        """Whether scoring the whole output would credit a sample that ``policy`` does not."""
+        if self.whole is None:
+            return None
+        return self.whole.correct and not self.verdict(policy).correct
+
+
+class Series(Struct, frozen=True):
+    """The samples behind one row of a report: one model, one spec, one mode."""
+
+    model: str
+    task: str
+    spec: str
+    mode: str
+    """``short``, ``long`` or ``switched``."""
+    policy: Policy
+    max_tokens: int | None
+    missing: int
+    problems: dict[str, Problem]
+    samples: dict[str, list[Graded]]
+    """By problem id, for the problems that have any."""

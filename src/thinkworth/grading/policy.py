@@ -1,0 +1,106 @@
+"""Grade the part of a reply that a policy allows.
+
+>>> grade("<think>It is \\boxed{7}, but wait", "7").outcome
+<Outcome.UNFINISHED: 'unfinished'>
+"""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import StrEnum
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from thinkworth.grading.judge import judge
+from thinkworth.records import (
+    UNFINISHED,
+    Ending,
+    Gold,
+    Graded,
+    Mode,
+    Outcome,
+    Policy,
+    Reply,
+    ThinkworthError,
+    Verdict,
+)
+from thinkworth.thinking.trace import split
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def grade(
+    response: str | None,
+    gold: str | float | Sequence[str | float] | Gold,
+    thinking: str = "auto",
+    *,
+    mode: str = "long",
+    finish_reason: str | None = None,
+    reasoning: str | None = None,
+    last_number: bool = False,
+) -> Verdict:
+    """Grade one reply.
+
+    Args:
+        response: What the model wrote, trace and tags included.
+        gold: The right answer, or a list of alternatives.
+        thinking: What is scored: ``whole``, ``lenient``, ``auto`` or ``prefilled``.
+        mode: ``short`` if the prompt closed the trace, so that the reply needs no closer.
+        finish_reason: ``length`` if the token cap ended the reply.
+        reasoning: The trace, if the server sent it apart.
+        last_number: Grade a reply that has no box and no answer phrase by its last number.
+    """
+    if not isinstance(response, str | None):
+        raise ThinkworthError(f"response must be text, not {type(response).__name__}")
+    policy = _choice(Policy, thinking, "thinking")
+    reply = Reply("", "", "", _choice(Mode, mode, "mode"), 0, response, reasoning, finish_reason)
+    parts = split(reply)
+    if not parts.ending.is_scored(policy):
+        return UNFINISHED
+    if not isinstance(gold, Gold):
+        gold = Gold(_spellings(gold))
+    if last_number:
+        gold = replace(gold, last_number=True)
+    return judge(parts.whole if policy is Policy.WHOLE else parts.final, gold, cut=bool(reply.cut))
+
+
+def grade_reply(reply: Reply, gold: Gold, offset: int = 0) -> Graded:
+    """Grade a stored reply for every policy at once."""
+    whole: Verdict | None
+    if reply.text is None and reply.reasoning is None:
+        outcome = Outcome.CORRECT if reply.source_correct else Outcome.WRONG
+        final, whole = Verdict(outcome, None, "the source's verdict; there is no text"), None
+        ending, thought = Ending.OUTSIDE, reply.mode is Mode.LONG
+    else:
+        parts = split(reply)
+        final = whole = judge(parts.final, gold, cut=bool(reply.cut))
+        if parts.whole != parts.final:
+            whole = judge(parts.whole, gold, cut=bool(reply.cut))
+        ending, thought = parts.ending, parts.thought
+    return Graded(
+        key=reply.key,
+        final=final,
+        whole=whole,
+        ending=ending,
+        thought=thought,
+        cut=reply.cut,
+        tokens=reply.tokens,
+        reasoning_tokens=reply.reasoning_tokens,
+        source_correct=reply.source_correct,
+        offset=offset,
+    )
+
+
+def _choice(kind: type[Choice], value: str, name: str) -> Choice:
+    try:
+        return kind(value)
+    except ValueError:
+        raise ThinkworthError(f"{name} must be one of {', '.join(kind)}, not {value!r}") from None
+
+
+def _spellings(gold: object) -> tuple[str, ...]:
+    if isinstance(gold, list | tuple):
+        return tuple(spelling for one in gold for spelling in _spellings(one))
+    if isinstance(gold, int) and not isinstance(gold, bool):
+        return (str(Decimal(gold)),)  # str() refuses integers of more than 4,300 digits
+    return ("" if gold is None else str(gold),)
