@@ -1,0 +1,1 @@
+"""One reader for problem files and reply files, however they were saved."""

@@ -1,0 +1,141 @@
+"""Turn a cell into the value that its author meant, or say why that cannot be known."""
+
+import ast
+import datetime
+import math
+import re
+from decimal import Decimal
+
+from thinkworth.files.row import RowError
+
+# In JSON, a lone backslash before b, f, n, r or t is a control character, not a LaTeX command.
+_EATEN = re.compile(
+    r"[\b\f](?=[a-z])"
+    r"|\t(?=ext(?:[a-z]{2})?\s*\{|frac|imes\b|heta|riangle|an[\s(^\\{]|herefore|ilde|au\b)"
+    r"|\r(?=ight|floor|ceil|angle|ho\b|m\{)"
+    r"|\n(?=eq\b|eq\d|abla\b|otin\b|mid\b)"
+)
+_COMMAND = {"\b": r"\b", "\f": r"\f", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DATE = re.compile(
+    rf"\d\d?(?:-|\. ?){_MONTH}(?:-\d+)?|{_MONTH}-\d\d?"
+    r"|(?:\d\d?([/.])\d\d?\1(?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)(?:[ T]\d\d?:[\d:]+)?",
+    re.IGNORECASE,
+)
+_ROUNDED = re.compile(r"-?\d[.,]\d+E\+(?:1[1-9]|[2-9]\d)")
+_SHEET_ERROR = re.compile(r"#(?:[A-Z/0]+[!?]|N/A|#+)")
+# No list or thousands group starts with these zeros, and no thousands group precedes with a point.
+_SURELY_DECIMAL = re.compile(r"-?(?:\d+,0\d?|0,\d{3,}|\d+,0\d{3,}|\d{1,3}(?:\.\d{3})+,\d+)")
+_MAYBE_DECIMAL = re.compile(r"-?\d+,\d+")
+
+_TRUE = {"true", "1", "1.0", "1,0", "yes", "y", "c", "correct", "wahr", "vrai"}
+_FALSE = {"false", "0", "0.0", "0,0", "no", "n", "i", "p", "incorrect", "wrong", "falsch", "faux"}
+_UNKNOWN = {"", "none", "null", "nan", "na", "n/a", "#n/a", "-"}
+
+
+def text(value: object) -> str | None:
+    """Prose or LaTeX. ``25.0`` stored as a number is ``"25"``."""
+    match value:
+        case None:
+            return None
+        case str():
+            return _EATEN.sub(lambda found: _COMMAND[found[0]], value)
+        case bool():
+            return str(value)
+        case float() if math.isnan(value):
+            return None
+        case float():
+            return format(Decimal(f"{value:.15g}"), "f")
+        case int() | Decimal():
+            return str(value)
+    raise RowError(f"expected text, not {_describe(value)}")
+
+
+def label(value: object) -> str | None:
+    """An id or a name."""
+    spelled = (text(value) or "").strip()
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", spelled) or None
+
+
+def answer(value: object, delimiter: str | None) -> str:
+    """A gold answer, unless a spreadsheet has changed it beyond repair."""
+    keep = "store the answers as text"
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        raise RowError(
+            f"the answer is {_describe(value)}, perhaps once a fraction or ratio; {keep}"
+        )
+    if isinstance(value, float) and 1e15 <= abs(value) < math.inf:
+        raise RowError(f"the answer {value!r} was stored as a float and lost digits; {keep}")
+    spelled = (text(value) or "").strip()
+    if _SHEET_ERROR.fullmatch(spelled):
+        raise RowError(f"the answer is the spreadsheet error {spelled}; {keep}")
+    if delimiter:
+        if _DATE.fullmatch(spelled):
+            raise RowError(f"the answer {spelled!r} is a date, perhaps once a fraction; {keep}")
+        if _ROUNDED.fullmatch(spelled):
+            raise RowError(f"the answer {spelled!r} was rounded by a spreadsheet; {keep}")
+        spelled = _decimal_point(spelled, delimiter)
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", spelled)
+
+
+def count(value: object, what: str) -> int | None:
+    """A whole number that is not negative, or ``None`` where the cell is empty."""
+    if isinstance(value, int) and value >= 0:
+        return value
+    spelled = (text(value) or "").strip()
+    if spelled.lower() in _UNKNOWN:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+(?:[.,]0{1,2})?", spelled):
+        spelled = re.sub(r"[,.'’\s](?=\d{3})", "", spelled)
+    if whole := re.fullmatch(r"\+?(\d{1,12})(?:[.,]0+)?", spelled):
+        return int(whole[1])
+    raise RowError(f"{what} must be a whole number, not {spelled[:40]!r}")
+
+
+def truth(value: object, what: str) -> bool | None:
+    spelled = (text(value) or "").strip().lower()
+    if spelled in _UNKNOWN:
+        return None
+    if spelled in _TRUE or spelled in _FALSE:
+        return spelled in _TRUE
+    raise RowError(f"{what} must be true or false, not {spelled[:40]!r}")
+
+
+def number(value: object, what: str) -> float | None:
+    if isinstance(value, float) and not math.isnan(value):
+        return value
+    spelled = (text(value) or "").strip()
+    try:
+        return None if spelled.lower() in _UNKNOWN else float(spelled.replace(",", "."))
+    except ValueError:
+        raise RowError(f"{what} must be a number, not {spelled[:40]!r}") from None
+
+
+def items(value: object) -> list[object]:
+    """The items of a list, also of one that a table holds as ``['a', 'b']``; else the value."""
+    if isinstance(value, str) and value.startswith(("['", '["')) and value.endswith(("']", '"]')):
+        try:
+            value = ast.literal_eval(value)
+        except (ValueError, SyntaxError, RecursionError, MemoryError):
+            return [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _decimal_point(spelled: str, delimiter: str) -> str:
+    if _SURELY_DECIMAL.fullmatch(spelled):
+        return spelled.replace(".", "").replace(",", ".")
+    # Spreadsheets part cells by semicolons in the countries that write a decimal comma.
+    if delimiter == ";" and _MAYBE_DECIMAL.fullmatch(spelled):
+        point, parted = spelled.replace(",", "."), spelled.replace(",", ", ")
+        raise RowError(
+            f"the comma in the answer {spelled!r} is ambiguous: write {point} for a decimal comma, "
+            f"{parted!r} for a list, and thousands without it"
+        )
+    return spelled
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return f"the date or time {str(value).removesuffix(' 00:00:00')}"
+    return f"a {type(value).__name__}"

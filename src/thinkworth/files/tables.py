@@ -1,0 +1,85 @@
+"""Rows of a table that has a header somewhere near its top: delimited text or a worksheet."""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import IO
+
+from thinkworth.files.row import Broken, Row, tidy
+from thinkworth.records import ThinkworthError
+
+HEADER_WITHIN = 30
+
+
+def delimited_rows(text: IO[str], name: str, columns: Collection[str]) -> Iterator[Row | Broken]:
+    csv.field_size_limit(2**31 - 1)  # a trace is longer than the default of 128 KB
+    top = list(islice(text, HEADER_WITHIN))
+    candidates = [
+        (known(next(csv.reader([line], delimiter=mark), []), columns), -number, mark)
+        for number, line in enumerate(top)
+        for mark in "|\t;,"
+    ]
+    found, minus_skip, mark = max(candidates)
+    if not found:
+        raise no_header(name, top[0].strip())
+    text.seek(0)
+    lines = islice(text, -minus_skip, None)
+    yield from under_header(_records(lines, name, mark, -minus_skip), columns, mark)
+
+
+def known(cells: Iterable[object], columns: Collection[str]) -> int:
+    """How many different known column names a row holds."""
+    return len({tidy(cell) for cell in cells if isinstance(cell, str)} & set(columns))
+
+
+def no_header(name: str, first_line: str) -> ThinkworthError:
+    return ThinkworthError(
+        f"{name}, line 1: no header that names columns such as problem and answer "
+        f"(the file starts with {first_line[:60]!r})"
+    )
+
+
+def under_header(
+    records: Iterator[tuple[str, Sequence[object]] | Broken],
+    columns: Collection[str],
+    delimiter: str | None = None,
+) -> Iterator[Row | Broken]:
+    """Name the cells of each record after the first record's."""
+    header: list[str] = []
+    for record in records:
+        if isinstance(record, Broken):
+            yield record
+            continue
+        place, cells = record
+        filled = [at for at, cell in enumerate(cells) if cell is not None and str(cell).strip()]
+        if not header:
+            header = _names(cells[: filled[-1] + 1])
+            if twice := {name for name in header if name in columns and header.count(name) > 1}:
+                raise ThinkworthError(f"{place}: two columns are named {min(twice)}")
+        elif not filled or (len(str(cells[0])) < 99 and _names(cells[: len(header)]) == header):
+            continue  # an empty row, or the header again where files were joined
+        elif filled[-1] >= len(header):
+            cause = (
+                f"{filled[-1] + 1} cells under {len(header)} headers; is a cell's quote missing?"
+            )
+            yield Broken(place, cause)
+        else:
+            yield Row(place, dict.fromkeys(header) | dict(zip(header, cells)), delimiter)  # noqa: B905
+
+
+def _names(cells: Iterable[object]) -> list[str]:
+    return [tidy(str(cell or "")[:99]) for cell in cells]
+
+
+def _records(
+    lines: Iterable[str], name: str, delimiter: str, skipped: int
+) -> Iterator[tuple[str, Sequence[object]] | Broken]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while True:
+        place = f"{name}, line {skipped + reader.line_num + 1}"
+        try:
+            yield place, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield Broken(place, f"a quote is unbalanced ({error})")
