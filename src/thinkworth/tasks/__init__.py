@@ -1,0 +1,1 @@
+"""The benchmarks, the spec strings that name them, and their loading."""

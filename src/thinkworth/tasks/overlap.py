@@ -1,0 +1,44 @@
+"""Recognise a problem when it is typeset differently, or wrapped in a prompt."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+NEAR = 0.7
+
+_DRAWING_OR_COMMAND = re.compile(r"\[asy\].*?\[/asy\]|\\[A-Za-z]+", re.DOTALL)
+
+
+def squeeze(text: str) -> str:
+    """A text without its case, spacing, quotes and maths delimiters."""
+    return re.sub(r"\\[()\[\]]|[\s$'\"‘’“”]", "", text.lower())
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(squeeze(text).encode(errors="replace")).hexdigest()[:16]
+
+
+def trigrams(text: str) -> frozenset[str]:
+    words = re.findall(r"[^\W_]+", _DRAWING_OR_COMMAND.sub(" ", text).lower())
+    return frozenset(" ".join(words[at : at + 3]) for at in range(max(1, len(words) - 2)))
+
+
+class NearIndex:
+    """Finds texts whose word trigrams have a Jaccard similarity of ``NEAR`` or more."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._sets = [trigrams(text) for text in texts]
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        for at, grams in enumerate(self._sets):
+            for gram in grams:
+                self._holders[gram].append(at)
+
+    def has_near(self, text: str) -> bool:
+        grams = trigrams(text)
+        # A near text lacks at most 30% of these trigrams, so it holds one of the rarest 30% + 1.
+        postings = sorted((self._holders.get(gram, ()) for gram in grams), key=len)
+        candidates = set().union(*postings[: int(len(grams) * (1 - NEAR)) + 1])
+        return any(
+            len(grams & self._sets[at]) >= NEAR * len(grams | self._sets[at]) for at in candidates
+        )

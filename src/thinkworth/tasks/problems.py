@@ -1,0 +1,130 @@
+"""Problems from the rows of any benchmark or file.
+
+{"problem": "What is 6 times 7?", "answer": "42"}
+"""
+
+import logging
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from thinkworth.files import cells
+from thinkworth.files.row import Broken, Row, RowError
+from thinkworth.records import Gold, Problem, ThinkworthError
+
+log = logging.getLogger(__name__)
+
+TEXT = ("problem", "question", "problem_text", "question_text", "query", "prompt", "input")
+GOLD = (
+    *("gold", "gold_answer", "answers", "final_answer", "expected_answer", "ground_truth"),
+    *("correct_answer", "reference_answer", "answer", "gt", "target", "expected", "reference"),
+    *("label", "solution"),
+)
+ID = (
+    "problem_id",
+    "id",
+    "question_id",
+    "unique_id",
+    "problem_idx",
+    "doc_id",
+    "idx",
+    "uid",
+    "index",
+)
+SUBJECT = ("subject", "type", "problem_type", "subfield", "domain", "category", "topic")
+LEVEL = ("level", "difficulty")
+COLUMNS = frozenset((*TEXT, *GOLD, *ID, *SUBJECT, *LEVEL))
+
+
+def read_problems(rows: Iterable[Row | Broken], name: str) -> list[Problem]:
+    """The problems of a user's file. A score on part of it would mislead, so any fault stops."""
+    problems: dict[str, tuple[Problem, str]] = {}
+    for position, row in enumerate(rows):
+        problem = to_problem(row, None, position)
+        known, place = problems.setdefault(problem.id, (problem, row.place))
+        if known != problem:
+            raise ThinkworthError(f"{row.place}: the id {problem.id!r} is repeated from {place}")
+        if known is not problem:
+            log.warning("%s repeats %s, id and all; it is asked once", row.place, place)
+    if not problems:
+        raise ThinkworthError(f"{name} holds no problems")
+    return [problem for problem, _ in problems.values()]
+
+
+def to_problem(row: Row | Broken, fixed_id: str | None, position: int = 0) -> Problem:
+    if isinstance(row, Broken):
+        raise ThinkworthError(str(row))
+    try:
+        text = problem_text(row.first(TEXT))
+        if not text:
+            raise RowError(_lacks("problem", TEXT, row))
+        gold = gold_of(row, row.first(GOLD))
+        if gold is None and (fixed_id is None or not set(GOLD) & set(row.fields)):
+            raise RowError(_lacks("answer", GOLD, row))
+        identity = fixed_id or cells.label(row.first(ID)) or str(position)
+        return Problem(identity, text, gold or Gold(("",)), *topics(row))
+    except RowError as error:
+        raise ThinkworthError(f"{row.place}: {error}") from None
+
+
+def problem_text(value: Any) -> str:
+    """The text of a cell, or of the last user turn where the cell is a conversation."""
+    if isinstance(value, list):
+        turns = [turn for turn in value if isinstance(turn, dict) and turn.get("role") == "user"]
+        value = turns[-1].get("content") if turns else value
+    if isinstance(value, list) and all(isinstance(part, dict) for part in value):
+        value = "\n".join(str(part.get("text", "")) for part in value)
+    return (cells.text(value) or "").strip()
+
+
+def gold_of(row: Row, value: object) -> Gold | None:
+    """The gold in a cell, on the terms that the row's other columns give."""
+    if value is None and isinstance(reward := row.fields.get("reward_model"), dict):
+        value = reward.get("ground_truth")  # verl's layout
+    worked = value is not None and value is row.fields.get("solution")
+    spellings = (cells.answer(item, row.delimiter) for item in cells.items(value))
+    answers = [part for spelled in spellings if spelled for part in _final(spelled, worked)]
+    if not answers:
+        return None
+    olympiad = "final_answer" in row.fields
+    tolerance = row.first(("tolerance", "error") if olympiad else ("tolerance",))
+    return Gold(
+        tuple(dict.fromkeys(answers)),
+        cells.number(tolerance, "the tolerance"),
+        bool(cells.truth(row.fields.get("is_multiple_answer"), "is_multiple_answer")),
+        bool(cells.truth(row.fields.get("last_number"), "last_number")),
+    )
+
+
+def topics(row: Row) -> tuple[str | None, str | None]:
+    """A row's subject and level. They only label charts, so an odd one is passed over."""
+    found = (next(iter(cells.items(row.first(names))), None) for names in (SUBJECT, LEVEL))
+    subject, level = (cells.label(v) if isinstance(v, str | int | float) else None for v in found)
+    if subject and " -> " in subject:  # Omni-MATH: "Mathematics -> Algebra -> ..."
+        subject = subject.split(" -> ")[1]
+    return subject, level and level.removeprefix("Level ")
+
+
+def _final(answer: str, worked: bool) -> list[str]:
+    """The result of a worked solution, or the answer as it is."""
+    if found := re.search(r"(?:^|\s)####\s*(.+)$", answer):
+        return [found[1]]
+    if found := re.fullmatch(r"(\d+) or (\d+) \(both were accepted\)", answer):
+        return [found[1], found[2]]
+    start = max(answer.rfind(r"\boxed"), answer.rfind(r"\fbox"))
+    if start < 0 or not (worked or re.search(r"[A-Za-z]{3,} [A-Za-z]{2,} ", answer[:start])):
+        return [answer]
+    if bare := re.match(r"\\[a-z]+\s+([^\s{$]+)", answer[start:]):
+        return [bare[1]]
+    depth, opened = 0, answer.find("{", start) + 1
+    for brace in re.finditer(r"\\.|[{}]", answer[start:]):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if brace[0] == "}" and depth == 0:
+            return [answer[opened : start + brace.start()].strip()]
+    return [answer]
+
+
+def _lacks(what: str, names: tuple[str, ...], row: Row) -> str:
+    if set(names) & set(row.fields):
+        return f"the {what} is empty"
+    return f"no {what} column (one of {', '.join(names)}) among {', '.join(row.fields)}"

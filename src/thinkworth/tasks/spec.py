@@ -1,0 +1,155 @@
+"""Spec strings: ``task[:variant...]``, such as ``hmmt_feb_2026:pass_at_32:16k:final_answer``."""
+
+import difflib
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from thinkworth.files.reader import SUFFIXES, stem
+from thinkworth.records import Policy, ThinkworthError
+from thinkworth.tasks.catalogue import CATALOGUE, SUITES, canonical
+
+DEFAULT_MAX_TOKENS = 32 * 1024
+
+# olmo-eval's flags. Each needs the ones before it, so the number that are on selects the policy.
+FLAGS = ("strip_thinking", "strip_unclosed_thinking", "thinking_prefilled")
+_POLICIES = (Policy.WHOLE, Policy.LENIENT, Policy.AUTO, Policy.PREFILLED)
+_POLICY_VARIANTS = {"whole_output": Policy.WHOLE, "final_answer": Policy.PREFILLED}
+
+Settings = Mapping[str, int]
+"""Values for ``samples``, ``max_tokens`` and the three flags."""
+
+
+class Spec(Struct, frozen=True):
+    """A task, with all that its variants and the flags say of it."""
+
+    task: str
+    path: Path | None = None
+    suite: str | None = None
+    samples: int = 1
+    max_tokens: int = DEFAULT_MAX_TOKENS
+    policy: Policy = Policy.AUTO
+    variants: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return ":".join((self.task, *self.variants))
+
+    @property
+    def hash(self) -> str:
+        """Settings at their defaults are left out, so a new one changes no existing hash."""
+        identity: dict[str, object] = {"task": self.task}
+        if self.path:
+            identity["file"] = hashlib.sha256(self.path.read_bytes()).hexdigest()
+        elif task := CATALOGUE.get(self.task):
+            identity["source"] = [task.hub, *task.configs, task.split]
+        for name in ("samples", "max_tokens", "policy"):
+            if getattr(self, name) != getattr(Spec(""), name):
+                identity[name] = getattr(self, name)
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def policy_settings(policy: str) -> Settings:
+    if policy not in _POLICIES:
+        raise ThinkworthError(f"thinking must be one of {', '.join(Policy)}, not {policy!r}")
+    return {flag: at < _POLICIES.index(Policy(policy)) for at, flag in enumerate(FLAGS)}
+
+
+def resolve(
+    texts: Iterable[str], flags: Mapping[str, Settings] = {}, data_dir: Path | None = None
+) -> list[Spec]:
+    """Expand suites and apply variants. ``flags`` maps a flag, as typed, to what it sets."""
+    specs: dict[tuple[str, Path | None], Spec] = {}
+    for text in texts:
+        name, variants = _part(text)
+        by_variants = {f":{variant}": _variant(variant) for variant in variants}
+        settings = _merge({**by_variants, **flags})
+        policy = _policy(settings)
+        samples = settings.get("samples", 1)
+        max_tokens = settings.get("max_tokens", DEFAULT_MAX_TOKENS)
+        named = _merge(by_variants)
+        spelled = (
+            *([f"pass_at_{samples}"] if "samples" in named else []),
+            *([f"{max_tokens // 1024}k"] if "max_tokens" in named else []),
+            *([FLAGS[0]] if policy is Policy.LENIENT else []),
+            *(variant for variant, meant in _POLICY_VARIANTS.items() if meant is policy),
+        )
+        suite = name if name in SUITES else None
+        for member in SUITES.get(name, (name,)):
+            task, path = _locate(member, data_dir)
+            spec = Spec(task, path, suite, samples, max_tokens, policy, spelled)
+            specs.setdefault((str(spec), path), spec)
+    return list(specs.values())
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    names = (folder / f"{name}{suffix}{zipped}" for suffix in SUFFIXES for zipped in ("", ".gz"))
+    return next((path for path in names if path.is_file()), None)
+
+
+def _part(text: str) -> tuple[str, list[str]]:
+    """A path may hold colons of its own, so the longest prefix that is a file is the task."""
+    parts = text.split(":")
+    files = (end for end in range(len(parts), 1, -1) if Path(":".join(parts[:end])).is_file())
+    end = next(files, 1)
+    return ":".join(parts[:end]), parts[end:]
+
+
+def _locate(name: str, data_dir: Path | None) -> tuple[str, Path | None]:
+    if name in CATALOGUE:
+        return name, None
+    path: Path | None = Path(name).expanduser()
+    if not Path(name).expanduser().is_file():
+        if canonical(name) in CATALOGUE:
+            return canonical(name), None
+        path = find_file(data_dir, name) if data_dir else None
+    if path:
+        # A file is never reported under a benchmark's name.
+        return path.name if canonical(stem(path)) in CATALOGUE else stem(path), path
+    if "/" in name or Path(name).suffix:
+        raise ThinkworthError(f"no file of problems at {name}")
+    near = _nearest(name, [*CATALOGUE, *SUITES])
+    raise ThinkworthError(f"unknown task {name!r}; the nearest is {near} (see `thinkworth tasks`)")
+
+
+def _variant(variant: str) -> Settings:
+    if variant in _POLICY_VARIANTS:
+        return policy_settings(_POLICY_VARIANTS[variant])
+    if found := re.fullmatch(r"pass_at_([1-9]\d{0,5})", variant):
+        return {"samples": int(found[1])}
+    if found := re.fullmatch(r"([1-9]\d{0,4})k", variant):
+        return {"max_tokens": int(found[1]) * 1024}
+    flag, _, value = variant.partition("=")
+    if flag in FLAGS and value.lower() in ("", "true", "false"):
+        return {flag: value.lower() != "false"}
+    number = next(iter(re.findall(r"[1-9]\d*", variant)), "8")
+    near = _nearest(variant, [*_POLICY_VARIANTS, f"pass_at_{number}", f"{number}k", *FLAGS])
+    raise ThinkworthError(f"unknown variant {variant!r}; the nearest is {near}")
+
+
+def _merge(sources: Mapping[str, Settings]) -> Settings:
+    merged: dict[str, tuple[int, str]] = {}
+    for source, settings in sources.items():
+        for name, value in settings.items():
+            implied: tuple[str, ...] = (name,)
+            if name in FLAGS:  # on turns the flags before it on; off turns those after it off
+                at = FLAGS.index(name)
+                implied = FLAGS[: at + 1] if value else FLAGS[at:]
+            for each in implied:
+                known, by = merged.setdefault(each, (value, source))
+                if known != value:
+                    raise ThinkworthError(f"{source} contradicts {by}")
+    return {name: value for name, (value, _) in merged.items()}
+
+
+def _policy(settings: Settings) -> Policy:
+    if on := sum(settings.get(flag, 0) for flag in FLAGS):
+        return _POLICIES[on]
+    return _POLICIES[next((at for at, flag in enumerate(FLAGS) if flag in settings), 2)]
+
+
+def _nearest(name: str, names: list[str]) -> str:
+    return difflib.get_close_matches(name.lower(), names, n=1, cutoff=0)[0]
