@@ -1,0 +1,1 @@
+"""What turns a request into a reply: HTTP servers, transformers in process, or Ray workers."""

@@ -1,0 +1,123 @@
+"""Back ends on a Ray cluster. Ray places and restarts them; replies come back to this process."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from thinkworth.backends.protocol import (
+    Backend,
+    Card,
+    HaltError,
+    Request,
+    SampleError,
+    TransientError,
+    require,
+)
+from thinkworth.records import Reply, ThinkworthError
+
+PLACEMENT_LIMIT = 120
+
+
+@contextlib.contextmanager
+def workers(
+    address: str, count: int | None, make: Callable[[], Backend]
+) -> Iterator[list[Backend]]:
+    """A worker for each GPU, or for each node where there is none, or ``count`` of them."""
+    require("ray", "--ray", "ray")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    import ray
+
+    ours = not ray.is_initialized()
+    if ours:
+        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+        try:
+            ray.init(
+                address, **quiet, **({"include_dashboard": False} if address == "local" else {})
+            )
+        except (ConnectionError, ValueError) as error:
+            raise ThinkworthError(f"cannot join the Ray cluster at {address}: {error}") from None
+    resources = ray.cluster_resources()
+    gpus, cpus = int(resources.get("GPU", 0)), resources.get("CPU", 1)
+    count = count or gpus or sum(node["Alive"] for node in ray.nodes())
+    share = {"num_gpus": _share(gpus, count), "num_cpus": 0 if gpus else _share(cpus, count)}
+    remote = ray.remote(_Host).options(max_restarts=-1, scheduling_strategy="SPREAD", **share)
+    actors = [remote.remote(make) for _ in range(count)]
+    try:
+        yield [_Worker(actor, number) for number, actor in enumerate(actors, 1)]
+    finally:
+        for actor in actors:
+            ray.kill(actor)
+        if ours:
+            ray.shutdown()
+
+
+def _share(amount: float, count: int) -> float:
+    """Ray hands out whole devices, or parts of a single one."""
+    return amount // count or (amount and 1 / -(-count // amount) - 1e-4)
+
+
+class _Host:
+    """Lives in the cluster. It returns errors, since Ray would wrap those that it raised."""
+
+    def __init__(self, make: Callable[[], Backend]) -> None:
+        self._backend = make()
+        self._opened = False
+
+    async def call(self, method: str, *arguments: object) -> tuple[object, set[str]]:
+        if method == "generate" and not self._opened:
+            return TransientError("a worker was restarted", down=True), set()
+        try:
+            result = await getattr(self._backend, method)(*arguments)
+        except (ThinkworthError, SampleError, TransientError, HaltError) as error:
+            return error, set()
+        self._opened = True
+        return result, self._backend.refused
+
+    async def placed(self) -> None:
+        """Returns once Ray has found room for this worker."""
+
+
+class _Worker:
+    def __init__(self, actor: Any, number: int) -> None:
+        self.refused: set[str] = set()
+        self._actor, self._name = actor, f"Ray worker {number}"
+        self._patience = PLACEMENT_LIMIT
+
+    async def open(self) -> Card:
+        try:
+            await asyncio.wait_for(self._wait(self._actor.placed.remote()), self._patience)
+        except TimeoutError:
+            raise TransientError(f"the cluster has no room for {self._name}", down=True) from None
+        finally:
+            self._patience = 5  # from now on a sample is waiting for the answer
+        card: Card = await self._call("open")
+        return card
+
+    async def generate(self, request: Request) -> Reply:
+        reply: Reply = await self._call("generate", request)
+        return reply
+
+    async def close(self) -> None:
+        with contextlib.suppress(TransientError, TimeoutError):
+            await asyncio.wait_for(self._call("close"), 30)
+
+    async def _call(self, method: str, *arguments: object) -> Any:
+        result, refused = await self._wait(self._actor.call.remote(method, *arguments))
+        if isinstance(result, Exception):
+            raise result
+        self.refused |= refused
+        return result
+
+    async def _wait(self, reference: Any) -> Any:
+        from ray import exceptions
+
+        try:
+            return await reference
+        except exceptions.RayError as error:
+            cause = str(error).strip().splitlines()
+            if isinstance(error, exceptions.RayTaskError):
+                raise HaltError(f"{self._name} failed: {cause[-1]}") from None
+            raise TransientError(f"{self._name} was lost: {cause[0]}", down=True) from None

@@ -1,0 +1,68 @@
+"""A server that is started from the user's command, and stopped afterwards."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import tempfile
+
+from thinkworth.backends.protocol import Card, Model, TransientError
+from thinkworth.backends.server import Server
+from thinkworth.records import ThinkworthError
+
+STARTUP_LIMIT = 1800
+
+# The server's standard input is a pipe that only we hold. If we are killed, the pipe closes, and
+# this shell ends the whole process group, so that no orphan keeps the GPU.
+_WATCHED = 'exec 3<&0; (read _ <&3; kill -TERM 0) & exec "$@" </dev/null 3<&-'
+
+
+class Launched(Server):
+    def __init__(self, command: str, model: Model, silence: float) -> None:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = str(probe.getsockname()[1])
+        super().__init__(f"http://127.0.0.1:{port}/v1", model, silence)
+        spelled = command if "{port}" in command else f"{command} --port {{port}}"
+        self._command = shlex.split(spelled.replace("{port}", port))
+        self._process: subprocess.Popen[bytes] | None = None
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+
+    async def open(self) -> Card:
+        if self._process is None or self._process.poll() is not None:
+            await self._stop()
+            self._process = subprocess.Popen(
+                ["sh", "-c", _WATCHED, "sh", "env", *self._command],
+                stdin=subprocess.PIPE,
+                stdout=self._output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        for _ in range(STARTUP_LIMIT * 4):
+            with contextlib.suppress(TransientError):
+                return await super().open()
+            if self._process.poll() is not None:
+                break
+            await asyncio.sleep(0.25)
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 400))
+        said = " | ".join(self._output.read().decode(errors="replace").splitlines())
+        raise ThinkworthError(f"the server command did not start a server. It ended: {said}")
+
+    async def close(self) -> None:
+        await super().close()
+        await self._stop()
+        self._output.close()
+
+    async def _stop(self) -> None:
+        if self._process is None:
+            return
+        with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(self._process.pid, signal.SIGTERM)
+            await asyncio.to_thread(self._process.wait, 20)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
+        self._process = None

@@ -1,0 +1,50 @@
+"""Load a transformers model, with errors that a user can act on."""
+
+import hashlib
+from typing import Any
+
+from thinkworth.backends.protocol import Model, require
+from thinkworth.records import ThinkworthError
+from thinkworth.thinking.families import detect, family_named
+from thinkworth.thinking.steering import Steering
+from thinkworth.thinking.template import Template
+
+
+def load(name: str, kind: str, tokenizer: str | None = None, **options: Any) -> tuple[Any, Any]:
+    """A model of an ``AutoModel`` kind, on the best device, and its tokenizer."""
+    require("local", f"running {name} in this process", "torch", "transformers")
+    import torch
+    import transformers
+
+    from thinkworth.backends.decoding import best_device
+
+    device = best_device()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # Half precision is slow on most processors.
+    options.setdefault("dtype", torch.float32 if device == "cpu" else "auto")
+    try:
+        words = transformers.AutoTokenizer.from_pretrained(tokenizer or name)
+        model = getattr(transformers, kind).from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ThinkworthError(f"cannot load the model {name!r}: {cause}") from None
+    return model.to(device).eval(), words
+
+
+def steering_for(model: Model, tokenizer: Any) -> Steering:
+    template = None
+    if tokenizer.chat_template:
+        marks = (tokenizer.bos_token or "", tokenizer.eos_token or "")
+        template = Template(tokenizer.get_chat_template(), *marks)
+    family = family_named(model.family) if model.family else detect(model.name, template)
+    return Steering(family, template)
+
+
+def identify(model: Any) -> dict[str, str]:
+    """A digest of a sample of the weights: training changes them all."""
+    digest = hashlib.sha256()
+    for weights in model.parameters():
+        flat = weights.detach().flatten()
+        digest.update(flat[:: max(1, len(flat) // 64)].float().cpu().numpy().tobytes())
+    return {"weights": digest.hexdigest()[:16]}
