@@ -1,0 +1,116 @@
+"""Read a run folder.
+
+manifest.json    what was asked for, and how
+problems.jsonl   the problems and their golds, so that a report needs no benchmark data
+replies.jsonl    append-only, as received
+failures.jsonl   why samples are missing
+verdicts.cache   derived, and safe to delete
+"""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from thinkworth.records import Graded, Key, Policy, Problem, Reply, Series, ThinkworthError
+from thinkworth.runs import manifest, verdicts
+from thinkworth.runs.manifest import SWITCHED, Entry, Manifest
+
+MANIFEST, PROBLEMS, REPLIES = "manifest.json", "problems.jsonl", "replies.jsonl"
+FAILURES = "failures.jsonl"
+
+
+class TaskProblem(Struct):
+    task: str
+    problem: Problem
+
+
+class Failure(Struct):
+    key: Key
+    reason: str
+
+
+class Run:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        if not (self.path / MANIFEST).is_file():
+            raise ThinkworthError(
+                f"{self.path} is not a run folder; `thinkworth run` and `thinkworth score` make one"
+            )
+        self.manifest: Manifest = manifest.decode(self._read(MANIFEST), str(self.path / MANIFEST))
+        self.problems: dict[str, dict[str, Problem]] = {}
+        try:
+            for line in msgspec.json.Decoder(TaskProblem).decode_lines(self._read(PROBLEMS)):
+                self.problems.setdefault(line.task, {})[line.problem.id] = line.problem
+        except msgspec.DecodeError as error:
+            raise ThinkworthError(f"{self.path / PROBLEMS} is damaged: {error}") from None
+
+    @property
+    def golds(self) -> verdicts.Golds:
+        return {
+            (task, problem.id): problem.gold
+            for task, problems in self.problems.items()
+            for problem in problems.values()
+        }
+
+    @cached_property
+    def verdicts(self) -> verdicts.Verdicts:
+        return verdicts.load(self.path / REPLIES, self.golds)
+
+    def series(self, policy: Policy | None = None) -> list[Series]:
+        """The samples of each row, under its own policy unless one is given."""
+        groups: defaultdict[tuple[str, str], list[Graded]] = defaultdict(list)
+        for key, graded in self.verdicts.by_key().items():
+            groups[key.model, key.task].append(graded)
+        return [
+            self._series(entry, groups[entry.model, entry.task], policy or entry.policy)
+            for entry in self.manifest.entries
+        ]
+
+    def reply(self, graded: Graded) -> Reply:
+        with (self.path / REPLIES).open("rb") as file:
+            file.seek(graded.offset)
+            return msgspec.json.decode(file.readline(), type=Reply)
+
+    def failures(self) -> Counter[str]:
+        """The last reason for each sample that failed and is still missing."""
+        path, reasons = self.path / FAILURES, {}
+        for line in path.read_bytes().splitlines() if path.is_file() else ():
+            try:
+                failure = msgspec.json.decode(line, type=Failure)
+            except (msgspec.DecodeError, UnicodeError):
+                continue  # torn by a kill; the sample still counts as missing
+            reasons[failure.key] = failure.reason
+        stored = self.verdicts.by_key() if reasons else {}
+        return Counter(reason for key, reason in reasons.items() if key not in stored)
+
+    def _series(self, entry: Entry, graded: list[Graded], policy: Policy) -> Series:
+        problems = dict(islice(self.problems.get(entry.task, {}).items(), entry.problems))
+        samples: dict[str, list[Graded]] = {name: [] for name in problems}
+        for one in graded:
+            _, _, problem, mode, number = one.key
+            wanted = entry.samples is None or number < entry.samples
+            if wanted and entry.mode in (mode, SWITCHED) and problem in samples:
+                samples[problem].append(one)
+        for found in samples.values():
+            found.sort(key=lambda one: one.key.sample)
+        return Series(
+            model=entry.model,
+            task=entry.task,
+            spec=entry.spec,
+            mode=entry.mode,
+            policy=policy,
+            max_tokens=self.manifest.tasks[entry.task].max_tokens,
+            missing=max(0, entry.expected - sum(map(len, samples.values()))),
+            problems=problems,
+            samples={name: found for name, found in samples.items() if found},
+        )
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except OSError as error:
+            raise ThinkworthError(f"cannot read {self.path / name}: {error.strerror}") from None

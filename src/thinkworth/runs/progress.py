@@ -1,0 +1,64 @@
+"""Running totals of a run, and an early warning when a mode is not what it should be."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, field
+
+from thinkworth.records import Graded, Mode, Policy
+from thinkworth.thinking.families import Family
+
+log = logging.getLogger(__name__)
+
+ENOUGH_TO_TELL = 4
+
+
+@dataclass
+class Progress:
+    total: int
+    stored: int = 0
+    correct: int = 0
+    cut: int = 0
+    failed: int = 0
+    new_tokens: int = 0
+
+    def count(self, graded: Graded, policy: Policy) -> None:
+        self.stored += 1
+        self.correct += graded.verdict(policy).correct
+        self.cut += bool(graded.cut)
+
+
+@dataclass
+class ModeCheck:
+    """Servers drop a switch that they do not know without a word, so look at what comes back."""
+
+    family: Family
+    _seen: Counter[Mode] = field(default_factory=Counter)
+    _thought: Counter[Mode] = field(default_factory=Counter)
+    _told: set[Mode] = field(default_factory=set)
+
+    def count(self, graded: Graded) -> None:
+        mode = graded.key.mode
+        if graded.thought or not graded.cut:  # a cut reply without tags tells nothing
+            self._seen[mode] += 1
+            self._thought[mode] += graded.thought
+        if self._seen[mode] >= ENOUGH_TO_TELL * (1 if mode is Mode.SHORT else 2):
+            self._tell(mode)
+
+    def finish(self) -> None:
+        for mode in self._seen:
+            self._tell(mode)
+
+    def _tell(self, mode: Mode) -> None:
+        seen, thought = self._seen[mode], self._thought[mode]
+        if mode is Mode.LONG:
+            fault = "LONG MODE DOES NOT THINK" if self.family.thinks and not thought else ""
+        else:
+            expected = self.family.short.effort  # a low effort still leaves a trace
+            fault = "SHORT MODE STILL THINKS" if thought * 2 > seen and not expected else ""
+        if fault and mode not in self._told:
+            self._told.add(mode)
+            log.warning(
+                "%s: %d of its first %d replies hold a trace. The model is taken for the family "
+                "%s; check --family and --tokenizer",
+                *(fault, thought, seen, self.family.name),
+            )

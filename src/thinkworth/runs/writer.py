@@ -1,0 +1,118 @@
+"""Write to a run folder: one writer at a time, and each reply on disk as soon as it arrives."""
+
+import contextlib
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from thinkworth.files.storage import write_atomically
+from thinkworth.grading.judge import GRADER_VERSION
+from thinkworth.grading.policy import grade_reply
+from thinkworth.records import Gold, Graded, Key, Problem, Reply, ThinkworthError
+from thinkworth.runs import verdicts
+from thinkworth.runs.folder import FAILURES, MANIFEST, PROBLEMS, REPLIES, Failure, Run, TaskProblem
+from thinkworth.runs.manifest import Manifest
+from thinkworth.version import __version__
+
+LOCK = ".lock"
+
+
+class Writer:
+    """Made by ``writing``. Change ``manifest`` and ``problems``, ``save`` them, then append."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = Manifest()
+        self.problems: dict[str, dict[str, Problem]] = {}
+        self.verdicts = verdicts.Verdicts(verdicts.stamp({}))
+        # Until a reply is stored there is nothing to protect, so a mistyped model is forgiven.
+        if _mend(path / REPLIES):
+            run = Run(path)
+            self.manifest, self.problems, self.verdicts = run.manifest, run.problems, run.verdicts
+        self._file = (path / REPLIES).open("ab", buffering=0)
+
+    def save(self) -> None:
+        self.manifest.grader_version, self.manifest.thinkworth_version = GRADER_VERSION, __version__
+        lines = [
+            TaskProblem(task, problem)
+            for task, problems in self.problems.items()
+            for problem in problems.values()
+        ]
+        write_atomically(self.path / PROBLEMS, msgspec.json.Encoder().encode_lines(lines))
+        document = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
+        write_atomically(self.path / MANIFEST, document)
+        golds = {(line.task, line.problem.id): line.problem.gold for line in lines}
+        self.verdicts.stamp = verdicts.stamp(golds)
+
+    def append(self, reply: Reply) -> bytes:
+        """Store a reply whole or not at all. It is graded when the run is next read."""
+        line = msgspec.json.encode(reply) + b"\n"
+        written = 0
+        try:
+            while written < len(line):
+                written += self._file.write(line[written:])
+        except OSError:
+            self._file.truncate(self._file.seek(0, os.SEEK_END) - written)
+            raise
+        return line
+
+    def append_graded(self, reply: Reply, gold: Gold) -> Graded:
+        line, known = self.append(reply), self.verdicts
+        graded = grade_reply(reply, gold, known.size)
+        known.graded.append(graded)
+        known.size, known.crc = known.size + len(line), zlib.crc32(line, known.crc)
+        return graded
+
+    def note_failure(self, key: Key, reason: str) -> None:
+        with (self.path / FAILURES).open("ab") as file:
+            file.write(msgspec.json.encode(Failure(key, reason)) + b"\n")
+
+    def close(self) -> None:
+        with self._file, contextlib.suppress(OSError):
+            os.fsync(self._file.fileno())
+        if self.verdicts.graded:
+            verdicts.save(self.path / REPLIES, self.verdicts)
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[Writer]:
+    ours = (MANIFEST, LOCK)
+    if path.is_dir() and any(path.iterdir()) and not any((path / name).exists() for name in ours):
+        raise ThinkworthError(f"{path} holds other files: give --out a new or empty folder")
+    lock = filelock.FileLock(path / LOCK, timeout=0)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise ThinkworthError(f"another thinkworth is already writing to {path}") from None
+    except OSError as error:
+        raise ThinkworthError(f"cannot write to {path}: {error.strerror}") from None
+    try:
+        with contextlib.closing(Writer(path)) as writer:
+            yield writer
+    finally:
+        lock.release()
+        if not (path / MANIFEST).exists() and not _mend(path / REPLIES):
+            for name in (REPLIES, LOCK):  # leave nothing behind of a run that never began
+                (path / name).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                path.rmdir()
+
+
+def _mend(replies: Path) -> int:
+    """Finish or drop a torn last line, and return the size that is left."""
+    end = verdicts.whole_lines(replies)
+    if not replies.exists() or replies.stat().st_size == end:
+        return end
+    with replies.open("r+b") as file:
+        file.seek(end)
+        try:
+            msgspec.json.decode(file.read(), type=Reply)
+        except (msgspec.DecodeError, UnicodeError):
+            return file.truncate(end)
+        file.write(b"\n")
+        return file.tell()
