@@ -1,0 +1,3 @@
+from thinkworth.cli import main
+
+main()

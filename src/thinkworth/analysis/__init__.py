@@ -1,0 +1,1 @@
+"""Statistics, summaries and curves. Nothing here reads or writes a file."""

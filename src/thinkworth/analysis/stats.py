@@ -1,0 +1,55 @@
+"""Estimates in which the problem, not the sample, is the unit."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from thinkworth.records import Estimate
+
+Z = 1.959963984540054
+
+
+def accuracy(rates: Sequence[float]) -> Estimate:
+    """The mean of per-problem pass rates, with Wilson's interval at their effective number.
+
+    Rates of only 0 and 1 count as that many trials, which gives Wilson's own interval. Rates that
+    spread less count as more. Half a trial of the widest spread is added, so that a few alike
+    rates cannot make the interval collapse.
+    """
+    mean = fmean(rates)
+    spread = sum((rate - mean) ** 2 for rate in rates)
+    n = len(rates) * (len(rates) * mean * (1 - mean) + 0.5) / (spread + 0.5)
+    centre = (mean + Z * Z / (2 * n)) / (1 + Z * Z / n)
+    half = Z * math.sqrt(mean * (1 - mean) / n + Z * Z / (4 * n * n)) / (1 + Z * Z / n)
+    return Estimate(mean, max(0.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)))
+
+
+def average(estimates: Sequence[Estimate]) -> Estimate:
+    """The unweighted mean of independent estimates; each side's margins add in quadrature."""
+    mean = fmean(estimate.value for estimate in estimates)
+    below = math.hypot(*(estimate.value - estimate.low for estimate in estimates))
+    above = math.hypot(*(estimate.high - estimate.value for estimate in estimates))
+    return Estimate(mean, mean - below / len(estimates), mean + above / len(estimates))
+
+
+def paired(differences: Sequence[float], bound: float | None = None) -> Estimate | None:
+    """The mean of per-problem differences, with Student's interval.
+
+    For differences within ``±bound``, one more problem's worth of the widest spread is assumed,
+    so that runs that happen to agree on every problem are not called surely equal.
+    """
+    from scipy.special import stdtrit
+
+    n = len(differences)
+    if n < 2:
+        return None
+    mean = fmean(differences)
+    spread = sum((difference - mean) ** 2 for difference in differences) + (bound or 0) ** 2
+    half = float(stdtrit(n - 1, 0.975)) * math.sqrt(spread / (n - 1) / n)
+    limit = bound or math.inf
+    return Estimate(mean, max(-limit, mean - half), min(limit, mean + half))
+
+
+def pass_at(k: int, samples: int, correct: int) -> float:
+    """The chance that ``k`` of the samples, drawn without replacement, hold a right one."""
+    return 1 - math.comb(samples - correct, k) / math.comb(samples, k)

@@ -1,0 +1,149 @@
+"""The rows of the results table. Rates are fractions, and what is unknown is ``None``."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from thinkworth.analysis import stats
+from thinkworth.analysis.votes import majority
+from thinkworth.records import Estimate, Graded, Mode, Outcome, Policy, Series
+
+
+class Row(Struct, kw_only=True):
+    model: str
+    task: str
+    """The full spec, or ``average``."""
+    mode: str
+    policy: Policy | None = None
+    problems: int
+    samples: int
+    """Over all problems."""
+    missing: int
+    accuracy: float | None = None
+    ci95: tuple[float, float] | None = None
+    mean_tokens: float | None = None
+    mean_thinking_tokens: float | None = None
+    mean_answer_tokens: float | None = None
+    truncated: float | None = None
+    unfinished: float | None = None
+    no_answer: float | None = None
+    trace_only: float | None = None
+    thought_share: float | None = None
+    """In a switched run, the share of problems that were sent to long mode."""
+    outcomes: dict[Outcome, int]
+    k: int | None = None
+    """The most samples that a problem has. Problems with fewer count with what they have."""
+    pass_at_k: float | None = None
+    maj_at_k: float | None = None
+    pass_at: dict[int, float] = {}
+    """pass@1, pass@2, pass@4 and so on, up to ``k``."""
+    tasks: list[str] | None = None
+    """In an average, what it covers."""
+    run: str | None = None
+
+
+_MEANS = (
+    *("mean_tokens", "mean_thinking_tokens", "mean_answer_tokens", "truncated", "unfinished"),
+    *("no_answer", "trace_only", "thought_share", "pass_at_k", "maj_at_k"),
+)
+
+
+def summarize(series: Series) -> Row:
+    policy, problems = series.policy, list(series.samples.values())
+    verdicts = [[sample.verdict(policy) for sample in samples] for samples in problems]
+    outcomes = Counter(verdict.outcome for group in verdicts for verdict in group)
+    row = Row(
+        model=series.model,
+        task=series.spec,
+        mode=series.mode,
+        policy=policy,
+        problems=len(problems),
+        samples=outcomes.total(),
+        missing=series.missing,
+        outcomes={outcome: outcomes[outcome] for outcome in Outcome},
+    )
+    if not problems:
+        return row
+    right = [sum(verdict.correct for verdict in group) for group in verdicts]
+    estimate = stats.accuracy([c / len(group) for c, group in zip(right, verdicts, strict=True)])
+    row.accuracy, row.ci95 = estimate.value, (estimate.low, estimate.high)
+
+    row.mean_tokens = _by_problem(problems, lambda sample: sample.tokens)
+    everything = [sample for samples in problems for sample in samples]
+    if row.mean_tokens is not None and None not in map(_thinking_tokens, everything):
+        row.mean_thinking_tokens = _by_problem(problems, _thinking_tokens)
+        row.mean_answer_tokens = row.mean_tokens - (row.mean_thinking_tokens or 0)
+    row.truncated = mean_known(sample.cut for sample in everything)
+    row.trace_only = mean_known(sample.trace_only(policy) for sample in everything)
+    if series.mode not in tuple(Mode):
+        row.thought_share = fmean(samples[0].key.mode is Mode.LONG for samples in problems)
+
+    row.k = max(map(len, problems))
+    row.pass_at_k = fmean(count > 0 for count in right)
+    tallies = Counter(zip(map(len, verdicts), right, strict=True))
+    row.pass_at = {
+        k: sum(stats.pass_at(min(k, n), n, c) * times for (n, c), times in tallies.items())
+        / len(problems)
+        for k in sorted({row.k, *(2**power for power in range(row.k.bit_length()))})
+    }
+    if any(sample.whole for sample in everything):  # the source's bare verdicts tell none of this
+        row.unfinished = outcomes[Outcome.UNFINISHED] / row.samples
+        row.no_answer = outcomes[Outcome.NO_ANSWER] / row.samples
+        row.maj_at_k = fmean(map(majority, verdicts))
+    return row
+
+
+def averages(rows: Sequence[Row], series: Sequence[Series]) -> list[Row]:
+    """The unweighted mean over tasks for each model and mode. A task counts once, as first run."""
+    groups: defaultdict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+    for row, source in zip(rows, series, strict=True):
+        groups[row.model, row.mode].setdefault(source.task, row)
+    return [_average(list(group.values())) for group in groups.values()]
+
+
+def mean_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
+
+
+def _average(rows: list[Row]) -> Row:
+    first = rows[0]
+    average = Row(
+        model=first.model,
+        task="average",
+        mode=first.mode,
+        policy=first.policy if len({row.policy for row in rows}) == 1 else None,
+        problems=sum(row.problems for row in rows),
+        samples=sum(row.samples for row in rows),
+        missing=sum(row.missing for row in rows),
+        outcomes={outcome: sum(row.outcomes[outcome] for row in rows) for outcome in Outcome},
+        run=first.run,
+    )
+    scored = [row for row in rows if row.samples]
+    average.tasks = [row.task for row in scored]
+    if not scored:
+        return average
+    estimate = stats.average([Estimate(row.accuracy or 0, *row.ci95) for row in scored if row.ci95])
+    average.accuracy, average.ci95 = estimate.value, (estimate.low, estimate.high)
+    for name in _MEANS:
+        values = [getattr(row, name) for row in scored]
+        setattr(average, name, None if None in values else fmean(values))
+    if len({row.k for row in scored}) == 1:
+        average.k = scored[0].k
+    else:
+        average.pass_at_k = average.maj_at_k = None
+    return average
+
+
+def _thinking_tokens(sample: Graded) -> int | None:
+    if sample.reasoning_tokens is None and sample.whole and not sample.thought:
+        return None if sample.cut and sample.key.mode is Mode.LONG else 0
+    return sample.reasoning_tokens
+
+
+def _by_problem(
+    problems: list[list[Graded]], measure: Callable[[Graded], float | None]
+) -> float | None:
+    return mean_known(mean_known(map(measure, samples)) for samples in problems)

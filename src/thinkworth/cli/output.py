@@ -1,0 +1,33 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import logging
+import sys
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+
+Json = Annotated[bool, Parameter(name="--json", help="Print JSON, not a table.")]
+
+
+class Notices(logging.Handler):
+    """One plain line a message, and each message once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from thinkworth.report.text import inert
+
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        line = level + inert(" ".join(record.getMessage().split("\n")).strip())
+        if line not in self._said:
+            self._said |= {line} if level and len(self._said) < 1000 else set()
+            print(line, file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(msgspec.to_builtins(value, str_keys=True), indent=2))

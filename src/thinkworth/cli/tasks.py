@@ -1,0 +1,45 @@
+import logging
+from pathlib import Path
+
+from thinkworth.cli.output import Json, print_json
+
+log = logging.getLogger(__name__)
+
+
+def tasks(*specs: str, data_dir: Path | None = None, json: Json = False) -> None:
+    """List the benchmarks, or resolve specs and show their hashes.
+
+    Args:
+        specs: Such as aime_2025:pass_at_32:final_answer, a suite, or a file of problems.
+        data_dir: Count the problems in this folder's files (or THINKWORTH_DATA's).
+    """
+    from thinkworth.report.tables import Table, whole
+    from thinkworth.report.terminal import print_table
+    from thinkworth.tasks.catalogue import CATALOGUE, SUITES
+    from thinkworth.tasks.hub import UnavailableError
+    from thinkworth.tasks.load import Loader
+    from thinkworth.tasks.spec import resolve
+
+    loader = Loader(data_dir, allow_overlap=True)
+    listed = []
+    for spec in resolve(specs or CATALOGUE, data_dir=loader.data_dir):
+        task = CATALOGUE.get(spec.task)
+        if task and task.hub and not loader.data_dir:
+            count = task.rows[0] if task.rows else None
+        else:
+            try:
+                count = len(loader.load(spec).problems)
+            except UnavailableError as error:
+                if specs and not spec.suite:
+                    raise
+                log.warning("%s", error)
+                count = None
+        listed.append((str(spec), spec.hash, count))
+    if json:
+        print_json([dict(zip(("spec", "hash", "problems"), row, strict=True)) for row in listed])
+        return
+    rows = [[spec, digest, whole(count)] for spec, digest, count in listed]
+    print_table(Table("", ["spec", "hash", "problems"], rows, labels=2))
+    if not specs:
+        print(f"Suites: {', '.join(SUITES)}")
+        print("Variants: :final_answer :whole_output :pass_at_N :Nk")

@@ -1,0 +1,89 @@
+"""The results of one or more runs, with all that a reader should be warned of."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from thinkworth.analysis.summary import Row, averages, summarize
+from thinkworth.grading.judge import gold_fault
+from thinkworth.records import Outcome, Policy, Series
+from thinkworth.runs.folder import Run
+from thinkworth.tasks.catalogue import SUITES
+
+CAP_MATTERS_FROM = 0.05
+
+
+class Report(Struct):
+    rows: list[Row]
+    average: list[Row]
+    """For each run, model and mode."""
+    warnings: list[str]
+
+
+def build(runs: Sequence[Run], policy: Policy | None = None) -> Report:
+    report = Report([], [], [])
+    for run in runs:
+        series = run.series(policy)
+        rows = [summarize(one) for one in series]
+        named = len(runs) > 1 or len({row.model for row in rows}) > 1
+        for row, one in zip(rows, series, strict=True):
+            row.run = str(run.path)
+            label = f"{row.model + ', ' if named else ''}{row.task} ({row.mode})"
+            report.warnings += [f"{label}: {warning}" for warning in _of_row(row, one)]
+        report.rows += rows
+        report.average += averages(rows, series)
+        report.warnings += _of_run(run, series)
+    return report
+
+
+def part_of_suite(suite: str, tasks: set[str]) -> str | None:
+    absent = [task for task in SUITES[suite] if task not in tasks]
+    covered = len(SUITES[suite]) - len(absent)
+    if not (absent and covered):
+        return None
+    return (
+        f"the average covers only {covered} of the {len(SUITES[suite])} tasks of the suite "
+        f"{suite}; it lacks {', '.join(absent)}"
+    )
+
+
+def _of_row(row: Row, series: Series) -> Iterator[str]:
+    samples = [sample for group in series.samples.values() for sample in group]
+    if row.missing:
+        yield f"missing samples: {row.missing}; the figures cover the {row.samples} stored"
+    lost = sum(bool(s.cut) and not s.verdict(series.policy).correct for s in samples)
+    if lost and lost >= CAP_MATTERS_FROM * len(samples):
+        cap = f"the cap of {series.max_tokens} tokens" if series.max_tokens else "the token cap"
+        yield f"{cap} limits this score: {lost / len(samples):.0%} of samples were cut and earn 0"
+    if credited := sum(s.whole is None and bool(s.cut and s.source_correct) for s in samples):
+        yield f"the source's verdicts stand, and credit {credited} replies that hit the token cap"
+    if undecided := row.outcomes[Outcome.UNDECIDED]:
+        yield f"undecided samples, scored 0: {undecided} (`thinkworth show --outcome undecided`)"
+    uncounted = sum(sample.tokens is None for sample in samples)
+    if 0 < uncounted < len(samples):
+        yield f"mean tokens leave out samples that have no count: {uncounted}"
+    thought = sum(sample.thought for sample in samples)
+    if row.mode == "short" and thought * 2 > len(samples):
+        yield f"{thought} of {len(samples)} short replies hold a trace"
+
+
+def _of_run(run: Run, series: Sequence[Series]) -> Iterator[str]:
+    for reason, count in run.failures().most_common(3):
+        yield f"missing samples ({count}): {reason}"
+    for source in run.manifest.sources:
+        if source.broken:
+            yield f"broken rows left out of {source.name}: {len(source.broken)} (see manifest.json)"
+    for suite in dict.fromkeys(entry.suite for entry in run.manifest.entries):
+        if suite in SUITES and (warning := part_of_suite(suite, {one.task for one in series})):
+            yield warning
+    # A gold that cannot be read leaves samples undecided, so only those need a look.
+    doubtful = {
+        (one.task, name): one.problems[name].gold
+        for one in series
+        for name, samples in one.samples.items()
+        if any(sample.final.outcome is Outcome.UNDECIDED for sample in samples)
+    }
+    faults = [(*key, fault) for key, gold in doubtful.items() if (fault := gold_fault(gold))]
+    if faults:
+        task, name, fault = faults[0]
+        yield f"faulty golds in the data: {len(faults)}, such as {task} problem {name} ({fault})"
