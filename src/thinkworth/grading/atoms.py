@@ -102,8 +102,10 @@ class Atoms(Arithmetic):
         symbol = Symbol(name)
         if self.token.text != "(" or symbol in ex.CONSTANTS:
             return symbol
-        if letter in _FUNCTION_LETTERS or self.peek(2).text in (")", ","):
-            return Apply("call", (symbol, *arguments(self.argument())))
+        if letter in _FUNCTION_LETTERS or (self.peek(2).text in (")", ",") and letter != "x"):
+            args = arguments(self.argument())
+            binomial = name == "C" and len(args) == 2
+            return Apply("binom", args) if binomial else Apply("call", (symbol, *args))
         return symbol
 
     def figure(self) -> Symbol:
@@ -139,10 +141,6 @@ class Atoms(Arithmetic):
             while self.accept(","):
                 items.append(self.relation())
             value = Collection(tuple(items), Joint.BRACES)
-        elif self.accept("choose"):
-            value = Apply("binom", (scalar(value), scalar(self.sum())))
-        elif self.accept("over"):
-            value = ex.divide(scalar(value), scalar(self.sum()))
         self.expect("}")
         return value
 

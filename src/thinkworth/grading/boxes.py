@@ -12,6 +12,7 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _PLACEHOLDER = re.compile(
     r"(?:\s|\\[,;! ]|\\q?quad|~|\\text\{|[<\[{}\]>]|your|final|answer|here){0,30}", re.IGNORECASE
 )
+_SHRUG = re.compile(r"(?:[\s?.…_]|\\[lc]?dots|\\text\{\?+\}){1,30}")
 _ANNOUNCED = re.compile(r"(?:answer is|answer:|=)[\s*:$\\(\[]*$", re.IGNORECASE)
 
 
@@ -38,7 +39,7 @@ def boxes(text: str) -> Iterator[Mention]:
         if box is None:
             continue
         if box.text is None or not _PLACEHOLDER.fullmatch(box.text):
-            yield box
+            yield box._replace(text=None) if _SHRUG.fullmatch(box.text or "") else box
         elif _ANNOUNCED.search(text[max(box.start - 24, 0) : box.start]):
             yield box._replace(text=None)
 

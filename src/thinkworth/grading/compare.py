@@ -27,8 +27,6 @@ from thinkworth.grading.values import (
     Word,
 )
 
-_PERCENT = ("%",)
-
 
 class Comparison:
     """The terms of one verdict. ``same`` raises ``UndecidedError`` where it cannot tell."""
@@ -68,22 +66,24 @@ class Comparison:
         return self.tolerance is not None and within(a, b, self.tolerance, self.budget)
 
     def same_quantity(self, a: Expr | Quantity, b: Expr | Quantity) -> bool:
-        (x, x_unit), (y, y_unit) = _measured(a), _measured(b)
-        if units.conflict(x_unit, y_unit):
+        a, b = (side if isinstance(side, Quantity) else Quantity(side, ()) for side in (a, b))
+        if units.conflict(a, b):
             return False
-        if self.same_number(x, y):
+        if self.same_number(a.amount, b.amount):
             return True
-        if {x_unit[:1], y_unit[:1]} != {_PERCENT, ()}:
+        percent, plain = (a, b) if a.unit else (b, a)
+        if plain.unit or not relations.is_percent(percent):
             return False
-        percent, plain = (x, y) if x_unit else (y, x)
-        return equal(ex.divide(percent, Fraction(100)), plain, self.budget)
+        return equal(ex.divide(percent.amount, Fraction(100)), plain.amount, self.budget)
 
     def same_conditional(self, answer: Value, gold: Value) -> bool:
         (a, a_terms), (b, b_terms) = _provided(answer), _provided(gold)
         if not self.same(a, b):
             return False
-        # That k is an integer can go without saying, on one side.
-        unsaid = not (a_terms and b_terms) and all(term in DOMAINS for term in a_terms + b_terms)
+        # That k is an integer can go without saying on one side, unless that is an interval.
+        interval = is_region(a if a_terms else b) and type(a) is not type(b)
+        harmless = {"ℝ"} if interval else set(DOMAINS)
+        unsaid = not (a_terms and b_terms) and harmless.issuperset(a_terms + b_terms)
         if unsaid or a_terms == b_terms:
             return True
         raise UndecidedError("its conditions are not the gold's")
@@ -102,7 +102,7 @@ class Comparison:
         )
 
     def same_assignments(self, answer: Value, gold: Value) -> bool | None:
-        """Compare ``x = 1, y = 2`` by name or in order; ``None`` if neither side is of that form."""
+        """Compare ``x = 1, y = 2`` by name or in order; ``None`` if neither side is such."""
         ours, theirs = relations.assignments(answer), relations.assignments(gold)
         if ours and theirs:
             if ours.keys() != theirs.keys():
@@ -117,19 +117,24 @@ class Comparison:
         return None
 
     def same_collection(self, answer: Value, gold: Value) -> bool:
-        if isinstance(answer, Collection) and isinstance(gold, Bracketed) and len(gold.items) > 2:
-            # Brackets may be left off a triple. A pair may be an interval, so it needs them.
-            if answer.joint is Joint.COMMA and self.in_order(answer.items, gold.items):
-                return True
+        # Brackets may be left off a triple. A pair may be an interval, so it needs them.
+        match answer, gold:
+            case Collection(items, Joint.COMMA), Bracketed(_, [_, _, _, *_] as entries):
+                if self.in_order(items, entries):
+                    return True
         ours, theirs = self.offered(answer), self.offered(gold)
         repeats = isinstance(gold, Collection) and gold.joint in (Joint.COMMA, Joint.AND)
         if repeats and len(set(theirs)) < len(theirs):
             return self.in_any_order(ours, theirs)
         # Equal values count once. Most items match as they stand, which keeps long lists cheap.
         spelt_alike = set(ours) & set(theirs)
-        return all(a in spelt_alike or any(self.same(a, b) for b in theirs) for a in ours) and all(
-            b in spelt_alike or any(self.same(a, b) for a in ours) for b in theirs
-        )
+        return all(
+            any(self.same_member(a, b) for b in theirs) for a in ours if a not in spelt_alike
+        ) and all(any(self.same_member(a, b) for a in ours) for b in theirs if b not in spelt_alike)
+
+    def same_member(self, a: Value, b: Value) -> bool:
+        """The answer {5} is 5, but inside a set the two differ."""
+        return isinstance(a, Collection) == isinstance(b, Collection) and self.same(a, b)
 
     def offered(self, value: Value) -> Sequence[Value]:
         """The items of a list. In "1/3 or 0.33", the second only repeats the first."""
@@ -174,6 +179,8 @@ class Comparison:
                 return len(a.rows) == len(b.rows) and all(map(self.in_order, a.rows, b.rows))
             case Matrix(rows), Bracketed("()", items) if 1 in (len(rows), len(rows[0])):
                 return self.in_order([cell for row in rows for cell in row], items)
+            case Matrix(rows), Bracketed(_, items):
+                return self.in_order([Bracketed(b.brackets, row) for row in rows], items)
             case Ratio(parts), Ratio() | Clock(_, None):
                 others = [Fraction(n) if isinstance(n, int) else n for n in b.parts]
                 return self.same_ratio(parts, others)
@@ -206,10 +213,6 @@ class Comparison:
                 return False
             del left[match]
         return not left
-
-
-def _measured(value: Expr | Quantity) -> tuple[Expr, tuple[str, ...]]:
-    return (value.amount, value.unit) if isinstance(value, Quantity) else (value, ())
 
 
 def _provided(value: Value) -> tuple[Value, tuple[str, ...]]:

@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from fractions import Fraction
+from itertools import chain
 
 from thinkworth.grading import exact, structure
 from thinkworth.grading import expressions as ex
 from thinkworth.grading.exact import InexactError, Point
 from thinkworth.grading.expressions import Expr, Symbol
 from thinkworth.grading.limits import Budget, TooLargeError, UndecidedError, UndefinedError
-from thinkworth.grading.sampling import points
+from thinkworth.grading.sampling import points, typical
 
 _MIN_POINTS = 3
 
@@ -46,11 +47,12 @@ def equal(a: Expr, b: Expr, budget: Budget) -> bool:
 
 
 def order(a: Expr, b: Expr, budget: Budget) -> int:
-    """-1, 0 or 1 as ``a`` is below, at or above ``b``, at the first point where both are defined."""
+    """-1, 0 or 1 as ``a`` is below, at or above ``b``, at one point if they have variables."""
     low = ex.negate(ex.INFINITY)
     if a in (low, ex.INFINITY) or b in (low, ex.INFINITY):
         return 0 if a == b else -1 if a == low or b == ex.INFINITY else 1
-    for point in points(ex.add(a, b), budget):
+    both = ex.add(a, b)
+    for point in chain([typical(both)], points(both, budget)):
         with suppress(UndefinedError, TooLargeError):
             return _compare(a, b, point, budget)
     raise UndecidedError("it has no value to compare")

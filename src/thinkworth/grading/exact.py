@@ -13,6 +13,8 @@ Point = Mapping[Symbol, Fraction]
 
 INTEGER_FUNCTIONS = frozenset({"!", "!!", "binom", "gcd", "lcm"})
 _MAX_TERMS = 2_500
+_MAX_TERMS_AT_POINT = 12
+"""A formula is evaluated at many points, and those where its sums are short will do."""
 
 
 class InexactError(ArithmeticError):
@@ -98,9 +100,10 @@ def index_points(series: Apply, point: Point, budget: Budget) -> Iterator[Point]
         low, high = (evaluate(bound, point, budget) for bound in series.args[1:3])
     except InexactError:
         raise UndefinedError from None
-    if low.denominator != 1 or high.denominator != 1 or not isinstance(index, Symbol):
+    whole = low.denominator == high.denominator == 1
+    if not whole or high < low or not isinstance(index, Symbol):
         raise UndefinedError
-    if high - low > (_MAX_TERMS if not point else 12):
+    if high - low > (_MAX_TERMS_AT_POINT if point else _MAX_TERMS):
         raise TooLargeError
     for value in range(low.numerator, high.numerator + 1):
         budget.spend(3)

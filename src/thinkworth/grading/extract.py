@@ -1,13 +1,15 @@
 """Which answer a text gives: its last box, else its last answer phrase, else its last number."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from thinkworth.grading import hedges
 from thinkworth.grading.boxes import Mention, boxes
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.grading.phrases import last_number, phrases
+
+_BOX, _PHRASE, _NUMBER = "the last box", "the last answer phrase", "the last number"
+_RETRACTION_REACH = 400
 
 
 class Found(NamedTuple):
@@ -18,32 +20,49 @@ class Found(NamedTuple):
 
 
 def extract(text: str, *, allow_last_number: bool) -> Found | None:
-    for rule, mentions in (("the last box", boxes), ("the last answer phrase", phrases)):
-        found = mentions(text)
-        if last := next(found, None):
-            return _offered(text, last, found, rule)
+    mentions = boxes(text)
+    if box := next(mentions, None):
+        return _with_others(text, box, mentions, _BOX)
+    mentions = phrases(text)
+    if phrase := next(mentions, None):
+        if allow_last_number and phrase.text:
+            # In a word problem, "The answer is 12!" is excited, and no factorial.
+            phrase = phrase._replace(text=phrase.text.rstrip("!"))
+        return _with_others(text, phrase, mentions, _PHRASE)
     number = last_number(text) if allow_last_number else None
     # A number before an empty box is working that never reached an answer.
-    if number is None or text.find("boxed", number.end) >= 0:
+    if number is None or text.find("\\boxed", number.end) >= 0:
         return None
-    return _offered(text, number, iter(()), "the last number")
+    return _with_others(text, number, (), _NUMBER)
 
 
-def _offered(text: str, last: Mention, earlier: Iterator[Mention], rule: str) -> Found:
+def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str) -> Found:
     """The last answer, together with any others that are listed or hedged with it."""
-    if last.text is None:
+    if not last.text:
         return Found(None, rule)
-    mentions, joints = [last], []
+    first, answer = last, last.text
     for mention in earlier:
-        joint = hedges.joint(text, mention, mentions[-1])
-        if joint is None or mention.text is None or last.end - mention.start > MAX_LENGTH:
+        joint = hedges.joint(text, mention, first)
+        # A second "Answer:" replaces the first, where a second box adds to it.
+        replaced = joint is None or (joint == hedges.LISTED and rule != _BOX)
+        if replaced or not mention.text or last.end - mention.start > MAX_LENGTH:
             break
-        mentions.append(mention)
-        joints.append(joint)
-    answer = last.text
-    if joints:
-        written = [f"{hedges.label(text, mention)}{mention.text}" for mention in mentions]
-        answer = "".join(reversed([written[0], *chain(*zip(joints, written[1:], strict=True))]))
-    if rival := hedges.rival(text, mentions[-1], last):
-        return Found(f"{answer} or {rival}", f"{rule}, with the value offered beside it,")
-    return Found(answer, f"{rule}, with the answers offered beside it," if joints else rule)
+        answer = f"{mention.text}{joint}{hedges.label(text, first)}{answer}"
+        first = mention
+    if first is not last:
+        answer = hedges.label(text, first) + answer
+    rival = hedges.rival(text, first, last) or _replacement(text, last)
+    if rival:
+        answer += hedges.OFFERED + rival
+    return Found(
+        answer, f"{rule}, with what is offered beside it," if answer != last.text else rule
+    )
+
+
+def _replacement(text: str, box: Mention) -> str | None:
+    """The answer of a reply that withdraws its last box and ends on a phrase instead."""
+    ending = text[box.end : box.end + _RETRACTION_REACH]
+    if "nswer" not in ending or len(ending) == _RETRACTION_REACH:
+        return None
+    phrase = next(phrases(ending), None)
+    return phrase.text if phrase and hedges.retracts(ending[: phrase.start]) else None

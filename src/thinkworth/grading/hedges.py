@@ -11,96 +11,96 @@ from thinkworth.grading.boxes import Mention
 from thinkworth.grading.phrases import NUMBER
 from thinkworth.grading.units import measure
 
-REACH = 300
+LISTED, OFFERED, ROUNDED = ", ", " or ", r" \approx "
+_REACH = 300
 """Characters between two answers beyond which the later one stands alone."""
 
-_LAYOUT = r"[\s$*~&]|\\[\[\](),;:! \\]|\\q?quad\b|\\(?:text|mbox)\s?\{|\}"
-_GAP = rf"(?:{_LAYOUT})*+"
+# Most replies need none of these patterns, so they are left to `re` to compile on first use.
+_LAYOUT = r"[\s$*~&}]|\\[\[\](),;:! \\]|\\q?quad\b|\\(?:text|mbox) ?\{"
+_GAP = rf"(?>(?:{_LAYOUT})*)"
 _NAME = r"[A-Za-z](?:_\{?\w{1,3}\}?)?(?:\([a-z]\))?|\\[a-z]{2,7}|\([a-z](?:, ?[a-z]){1,4}\)"
-_LABEL = re.compile(rf"(?<![\w^+*/-])({_NAME}) ?={_GAP}$")
-_SEPARATOR = re.compile(
-    rf"(?:{_LAYOUT}|[,;.()/•-]|\band\b|\b(or)\b|(\\approx|≈|approximately|about)|\(?\b[a-e1-9]\))*+",
-    re.IGNORECASE,
-)
-_CORRECTION = re.compile(
-    r"\b(?:wait|wrong|mistaken?|error|incorrect|actually|correct(?:ion|ed|ing)|slip|oops|forgot"
-    r"|miss(?:e[sd])|mis(?:count|read|calculat)\w*|(?:over|double|under)[- ]?count\w*|scratch that"
-    r"|re-?(?:check|count|comput|calculat|do)\w*|hold on|rather|ignored|overlooked|final answer)\b"
-    r"|\b(?:no|sorry)[,:]",
-    re.IGNORECASE,
-)
-_ALTERNATIVE = re.compile(
-    r"\b(?:otherwise|alternatively|maybe|perhaps|possibly|might|could|may (?:also |well )?be"
-    r"|unless|else|depending|assuming|equally|also (?:possible|plausible|valid|be)"
-    r"|(?:another|other|second|alternative) (?:reading|interpretation|possib\w+|answer|option|guess)"
-    r"|if(?! (?:and only|(?:we|you|I) (?:now |then )?(?:add|sum|multipl|divid|subtract|doubl"
-    r"|halv|squar|plug|substitut|simplif|combin|convert|round))))\b|(?:^|[,;.(]) ?or\b",
-    re.IGNORECASE,
-)
-_CONCLUSION = re.compile(r"\b(?:so|thus|hence|therefore|since|because)\b", re.IGNORECASE)
-_UNSURE = re.compile(
-    r"\b(?:not sure|unsure|can(?:no|')t (?:decide|tell)|either (?:is|one|could|may)|depend(?:s|ing) on"
-    r"|both are (?:possible|plausible)|one of (?:these|the two))\b",
-    re.IGNORECASE,
-)
+_LABEL = rf"(?<![\w^+*/-])({_NAME}) ?={_GAP}$"
+_SEPARATOR = rf"""(?ix) (?>(?: {_LAYOUT.replace(" ?", "[ ]?")} | [,;.()/•-] | \\approx | ≈
+    | \b(?:and|or|also|as\ well\ as|versus|vs|approximately|about)\b | \b[a-e1-9][).] )*)"""
+_RETRACTION = r"""(?ix) (?<!if\ I\ am\ ) (?<!if\ I'm\ ) (?<!if\ that\ is\ ) (?<!if\ that's\ )
+    \b(?: wrong | mistaken? | error | incorrect | correct(?:ion|ed|ing) | slip | oops | forgot
+    | misse[sd] | mis(?:count|read|calculat)\w* | scratch\ that | overlooked )\b"""
+_CORRECTION = r"""(?ix) \b(?: wait | actually | hold\ on | rather | ignored | final\ answer
+    | (?:over|double|under)[-\ ]?count\w* | re-?(?:check|count|comput|calculat|do)\w*
+    | (?:true|correct|right)\ (?:answer|value|count|total) )\b | \b(?:no|sorry)[,:]"""
+_ALTERNATIVE = r"""(?ix) \b(?: otherwise | alternatively | maybe | perhaps | possibly | might
+    | could | may\ (?:also\ |well\ )?be | unless | else | depending | assuming | equally
+    | also\ (?:possible|plausible|valid|be) | (?:under|on|in)\ the\ other
+    | (?:another|other|second|alternat\w+|different)\ (?:read|interpret|possib|answer|guess)\w*
+    # "If we double it" is a step of the working, and no condition.
+    | if(?!\ (?:and\ only|(?:we|you|I)\ (?:now\ |then\ )?
+        (?:add|sum|multipl|divid|subtract|doubl|halv|squar|plug|substitut|simplif|combin|conver)))
+    )\b"""
+_CONCLUSION = r"(?i)\b(?:so(?! that)|thus|hence|therefore|since|because)\b"
+_UNSURE = r"""(?ix) \b(?: not\ sure | unsure | can(?:no|')t\ (?:decide|tell) | ambiguous | unclear
+    | either\ (?:is|one|could|may) | depend(?:s|ing)\ on | one\ of\ (?:these|the\ two)
+    | (?:both\ are|also|equally)\ (?:be\ )?(?:possible|plausible|valid|likely) )\b"""
 
 _VALUE = rf"(?P<value>\$[^$\n]{{1,40}}\$(?!\d)|\\\([^\n]{{1,40}}?\\\)|{NUMBER})"
 _MAYBE = r"(?:(?:maybe|perhaps|possibly|else|it is|it's|it (?:could|might|may)(?: also)? be),? )"
-_RIVAL_AFTER = re.compile(
-    rf"{_GAP}(?P<unit>[a-z]+\b)??{_GAP}(?:if [^.;\n]{{1,80}}?)?[,;.(]? ?\(?"
-    rf"(?:(?:or|otherwise|alternatively),?{_GAP}{_MAYBE}?"
+_WHY = r"(?:,? ?(?:if [^.;\n]{1,80}?|(?:since|because|assuming) [^.;,\n]{1,80},))"
+_RIVAL_AFTER = (
+    rf"(?i){_GAP}(?P<unit>[a-z]+\b)??{_GAP}{_WHY}?[,;.]? ?\(?"
+    rf"(?:(?:or|otherwise|alternatively),?(?:\}}|\\q?quad|\\? )+{_MAYBE}?"
     rf"|(?:(?:but|though|although|however,) )?{_MAYBE})"
-    rf"{_VALUE}(?![\w^/]| ?[-+*×=\\^] ?\w)(?: (?P<other>[a-z]+))?",
-    re.IGNORECASE,
+    rf"{_VALUE}(?![\w^/]|\.\d| ?[-+*×=\\^] ?\w)(?: (?P<other>[a-z]+))?"
 )
-_RIVAL_BEFORE = re.compile(
-    rf"(?<![\w^{{/.,:])(?<![-+*×/] ){_VALUE}{_GAP}(?: ?if [^.;\n]{{1,80}}?)?[,;.]?{_GAP}"
-    rf"(?:or|otherwise|if not|if it (?:does not|doesn't|is not)),?{_GAP}{_MAYBE}?{_GAP}$",
-    re.IGNORECASE,
+_RIVAL_BEFORE = (
+    rf"(?i)(?<![\w^{{/.,:])(?<![-+*×/] ){_VALUE}{_GAP}(?:if [^.;\n]{{1,80}}?)?[,;.]?{_GAP}"
+    rf"(?:or|otherwise|if not|if it (?:does not|doesn't|is not)),?{_GAP}{_MAYBE}?{_GAP}$"
 )
-_CUES = re.compile(
+_RIVAL_CUE = re.compile(
     r"\b(?:[Oo]r|[Oo]therwise|[Aa]lternatively|[Ii]f|be|[Mm]aybe|[Pp]erhaps|possibly)\b"
 )
 
 
 def joint(text: str, earlier: Mention, later: Mention) -> str | None:
     """What joins two answers that are offered together; ``None`` if the later stands alone."""
-    if not 0 <= later.start - earlier.end <= REACH:
+    if not 0 <= later.start - earlier.end <= _REACH:
         return None
     gap = text[earlier.end : later.start]
-    if separator := _SEPARATOR.fullmatch(_LABEL.sub("", gap)):
-        return r" \approx " if separator[2] else " or " if separator[1] else ", "
-    if _CORRECTION.search(gap):
+    if re.fullmatch(_SEPARATOR, re.sub(_LABEL, "", gap) if "=" in gap else gap):
+        if re.search("approx|≈|about", gap):
+            return ROUNDED
+        return OFFERED if re.search(r"(?i)\bor\b", gap) else LISTED
+    if re.search(_CORRECTION, gap) or retracts(gap):
         return None
-    clause = _CONCLUSION.split(gap)[-1]
+    clause = re.split(_CONCLUSION, gap)[-1]
+    words = re.findall(r"[a-z]+", clause.lower())
+    if re.search(_ALTERNATIVE, clause) or "or" in words[:3] + words[-4:]:
+        return OFFERED
+    # The condition or the doubt may come last: "5 when zero counts, and 4 when it does not".
     following = text[later.end : later.end + 120]
-    # The condition may come after the box: "5 if zero counts, and 4 if it does not".
-    conditional = re.match(rf"{_GAP},? ?(?:if|otherwise|assuming)\b", following)
-    unsettled = clause == gap and (conditional or _UNSURE.search(following))
-    return " or " if unsettled or _ALTERNATIVE.search(clause) or _after_or(clause) else None
+    conditions = "if|otherwise|assuming" + "|when" * ("when" in words)
+    unsettled = re.match(rf"{_GAP},? ?(?:{conditions})\b", following)
+    return OFFERED if clause == gap and (unsettled or re.search(_UNSURE, following)) else None
 
 
-def _after_or(clause: str) -> bool:
-    """Whether "or" comes among the first or last words, as in "apples or about"."""
-    words = re.findall(r"[a-z]+", clause)
-    return "or" in words[:3] or "or" in words[-4:]
+def retracts(text: str) -> bool:
+    return re.search(_RETRACTION, text) is not None
 
 
 def label(text: str, mention: Mention) -> str:
     """The ``x =`` before a box, if there is one."""
-    found = _LABEL.search(text, max(mention.start - 30, 0), mention.start)
+    before = text[max(mention.start - 30, 0) : mention.start]
+    found = re.search(_LABEL, before) if "=" in before else None
     return f"{found[1]} = " if found else ""
 
 
 def rival(text: str, first: Mention, last: Mention) -> str | None:
-    """An unboxed value that is offered beside the answer: "48 or \\boxed{84}"."""
+    """An unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
     after = text[last.end : last.end + 160]
-    if _CUES.search(after) and (found := _RIVAL_AFTER.match(after)):
+    if _RIVAL_CUE.search(after) and (found := re.match(_RIVAL_AFTER, after)):
         # "90 minutes, or 1.5 hours" is one answer.
         unit, other = (measure(found[group] or "") for group in ("unit", "other"))
         if other is None or unit == other:
             return found["value"]
     before = text[max(first.start - 120, 0) : first.start]
-    if _CUES.search(before, max(len(before) - 40, 0)) and (found := _RIVAL_BEFORE.search(before)):
+    if _RIVAL_CUE.search(before[-40:]) and (found := re.search(_RIVAL_BEFORE, before)):
         return found["value"]
     return None

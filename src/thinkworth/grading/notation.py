@@ -24,6 +24,11 @@ def _vulgar(match: re.Match[str]) -> str:
 # A rule is tried only if its first string is in the text, and most answers need none.
 _ASCII_RULES: tuple[_Rule, ...] = (
     ("circ", r"\^\s?(?:\\circ|\{\s?\\circ\s?\})", "°"),
+    ("^", r"(?<=\d)\^(?:o\b|\{o\})", "°"),
+    ("{\\rm", r"\{\\rm\b", r"\\mathrm{"),
+    ("{:}", r"\{:\}", ":"),
+    ("U", r"(?<=[)\]]) ?U ?(?=[(\[])", "∪"),
+    ("text{", r"(?<=\d)\\text\{(?:st|nd|rd|th)\}", " "),
     ("frac", r"frac\s?(\d)\s?(\d)", r"frac{\1}{\2}"),
     ("frac", r"frac\s?([a-zA-Z])\s?([a-zA-Z])", r"frac{\1}{\2}"),
     ("binom", r"binom\s?(\w)\s?(\w)", r"binom{\1}{\2}"),

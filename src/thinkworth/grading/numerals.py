@@ -9,7 +9,8 @@ from thinkworth.grading.limits import UnreadableError
 _THIN = r"(?:\{,\}|,\\!\s?|\\[,; ]|[ ~\u00a0\u2009\u202f])"
 _ALWAYS_GROUPED = rf"[1-9]\d{{0,2}}(?:{_THIN}\d{{3}})+(?![\d/])"
 _COMMA_GROUPED = r"(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)"
-_REPEAT = r"\\(?:overline|bar)\s*(?:\{\d+\}|\d)|\(\d+\)|\\dot\{\d\}(?:\d*\\dot\{\d\})?"
+_DOT = r"\\dot ?(?:\{\d\}|\d)"
+_REPEAT = rf"\\(?:overline|bar)\s*(?:\{{\d+\}}|\d)|\(\d+\)|{_DOT}(?:\d*{_DOT})?"
 _DECIMALS = rf"\.(?:\d*(?:{_REPEAT})|\d+(?:\s*(?:\.\.\.|…|\\[lc]?dots))?)"
 _PARTS = re.compile(r"([^.]*)\.?(\d*)(.*)", re.DOTALL)
 _NOT_DIGITS = re.compile(r"\D")

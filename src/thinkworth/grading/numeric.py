@@ -34,12 +34,11 @@ def compare(a: Expr, b: Expr, point: Point, budget: Budget) -> int:
         while True:
             run = _Run(precision, budget, real=bool(point))
             left, right = run.value(a, point), run.value(b, point)
-            cancelled = run.cancelled
             difference = run.add([left, -right])
             sign = 0 if not difference else -1 if difference.real < 0 else 1
-            needed = 200 + 3 * run.span
+            needed = 200 + 3 * run.span + run.lost
             # A gap in the leading digits needs no second look, unless cancellation made them.
-            if needed <= precision or not (cancelled or run.cancelled or not sign):
+            if needed <= precision or (sign and not run.zeroed and run.lost < precision // 2):
                 return sign
             if needed > MAX_PRECISION:
                 raise TooLargeError
@@ -56,7 +55,10 @@ class _Run:
         """Whether a root or logarithm of a negative number is undefined, as for a variable."""
         self.span = 0
         """How many bits from 1 the largest or smallest term lies."""
-        self.cancelled = False
+        self.lost = 0
+        """Bits of accuracy lost to cancellation and to large arguments."""
+        self.zeroed = False
+        """Whether something too small to see was taken for zero."""
         self.function_cost = 60 + precision * precision // 6_000
 
     def value(self, expr: Expr, point: Point) -> _Number:
@@ -122,14 +124,26 @@ class _Run:
         if not any(terms):
             return total
         largest = max(map(_MP.mag, terms))
-        self.cancelled |= _MP.mag(total) < largest - 64
-        return self.cleaned(total, largest)
+        return self.remainder(total, largest)
+
+    def remainder(self, value: _Number, scale: int) -> _Number:
+        """``value`` as what is left of terms of that scale."""
+        value = self.cleaned(value, scale)
+        if value:
+            self.lose(scale - _MP.mag(value))
+        else:
+            self.zeroed = True
+        return value
+
+    def lose(self, bits: int) -> None:
+        # Small losses are within the noise.
+        self.lost += bits if bits > 8 else 0
 
     def cleaned(self, value: _Number, scale: int | None = None) -> _Number:
         """``value`` without the parts that are only the rounding noise of a term of that scale."""
         if scale is None and not value.imag:
             return value.real
-        floor = (_MP.mag(value) if scale is None else scale) - _MP.prec + _NOISE
+        floor = (_MP.mag(value) if scale is None else scale) - _MP.prec + _NOISE + self.lost
         real, imag = (x if _MP.mag(x) > floor else _MP.zero for x in (value.real, value.imag))
         return _MP.mpc(real, imag) if imag else real
 
@@ -152,6 +166,7 @@ class _Run:
             return x
         if _MP.mag(y) + int(abs(_MP.mag(x))).bit_length() > _MAX_EXPONENT_BITS:
             raise TooLargeError
+        self.lose(_MP.mag(y) if y else 0)
         if ratio is not None and ratio.denominator == 1:
             self.budget.spend(ratio.numerator.bit_length() * (3 + _MP.prec // 100))
             return self.cleaned(x**ratio.numerator)
@@ -171,18 +186,16 @@ class _Run:
         ):
             raise TooLargeError
         if name in _INVERSES:
+            # Near 1, these magnify the noise in the last digits of their argument.
+            x = next((one for one in (_MP.one, -_MP.one) if not self.add([x, -one])), x)
             result = _INVERSES[name](x)
             if self.real and result.imag and not x.imag:
                 raise UndefinedError
-            # These are zero at 1, where what is left shows only the last digits of the argument.
-            if name in ("ln", "arccos") and not self.add([x, -_MP.one]):
-                return _MP.zero
             return result
         if x.imag and _MP.mag(x) > 32:
             raise TooLargeError
         scale = _MP.mag(x) if x else 0
-        cos, sin = (self.cleaned(part, scale) for part in _MP.cos_sin(x))
-        self.cancelled |= not (cos and sin) or scale > 64
+        cos, sin = (self.remainder(part, scale) for part in _MP.cos_sin(x))
         top, bottom = {"sin": (sin, 1), "cos": (cos, 1), "tan": (sin, cos), "cot": (cos, sin)}[name]
         if not bottom:
             raise UndefinedError

@@ -23,7 +23,7 @@ from thinkworth.grading.limits import Budget, UnreadableError
 from thinkworth.grading.literals import read_clock, read_words
 from thinkworth.grading.provisos import PROVISO_WORDS, read_proviso
 from thinkworth.grading.tokens import Kind, Token
-from thinkworth.grading.units import CURRENCIES, read_unit
+from thinkworth.grading.units import CURRENCIES, read_nouns, read_unit
 from thinkworth.grading.values import Joint, Value
 from thinkworth.grading.vocabulary import word_set
 
@@ -104,7 +104,7 @@ class _Parser(Atoms):
         modulus = self.modulus()
         if modulus is not None:
             if not signs:
-                operands, signs = [Symbol("n"), *operands], ["="]
+                return _residue(operands[0], modulus)
             operands.append(modulus)
             signs.append("mod")
         return v.Relation(tuple(operands), tuple(signs)) if signs else operands[0]
@@ -146,28 +146,33 @@ class _Parser(Atoms):
             return v.Numeral(f"-{numeral.digits}", numeral.base)
         first_mark = len(self.marks)
         value = self.sum()
-        words = self.unit_words() if isinstance(value, Expr) else []
-        if words and isinstance(value, Symbol) and value != ex.PI and not read_unit(words):
-            raise UnreadableError("it is a sentence")
+        if self.accept("choose"):
+            value = Apply("binom", (scalar(value), scalar(self.sum())))
+        elif self.token == Token(Kind.SIGN, "over"):
+            self.take()
+            value = ex.divide(scalar(value), scalar(self.sum()))
         if not isinstance(value, Expr):
             return value
+        words = self.unit_words()
+        if words and isinstance(value, Symbol) and value != ex.PI and not read_unit(words):
+            raise UnreadableError("it is a sentence")
         value, percent = _without_percent(value)
         marks = self.marks[first_mark:] + (["%"] if percent else [])
         del self.marks[first_mark:]
-        unit = read_unit(marks + words) if marks or words else ()
-        return v.Quantity(value, unit) if unit else value
+        if not (marks or words):
+            return value
+        unit = read_unit(marks + words)
+        return v.Quantity(value, unit, frozenset() if unit else read_nouns(words))
 
     def unit_words(self) -> list[str]:
         words: list[str] = []
         while True:
             token, following = self.token, self.peek(1)
-            if token.kind is Kind.WORD and token.text not in _AFTER_UNIT:
+            noun = token.kind is Kind.WORD and token.text not in _AFTER_UNIT
+            joiners = ("/", "*", ".", "-", "'") if words else ("/",)
+            if noun or token.text in CURRENCIES or token.text == "¢":
                 words.append(self.take().text)
-            elif token.text in CURRENCIES or token.text == "¢":
-                words.append(self.take().text)
-            elif token.text in ("/", "*") and following.kind is Kind.WORD:
-                self.take()
-            elif words and token.text in (".", "-", "'") and following.kind is Kind.WORD:
+            elif token.text in joiners and following.kind is Kind.WORD:
                 self.take()
             elif words and self.accept("^"):
                 words.append(f"^{self.script()}")
@@ -182,6 +187,14 @@ def _without_percent(expr: Expr) -> tuple[Expr, bool]:
         case Apply("*", (ex.MINUS_ONE, Apply("%", (amount,)))):
             return ex.negate(amount), True
     return expr, False
+
+
+def _residue(value: Value, modulus: Value) -> Value:
+    """``17 \\bmod 5`` is 2, and its modulus behaves as a unit does."""
+    whole = isinstance(modulus, Fraction) and modulus.denominator == 1 and 0 < modulus < 10**100
+    if whole and isinstance(value, Fraction) and isinstance(modulus, Fraction):
+        return v.Quantity(value % modulus, (f"mod {modulus}",))
+    return v.Relation((Symbol("n"), value, modulus), ("=", "mod"))
 
 
 def _progression(before: list[Value], last: Value) -> list[Value]:

@@ -6,107 +6,123 @@ from collections.abc import Iterator
 from thinkworth.grading.boxes import Mention
 from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH
 from thinkworth.grading.units import is_unit
+from thinkworth.grading.vocabulary import OPERATIONS
 
 NUMBER = (
     r"(?:(?<![\w)}\]])[-−])?(?:\\?\$|[€£])?"
     r"(?:(?:\d{1,9} ?)?\\[dt]?frac\{\d{1,40}\}\{\d{1,40}\}|(?:\d{1,9} )?\d{1,40}/\d{1,40}"
-    r"|\d\d?(?::\d\d)+|(?:\d{1,3}(?:(?:,|,\\!|\{,\}|\\,)\d{3})+(?!\d)|\d++)(?:\.\d+)?|\.\d+)"
+    r"|\d\d?(?::\d\d){1,2}|\.\d+"
+    r"|(?:\d{1,3}(?:(?:,|,\\!|\{,\}|\\,)\d{3}){1,20}(?!\d)|(?>\d+))(?:\.\d+)?)"
     r"(?: ?\\?%| (?:thousand|million|billion)\b)?"
 )
 """A number in running text, with its sign, currency and scale."""
 
+# Boxed replies need none of these patterns, so they are left to `re` to compile on first use.
 # A number that is part of a name, a power or a root is not one on its own.
-_FREE_NUMBER = re.compile(rf"(?<![\w^√.])(?<![\^_t]\{{){NUMBER}(?![\d^!√π²³½]| ?\\(?:pi|sqrt))")
-_PHRASE = re.compile(
-    r"answer(?:\*\*)?(?:(?: to [\w ]{1,30}?)? (?:is|would be|should be|must be|will be)\b:?| ?[:=>]"
-    r"|(?<=final answer)(?=\*{0,2} ?\n)|(?<=# answer)(?= ?\n))"
-    r"|####(?= ?\*{0,2}\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt)(?![\d.]*\. +\*{0,2}[a-z]))",
-    re.IGNORECASE,
+_FREE_NUMBER = (
+    rf"(?=[-−\\$€£.\d])(?<![\w^√.])(?<![\^_]\{{)(?<!sqrt[{{(])(?>{NUMBER})"
+    r"(?![\^√π²³½]| ?\\(?:pi|sqrt))"
 )
-_DISPLAY = re.compile(r"\$\$(.+?)\$\$|\\\[(.+?)\\\]", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<![ap]\.m)(?<!\b[A-E])(?<!Mr)(?<!Mrs)(?<!Ms)\.(?=[\s*]|$)|\n|</|<\|")
-_REASON = re.compile(r"(?:,| \(| -|—|;)? ?\b(?:since|because|which|as)\b")
-_COMMENT = re.compile(r"(?:correct|right|consistent|reasonable|indeed correct|as follows)\b")
-_FORMULA = re.compile(r"\$\$?(?!\d[\d.,]* [a-z]{2})[^$]+\$|\\\(.+?\\\)")
-_BOLD = re.compile(r"\*\*(.+?)\*\*")
-_WORD = re.compile(r"(?<![\\\w{])[A-Za-z]{3,}")
-_DOUBT = re.compile(
-    r"\b(?:not|never|or|either|maybe|perhaps|might|if|unless|otherwise|between|at least|at most)\b"
-    r"|n't\b|\b(?:more|less|greater|fewer|larger|smaller) than \W{0,3}$"
+_CUES = ("answer", "Answer", "ANSWER", "####")
+_PHRASE = r"""(?ix)
+    answers?(?:\*\*)? (?: (?:\ to\ [\w\ ]{1,30}?)?\ (?P<verb>is|are|(?:would|should|must|will)\ be)\b
+        | \ ?[:=>] | (?<=final\ answer)(?=\**\ ?\n) | (?<=\#\ answer)(?=\ ?\n) )
+    # A Markdown heading starts the same way, as in "#### 1. Add the rows".
+    | \#{4} (?=\ ?\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt)(?![\d.]*[.)]\ +\**[a-z]))
+"""
+_DENIAL = r"(?:\bdoubt|(?:not|n't) (?:think|believe|sure|say)|\bwhether|\b[Ii]f)(?: that)? the $"
+_COMMENT = r"(?:indeed )?(?:correct|right|consistent|reasonable|as follows)\b(?! ?:)"
+_DISPLAY = r"(?s)\$\$(.+?)\$\$|\\\[(.+?)\\\]"
+_SENTENCE_END = (
+    r"\.(?<![ap]\.m\.)(?<!Mr\.)(?<!Mrs\.)(?<!Ms\.)(?=[\s*]|$)|\n|</|<\||(?<=\.m\.) [A-Z]"
+)
+_ASIDE = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
+    | [,;]\ (?!or\b|and\b|but\b|if\b|maybe|perhaps|possibly|unless)[a-z]{2,}\b
+    | \ \((?!or\b|maybe|perhaps|possibly|if\b|base)(?=[^()]*\b[a-z]{2,}\ )"""
+_FORMULA = r"\$\$?(?!\d[\d.,]*\** [a-z]{2})[^$]+\$|\\\(.+?\\\)"
+_BOLD = r"\*\*(.+?)\*\*"
+_DOUBT = (
+    r"\b(?:not|never|or|either|maybe|perhaps|might|if|unless|otherwise|between|unknown)\b|n't\b"
+    r"|\b(?:at least|at most|(?:more|less|greater|fewer|larger|smaller) than) \W{0,3}$"
 )
 # In "she earns $75 over 30 days", the 30 belongs to the question.
-_SETTING = re.compile(
-    r"\b(?:in|over|after|for|within|during|on|than|all|of the|each|every) \W{0,3}$"
-)
+_SETTING = r"\b(?:in|over|after|for|within|during|on|than|all|of the|each|every) \W{0,3}$"
 _MAX_SENTENCE = 400
 
 
 def phrases(text: str) -> Iterator[Mention]:
     """What follows each answer phrase near the end of a text, last first."""
-    floor, end = max(len(text) - MAX_LENGTH, 0), len(text)
+    floor = max(len(text) - MAX_LENGTH, 0)
+    at = limit = len(text)
     for _ in range(MAX_BOXES):
-        cues = ("answer", "Answer", "ANSWER", "####")
-        end = max(text.rfind(cue, floor, end) for cue in cues)
-        if end < 0:
+        at = max(text.rfind(cue, floor, at) for cue in _CUES)
+        if at < 0:
             return
-        phrase = _PHRASE.match(text, end)
-        if phrase and text[end - 1 : end] != "/":
-            mention = _statement(text, phrase)
-            if mention:
-                yield mention
+        phrase = re.compile(_PHRASE).match(text, at)
+        before = text[max(at - 30, 0) : at]
+        if not phrase or before.endswith("/") or re.search(_DENIAL, before):
+            continue
+        if mention := _statement(text, phrase, limit):
+            yield mention
+            limit = at
 
 
 def last_number(text: str) -> Mention | None:
     for reach in (200, MAX_LENGTH):
         floor = max(len(text) - reach, 0)
-        # Starting at a space keeps a number from being cut in two.
-        floor = text.find(" ", floor) + 1 if floor else 0
-        found = list(_FREE_NUMBER.finditer(text, max(floor, len(text) - reach)))
-        if found:
+        found = list(re.compile(_FREE_NUMBER).finditer(text, floor))
+        # A number that the floor may have cut in two waits for the longer reach.
+        if found and (not floor or found[-1].start() > floor + 100):
             return Mention(found[-1].start(), found[-1].end(), _money(found[-1][0]))
     return None
 
 
-def _statement(text: str, phrase: re.Match[str]) -> Mention | None:
-    """The answer in the sentence that follows a phrase."""
-    rest = text[phrase.end() : phrase.end() + MAX_LENGTH]
+def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
+    """The answer in the sentence that follows a phrase, up to the next phrase at ``limit``."""
+    rest = text[phrase.end() : limit]
     body = rest.lstrip(" \t\r\n*:")
-    start = phrase.end() + len(rest) - len(body)
-    if not body or _COMMENT.match(body):
+    start = limit - len(body)
+    if not body or re.match(_COMMENT, body):
         return None
-    if display := _DISPLAY.match(body):
+    if display := re.match(_DISPLAY, body):
         return Mention(phrase.start(), start + display.end(), (display[1] or display[2]).strip())
-    stop = _SENTENCE_END.search(body)
+    stop = re.search(_SENTENCE_END, body)
     sentence = body[: stop.start()] if stop else body
-    end = start + len(sentence)
-    reason = _REASON.search(sentence, 1, _MAX_SENTENCE)
-    if reason and re.search(r"\d|\$", sentence[: reason.start()]) is not None:
-        sentence, end = sentence[: reason.start()], start + reason.start()
-    # The markup before the answer was stripped with the phrase's own.
-    bold = "**" if rest[: len(rest) - len(body)].endswith("**") and "**" in sentence else ""
-    answer = _value_in(bold + sentence) if len(sentence) <= _MAX_SENTENCE else sentence
-    return Mention(phrase.start(), end, _money(answer.strip(" *\t\r")))
+    if len(sentence) > _MAX_SENTENCE:
+        return Mention(phrase.start(), start + len(sentence), sentence)
+    if not stop and limit < len(text):
+        # The words that lead up to the next phrase are no part of this answer.
+        sentence = re.sub(r"[A-Za-z ,;*]+$", "", sentence)
+    aside = re.search(_ASIDE, sentence)
+    if aside and re.search(r"\d|^\W*\w+\W*$|\$", sentence[: aside.start()]):
+        sentence = sentence[: aside.start()]
+    # The markup that opens the answer was stripped with the phrase's own.
+    bold = "**" if sentence.count("**") % 2 else ""
+    # "The answer is" leads straight to a value, but "Answer:" may lead to a whole sentence.
+    answer = sentence if phrase["verb"] else _value_in(bold + sentence)
+    return Mention(phrase.start(), start + len(sentence), _money(answer.strip(" *\t\r")))
 
 
 def _value_in(sentence: str) -> str:
     """The one value that a sentence gives, or else all of it, for the parser to weigh."""
-    if len(_WORD.findall(_FORMULA.sub("", sentence))) < 2:
+    words = re.findall(r"(?<![\\\w{])[A-Za-z]{3,}", re.sub(_FORMULA, "", sentence))
+    if len(words) < 2 or re.match(r"\W*[A-E][).]", sentence):
         return sentence
     for pattern in (_BOLD, _FORMULA, _FREE_NUMBER):
-        found = [m for m in pattern.finditer(sentence) if re.search(r"\d", m[0])]
-        if len(found) > 1 or pattern is _FORMULA:
-            found = [m for m in found if not _SETTING.search(sentence, 0, m.start())]
+        found = [m for m in re.finditer(pattern, sentence) if re.search(r"\d", m[0])]
         if len(found) > 1:
+            found = [m for m in found if not re.search(_SETTING, sentence[: m.start()])]
+        if not found:
+            continue
+        before, after = sentence[: found[0].start()], sentence[found[0].end() :]
+        altered = not OPERATIONS.isdisjoint(before.split()[-2:])
+        if found[1:] or altered or re.search(_DOUBT, before) or re.search(_DOUBT, f"{after}."):
             break
-        if found:
-            before, after = sentence[: found[0].start()], sentence[found[0].end() :]
-            if _DOUBT.search(before) or _DOUBT.search(after + "."):
-                break
-            if pattern is _BOLD:
-                return _value_in(found[0][1])
-            # The next word may be a unit, and a unit may conflict.
-            noun = re.match(r"°| (?!and\b|for\b|with\b|when\b|over\b|is\b)[a-z]{2,}", after)
-            return found[0][0] + (noun[0] if noun and is_unit(noun[0].strip()) else "")
+        if pattern is _BOLD:
+            return _value_in(found[0][1])
+        # The next word may be a unit, and a unit may conflict.
+        unit = after.split()[0].rstrip(",") if after.strip() else ""
+        return f"{found[0][0]} {unit}" if is_unit(unit) else found[0][0]
     return sentence
 
 

@@ -83,8 +83,8 @@ def same_wording(answer: str, gold: Reference) -> bool:
 
 def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
     """The readings of an answer that the gold's shape allows; nearly always there is one."""
-    if isinstance(gold, Numeral) and text.isalnum():
-        text += f"_{{{gold.base}}}"
+    if isinstance(gold, Numeral) and text.isascii() and text.isalnum():
+        text = f"{text.upper()}_{{{gold.base}}}"
     amount = gold.amount if isinstance(gold, Quantity) else gold
     if text[-1:] in "mgsL23²³" and isinstance(amount, Expr) and not variables(amount):
         text = _SPACED_UNIT.sub(r"\\text{ \1}", text)

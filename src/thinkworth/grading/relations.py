@@ -46,6 +46,8 @@ def is_rounding(rounded: Value, precise: Value, budget: Budget, *, places: int) 
     decimal, number = amount(rounded), amount(precise)
     if not isinstance(decimal, Fraction) or number is None:
         return False
+    if is_percent(rounded) and not is_percent(precise):
+        decimal /= 100
     written = _places(decimal)
     if written is None or written < places:
         return False
@@ -123,6 +125,10 @@ def is_constant(value: Value) -> bool:
     return expr is not None and not any(
         isinstance(node, Symbol) and node not in ex.CONSTANTS for node in ex.walk(expr)
     )
+
+
+def is_percent(value: Value) -> bool:
+    return isinstance(value, Quantity) and value.unit[:1] == ("%",)
 
 
 def _places(value: Fraction) -> int | None:

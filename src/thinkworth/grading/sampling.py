@@ -45,6 +45,11 @@ def points(expr: Expr, budget: Budget) -> Iterator[Point]:
             yield point
 
 
+def typical(expr: Expr) -> Point:
+    """A point where the variables are large and in alphabetical order, so that n < 2n - 5."""
+    return {name: Fraction(ord(name.name[0]) % 128 + 20) for name in variables(expr)}
+
+
 def _scattered(names: list[Symbol], landmarks: list[int], *, smooth: bool) -> Iterator[Point]:
     for index, scale in enumerate((1, 8, 1, 8) if smooth else (1, 8, 1, 8, -1, -8)):
         drawn = [scale * _draw(name.name, index) for name in names]

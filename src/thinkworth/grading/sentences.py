@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from thinkworth.grading.cursor import outermost
 from thinkworth.grading.tokens import Kind, Token
-from thinkworth.grading.vocabulary import DOUBTS, word_set
+from thinkworth.grading.vocabulary import DOUBTS, OPERATIONS, word_set
 
 _CONCLUSIONS = word_set("⇒ so thus hence therefore giving")
 _REASONS = word_set("since because as which attained achieved")
@@ -19,7 +19,6 @@ _PUNCTUATION = word_set(", ; . : \\\\")
 _ALIGNMENT = word_set(r"""
     & \begin{aligned} \end{aligned} \begin{gathered} \end{gathered} \begin{align*} \end{align*}
 """)
-_OPERATIONS = word_set("twice half double triple square cube root reciprocal times from to by")
 
 
 def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
@@ -52,8 +51,8 @@ def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     lead = next((at for at, token in enumerate(clause) if not _is_wording(token)), len(clause))
     copulas = [at + 1 for at, token in outer if token.text in _COPULAS or _is_label(clause, at)]
     equals = [at + 1 for at, token in outer if token.text == "="]
-    if _OPERATIONS.isdisjoint(token.text for token in clause[max(lead - 2, 0) : lead]):
-        copulas = copulas or [lead]
+    if not copulas and OPERATIONS.isdisjoint(token.text for token in clause[:lead]):
+        copulas = [lead]
     for start in copulas[-1:] + equals[-1:]:
         if _introduces([token.text for at, token in outer if at < start]):
             yield clause[start:]

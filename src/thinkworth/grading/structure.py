@@ -4,6 +4,7 @@ An expression becomes a sum of terms, each a fraction times powers of primes and
 If the terms of ``a - b`` cancel, the two are equal. If they do not, nothing follows.
 """
 
+import math
 from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
@@ -95,6 +96,15 @@ def _terms(expr: Expr, budget: Budget) -> list[_Term]:
         return product
     if expr.op == "^":
         return [_power(args[0], args[1], budget)]
+    if expr.op == "binom":
+        # Either order of the two parts is the same binomial.
+        rest = _terms(ex.subtract(*expr.args), budget)
+        return [_Term(ex.ONE, {("binom", frozenset(map(_key, (args[1], rest)))): ex.ONE})]
+    if expr.op == "!" and (n := _number(args[0], budget)) and MAX_BITS < n < 2**64 and n == int(n):
+        # Huge factorials that are close share the factorial of a number just below, and not a round one.
+        base = n - (n - 19) % 64
+        steps = math.prod(range(int(base) + 1, int(n) + 1))
+        return [_Term(Fraction(steps), {("!", base): ex.ONE})]
     return [_opaque(expr.op, args)]
 
 
@@ -177,5 +187,8 @@ def _collected(terms: list[_Term], budget: Budget) -> list[_Term]:
 
 
 def _opaque(op: str, args: list[list[_Term]]) -> _Term:
-    keys = (frozenset((t.coefficient, frozenset(t.powers.items())) for t in arg) for arg in args)
-    return _Term(ex.ONE, {(op, *keys): ex.ONE})
+    return _Term(ex.ONE, {(op, *map(_key, args)): ex.ONE})
+
+
+def _key(terms: list[_Term]) -> Hashable:
+    return frozenset((term.coefficient, frozenset(term.powers.items())) for term in terms)

@@ -138,7 +138,7 @@ def _add_number_word(tokens: list[Token], value: int) -> None:
 
 
 def _is_english(match: re.Match[str]) -> bool:
-    """Whether letters outside ``\\text`` are a word, as in "27 apples", or a product, as in 4abc."""
+    """Whether letters outside ``\\text`` are a word ("27 apples") or a product (4abc)."""
     run, text = match[0], match.string
     word = run.lower()
     before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]

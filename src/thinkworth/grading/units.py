@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from thinkworth.grading.limits import UnreadableError
+from thinkworth.grading.values import Quantity
 from thinkworth.grading.vocabulary import DOUBTS, spellings, word_set
 
 _LENGTHS = spellings("""
@@ -23,6 +24,7 @@ _POWERS_BEFORE = {"square": "^2", "sq": "^2", "cubic": "^3", "cu": "^3"}
 _POWERS_AFTER = {"squared": "^2", "cubed": "^3", "^2": "^2", "^3": "^3"}
 # These change or deny the number before them, so they cannot be dropped as a noun can.
 _NOT_NOUNS = DOUBTS | word_set("is factorial root power third fourth fifth tenth onwards")
+_VAGUE_NOUNS = word_set("unit units way ways item items people times total values numbers")
 
 CURRENCIES = word_set("$ € £ ¥ ₹")
 UNIT_LETTERS = word_set("m g s h l L N J W V C F")
@@ -74,9 +76,16 @@ def read_unit(words: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(unit))
 
 
-def conflict(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+def read_nouns(words: Sequence[str]) -> frozenset[str]:
+    """The stems of the words after a count, unless one of them could stand for anything."""
+    return frozenset(word[:3] for word in words if _VAGUE_NOUNS.isdisjoint(words))
+
+
+def conflict(a: Quantity, b: Quantity) -> bool:
     """Whether two units disagree. "Dollars a day" adds to dollars, but a speed is no length."""
-    short, long = sorted((a, b), key=len)
+    if a.nouns and b.nouns:
+        return a.nouns.isdisjoint(b.nouns)
+    short, long = sorted((a.unit, b.unit), key=len)
     if not short or short == long:
         return False
     return long[: len(short)] != short or short[-1] in _LENGTHS

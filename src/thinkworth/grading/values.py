@@ -14,6 +14,8 @@ class Quantity(Struct, frozen=True):
     amount: Expr
     unit: tuple[str, ...]
     """Its measures in their standard spelling, such as ``("km", "h")``."""
+    nouns: frozenset[str] = frozenset()
+    """What it counts, if it has no measure."""
 
 
 class Relation(Struct, frozen=True):

@@ -79,6 +79,12 @@ SHORT_WORDS = word_set("or is if so no of to in on it we he be as for not any al
 DOUBTS = word_set("""
     not no never neither nor cannot isn aren doesn don t wrong incorrect false impossible except
     or either maybe perhaps possibly probably might may could if unless otherwise depending
-    than least most between above below under over exceeds beyond almost nearly up
+    than least most between above below under over exceeds beyond almost nearly up unknown but
 """)
 """Words beside which a number is not plainly the answer."""
+
+OPERATIONS = word_set("""
+    twice half double triple square cube root reciprocal times multiple multiples power powers
+    divisor divisors factor factors divisible
+""")
+"""Words after which a number only helps to describe the answer, as in "a multiple of 5"."""

@@ -1,0 +1,169 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from thinkworth import Gold, Outcome, grade
+from thinkworth.grading.judge import gold_fault, judge, same_answer
+
+CASES = Path(__file__).parent / "cases"
+
+
+def table(name):
+    """The rows of a table of cases, as (gold, text, correct), named by kind and line."""
+    for number, line in enumerate((CASES / name).read_text("utf-8").splitlines(), start=1):
+        if line.startswith("## "):
+            kind = line[3:]
+        elif line and not line.startswith("# "):
+            gold, sign, text = re.split(r"  (==|!=)  ", line)
+            yield pytest.param(gold, text.replace("⏎", "\n"), sign == "==", id=f"{kind}:{number}")
+
+
+def known_faults():
+    for line in (CASES / "known_faults.jsonl").read_text("utf-8").splitlines():
+        case = json.loads(line)
+        yield pytest.param(case["gold"], case["response"], case["correct"], id=case["kind"])
+
+
+@pytest.mark.parametrize(("gold", "reply", "correct"), [*known_faults(), *table("replies.txt")])
+def test_replies(gold, reply, correct):
+    verdict = grade(reply, gold)
+    assert verdict.correct == correct, verdict
+
+
+@pytest.mark.parametrize(("gold", "answer", "correct"), list(table("values.txt")))
+def test_values(gold, answer, correct):
+    assert gold_fault(Gold((gold,))) is None
+    verdict = grade(rf"So we get $\boxed{{{answer}}}$.", gold)
+    assert verdict.correct == correct, verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("So she has 12 apples left.", "12"),
+        ("3 * 4 = 12\n", "12"),
+        ("The total is $1,200.50.", r"\$1,200.50"),
+        ("It falls to -7 degrees.", "-7"),
+        ("That leaves 20-8", "8"),
+        ("She eats 2 1/2 pies.", "2 1/2"),
+        (r"She eats $\frac{3}{4}$ of it.", r"\frac{3}{4}"),
+        ("The area is 12 m^2.", "12"),
+        ("It costs 2 million.", "2 million"),
+        ("She has 12 or 13 apples.", "13 or 12"),
+        ("There are 12. " + "And so on. " * 100, "12"),
+        ("She has 12 apples. The answer is 13.", "13"),
+        (r"There are 12 cases. \boxed{}", None),
+        (r"There are 12 cases. \boxed{1", None),
+        ("I have no idea.", None),
+    ],
+)
+def test_last_number(reply, answer):
+    assert judge(reply, Gold(("12",), last_number=True)).answer == answer
+
+
+def test_last_number_needs_a_task_that_allows_it_and_a_whole_reply():
+    reply, gold = "So she has 12 apples left.", Gold(("12",), last_number=True)
+    assert judge(reply, gold).correct
+    assert judge(reply, gold, cut=True).outcome is Outcome.NO_ANSWER
+    assert judge(reply, Gold(("12",))).outcome is Outcome.NO_ANSWER
+    assert judge(r"So \boxed{12}. Next", gold, cut=True).correct
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome", "reason"),
+    [
+        (r"\boxed{12}", "correct", "the last box equals the gold"),
+        ("The answer is 13.", "wrong", "the last answer phrase differs from the gold"),
+        ("She has 12.", "correct", "the last number equals the gold"),
+        (r"\boxed{11} or \boxed{12}", "wrong", "with the answers offered beside it"),
+        ("The answer is 12 or 13, depending on the reading.", "wrong", "differs"),
+        (r"\boxed{\oint 12}", "undecided", r"'\oint' is unexpected"),
+        (r"\boxed{?}", "no_answer", "the last box is empty"),
+        (r"\boxed{12", "no_answer", "unclosed"),
+        ("", "no_answer", "no box and no answer phrase"),
+    ],
+)
+def test_outcomes_and_reasons(reply, outcome, reason):
+    verdict = judge(reply, Gold(("12",), last_number=True))
+    assert verdict.outcome == outcome
+    assert reason in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("answer", "correct"),
+    [("4.3", True), ("4.1", True), (r"\sqrt{17}", True), ("4.31", False), ("x", False)],
+)
+def test_tolerance_is_absolute_and_inclusive(answer, correct):
+    assert judge(rf"\boxed{{{answer}}}", Gold(("4.2",), tolerance=0.1)).correct == correct
+
+
+def test_commas_of_a_multiple_answer_never_mark_thousands():
+    gold = Gold(("108,135",), multiple=True)
+    assert judge(r"\boxed{135, 108}", gold).correct
+    assert not judge(r"\boxed{108135}", gold).correct
+    assert judge(r"\boxed{108135}", Gold(("108,135",))).correct
+
+
+def test_any_one_alternative_counts_but_not_both():
+    for gold in (Gold(("80", r"\oint", "81")), Gold(("080 or 081 (both were accepted)",))):
+        assert judge(r"\boxed{80}", gold).correct
+        assert judge(r"\boxed{81}", gold).correct
+        assert judge(r"\boxed{80, 81}", gold).outcome is Outcome.WRONG
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer"),
+    [
+        ("$69$,$84$", "84, 69"),
+        ("$221,$8$", "8, 221"),
+        (r"$(-\infty, 0) \cup\{1\}$.", r"x < 0 \text{ or } x = 1"),
+        (r"\frac{sqrt{7} + 1}{2}", r"\frac{1+\sqrt7}{2}"),
+        ("\\[\n\\boxed{k = 4}\n\\]", "4"),
+        ("\frac{7}{12} \text{ cm}", "7/12"),
+        (r"\frac{11}{2^{20}", r"11 \cdot 2^{-20}"),
+    ],
+)
+def test_golds_as_benchmarks_spell_them(gold, answer):
+    assert judge(rf"\boxed{{{answer}}}", Gold((gold,))).correct
+
+
+@pytest.mark.parametrize(
+    ("answers", "fault"),
+    [
+        ((), "the gold is empty"),
+        (("",), "the gold is empty"),
+        (("$ $",), "the gold is empty"),
+        (("Bob has a winning strategy for 5 piles.",), "the gold is prose"),
+        ((r"\oint 5",), r"the gold cannot be read: '\oint' is unexpected"),
+    ],
+)
+def test_faulty_golds_are_undecided(answers, fault):
+    assert gold_fault(Gold(answers)) == fault
+    verdict = judge(r"\boxed{5}", Gold(answers))
+    assert verdict.outcome is Outcome.UNDECIDED
+    assert fault in verdict.reason
+
+
+def test_a_prose_gold_is_matched_by_its_text():
+    gold = Gold(("Bob wins by taking 5 stones.",))
+    assert judge(r"\boxed{\text{Bob wins by taking } 5 \text{ stones}}", gold).correct
+    assert not judge(r"\boxed{\text{Bob wins by taking } 6 \text{ stones}}", gold).correct
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "same"),
+    [
+        (r"\frac12", "0.5", True),
+        ("x = 3", "3", True),
+        ("1,000", "1000", True),
+        (r"\text{so the total is } 3", "3", True),
+        (r"\oint", r"\oint", True),
+        (r"\oint", r"\int", False),
+        ("(1, 2)", "(2, 1)", False),
+        ("3", "3 or 4", False),
+    ],
+)
+def test_same_answer_is_symmetric(a, b, same):
+    assert same_answer(a, b) == same_answer(b, a) == same
