@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from thinkworth.options import RunOptions
-from thinkworth.records import Policy, ThinkworthError
 from thinkworth.report import results
 from thinkworth.report.results import Report
 from thinkworth.runs.folder import Run
@@ -45,9 +44,7 @@ def run(specs: StrPath | Sequence[StrPath], *, model: str, out: StrPath, **optio
 
 def summarize(*runs: StrPath, thinking: str | None = None) -> Report:
     """The report of run folders, under another scoring policy if ``thinking`` names one."""
-    if thinking is not None and thinking not in tuple(Policy):
-        raise ThinkworthError(f"thinking must be one of {', '.join(Policy)}, not {thinking!r}")
-    return results.build([Run(Path(path)) for path in runs], Policy(thinking) if thinking else None)
+    return results.build([Run(Path(path), thinking) for path in runs])
 
 
 def execute(specs: Sequence[str], options: RunOptions, watch: Watcher = lambda _: None) -> bool:
@@ -66,9 +63,9 @@ def execute(specs: Sequence[str], options: RunOptions, watch: Watcher = lambda _
 def _router(options: RunOptions) -> Router | None:
     if options.switcher is None:
         return None
-    from thinkworth.switcher.switcher import Switcher
+    from thinkworth.switcher.switcher import Switcher, digest, warn_if_foreign
 
     switcher = Switcher.load(options.switcher, threshold=options.threshold)
-    switcher.warn_unless_for(options.model)
-    identity = {"digest": switcher.digest, "threshold": switcher.threshold}
+    warn_if_foreign(switcher, options.model)
+    identity = {"digest": digest(options.switcher), "threshold": switcher.threshold}
     return Router(identity, lambda texts: [switcher.mode_for(s) for s in switcher.scores(texts)])

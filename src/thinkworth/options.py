@@ -1,6 +1,7 @@
-"""The settings of a run, shared by ``thinkworth run`` and ``thinkworth.run``."""
+"""The settings of the commands that have many. Their docstrings are the help pages."""
 
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Literal
 
@@ -81,23 +82,11 @@ class RunOptions:
     allow_overlap: bool = False
 
     def check(self) -> None:
-        for name in (
-            "samples",
-            "max_tokens",
-            "limit",
-            "concurrency",
-            "workers",
-            "timeout",
-            "top_p",
-        ):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise ThinkworthError(f"{flag(name)} must be above 0, not {value}")
-        for name in ("temperature", "top_k", "min_p", "retries"):
-            if (value := getattr(self, name)) is not None and not value >= 0:
-                raise ThinkworthError(f"{flag(name)} must be 0 or more, not {value}")
-        for name in ("top_p", "min_p"):
-            if (value := getattr(self, name)) is not None and value > 1:
-                raise ThinkworthError(f"{flag(name)} must be at most 1, not {value}")
+        _check_range(self, ("samples", "max_tokens", "limit", "concurrency", "workers"), 1)
+        _check_range(self, ("temperature", "top_k", "retries"), 0)
+        _check_range(self, ("timeout",), 0.01)
+        _check_range(self, ("top_p",), 0.001, 1)
+        _check_range(self, ("min_p",), 0, 1)
         for name, needs in (
             ("workers", "ray"),
             ("server_command", "ray"),
@@ -114,6 +103,97 @@ class RunOptions:
             raise ThinkworthError("--prompt must hold {problem}, where the problem goes")
         if self.extra_body and not (self.base_url or self.server_command):
             raise ThinkworthError("--extra-body needs a server")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    """
+    Args:
+        out: The run folder to make or add to.
+        task: The spec that names the replies and supplies missing golds.
+        thinking: What is scored; auto unless the spec says otherwise.
+        verdict_column: Take this column's verdicts for rows that have no text.
+        column: ROLE=NAME, where a table's column has an unusual name. The roles are model, task,
+            id, problem, gold, mode, sample, response, reasoning, tokens and finish_reason.
+        model: The model's name, in place of what the files say.
+        mode: The mode of all replies, in place of what the files say; else long.
+        tokenizer: Count missing tokens with this folder's or Hugging Face model's tokenizer.
+        data_dir: Read benchmarks from this folder (or THINKWORTH_DATA), not from the Hub.
+    """
+
+    out: Path
+    task: str | None = None
+    thinking: Thinking | None = None
+    verdict_column: str | None = None
+    column: tuple[str, ...] = ()
+    model: str | None = None
+    mode: Literal["short", "long"] | None = None
+    tokenizer: str | None = None
+    data_dir: Path | None = None
+
+    def columns(self) -> dict[str, str]:
+        chosen = {"verdict": self.verdict_column} if self.verdict_column else {}
+        for pair in self.column:
+            role, _, name = pair.partition("=")
+            if not name:
+                raise ThinkworthError(f"--column takes ROLE=NAME, such as gold=truth, not {pair!r}")
+            chosen[role] = name
+        return chosen
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    """
+    Args:
+        method: ridge (ours, the default), thinkswitcher (the paper's) or bert (its baseline).
+        encoder: Use this model's embedding: in place of the run's model for thinkswitcher, as
+            further features for ridge, in place of ModernBERT for bert.
+        layer: Which hidden state to take; the last by default.
+        embeddings_url: Get embeddings from this server, ending in /v1, not in process.
+        margin_weight: The weight of the margin loss; 1 by default.
+        trials: How many settings thinkswitcher tries; 6 by default.
+        epochs: The most epochs: 50 for thinkswitcher, 3 for bert.
+        threshold: Think at this score or above.
+        max_accuracy_loss: Set the threshold to lose at most this against always thinking. The
+            default is 0.01, one point.
+        token_budget: Set the threshold for the best accuracy within these mean tokens.
+        think_share: Set the threshold so that this fraction of problems thinks.
+        seed: For the folds and the weights.
+    """
+
+    method: Literal["ridge", "thinkswitcher", "bert"] = "ridge"
+    encoder: str | None = None
+    layer: int | None = None
+    embeddings_url: str | None = None
+    margin_weight: float = 1.0
+    trials: int = 6
+    epochs: int | None = None
+    threshold: float | None = None
+    max_accuracy_loss: float | None = None
+    token_budget: float | None = None
+    think_share: float | None = None
+    seed: int = 0
+
+    def check(self) -> None:
+        _check_range(self, ("trials", "epochs", "token_budget"), 1)
+        _check_range(self, ("margin_weight", "seed"), 0)
+        _check_range(self, ("max_accuracy_loss", "think_share"), 0, 1)
+        _check_range(self, ("threshold",), -1e9, 1e9)
+        goals = ("threshold", "max_accuracy_loss", "token_budget", "think_share")
+        if len(given := [flag(name) for name in goals if getattr(self, name) is not None]) > 1:
+            raise ThinkworthError(f"{given[0]} and {given[1]} exclude each other")
+        embeds = self.method == "thinkswitcher" or (self.method == "ridge" and self.encoder)
+        if self.layer is not None and (self.embeddings_url or not embeds):
+            raise ThinkworthError("--layer needs an embedding that is computed in process")
+        if self.embeddings_url and self.method == "bert":
+            raise ThinkworthError("--method bert takes no --embeddings-url")
+
+
+def _check_range(options: object, names: tuple[str, ...], least: float, most: float = inf) -> None:
+    for name in names:
+        if (value := getattr(options, name)) is not None and not least <= value <= most:
+            allowed = f"{least:g} or more" if most == inf else f"from {least:g} to {most:g}"
+            raise ThinkworthError(f"{flag(name)} must be {allowed}, not {value}")
 
 
 def flag(name: str) -> str:

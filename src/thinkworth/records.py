@@ -7,7 +7,7 @@ A stored reply, one line of ``replies.jsonl``:
 """
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -48,6 +48,16 @@ class Outcome(StrEnum):
     NO_ANSWER = "no_answer"
     UNFINISHED = "unfinished"
     UNDECIDED = "undecided"
+
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def choice(kind: type[Choice], value: str, name: str) -> Choice:
+    try:
+        return kind(value)
+    except ValueError:
+        raise ThinkworthError(f"{name} must be one of {', '.join(kind)}, not {value!r}") from None
 
 
 class Gold(Struct, frozen=True, omit_defaults=True):

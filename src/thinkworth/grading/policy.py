@@ -6,8 +6,6 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from enum import StrEnum
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -23,10 +21,9 @@ from thinkworth.records import (
     Reply,
     ThinkworthError,
     Verdict,
+    choice,
 )
 from thinkworth.thinking.trace import split
-
-Choice = TypeVar("Choice", bound=StrEnum)
 
 
 def grade(
@@ -52,8 +49,8 @@ def grade(
     """
     if not isinstance(response, str | None):
         raise ThinkworthError(f"response must be text, not {type(response).__name__}")
-    policy = _choice(Policy, thinking, "thinking")
-    reply = Reply("", "", "", _choice(Mode, mode, "mode"), 0, response, reasoning, finish_reason)
+    policy = choice(Policy, thinking, "thinking")
+    reply = Reply("", "", "", choice(Mode, mode, "mode"), 0, response, reasoning, finish_reason)
     parts = split(reply)
     if not parts.ending.is_scored(policy):
         return UNFINISHED
@@ -89,13 +86,6 @@ def grade_reply(reply: Reply, gold: Gold, offset: int = 0) -> Graded:
         source_correct=reply.source_correct,
         offset=offset,
     )
-
-
-def _choice(kind: type[Choice], value: str, name: str) -> Choice:
-    try:
-        return kind(value)
-    except ValueError:
-        raise ThinkworthError(f"{name} must be one of {', '.join(kind)}, not {value!r}") from None
 
 
 def _spellings(gold: object) -> tuple[str, ...]:

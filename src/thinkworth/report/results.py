@@ -1,16 +1,25 @@
 """The results of one or more runs, with all that a reader should be warned of."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from thinkworth.analysis.summary import Row, averages, summarize
 from thinkworth.grading.judge import gold_fault
-from thinkworth.records import Outcome, Policy, Series
+from thinkworth.records import Graded, Outcome, Policy, Series
 from thinkworth.runs.folder import Run
-from thinkworth.tasks.catalogue import SUITES
+from thinkworth.tasks.catalogue import SUITES, part_of_suite
 
 CAP_MATTERS_FROM = 0.05
+
+_DIFFERENCES = {
+    Outcome.CORRECT: "it rejects a right answer",
+    Outcome.WRONG: "it credits a wrong answer",
+    Outcome.NO_ANSWER: "it credits a reply with no final answer",
+    Outcome.UNFINISHED: "it credits an unfinished trace",
+    Outcome.UNDECIDED: "it credits what we cannot decide",
+}
 
 
 class Report(Struct):
@@ -20,10 +29,10 @@ class Report(Struct):
     warnings: list[str]
 
 
-def build(runs: Sequence[Run], policy: Policy | None = None) -> Report:
+def build(runs: Sequence[Run]) -> Report:
     report = Report([], [], [])
     for run in runs:
-        series = run.series(policy)
+        series = run.series
         rows = [summarize(one) for one in series]
         named = len(runs) > 1 or len({row.model for row in rows}) > 1
         for row, one in zip(rows, series, strict=True):
@@ -34,17 +43,6 @@ def build(runs: Sequence[Run], policy: Policy | None = None) -> Report:
         report.average += averages(rows, series)
         report.warnings += _of_run(run, series)
     return report
-
-
-def part_of_suite(suite: str, tasks: set[str]) -> str | None:
-    absent = [task for task in SUITES[suite] if task not in tasks]
-    covered = len(SUITES[suite]) - len(absent)
-    if not (absent and covered):
-        return None
-    return (
-        f"the average covers only {covered} of the {len(SUITES[suite])} tasks of the suite "
-        f"{suite}; it lacks {', '.join(absent)}"
-    )
 
 
 def _of_row(row: Row, series: Series) -> Iterator[str]:
@@ -59,12 +57,27 @@ def _of_row(row: Row, series: Series) -> Iterator[str]:
         yield f"the source's verdicts stand, and credit {credited} replies that hit the token cap"
     if undecided := row.outcomes[Outcome.UNDECIDED]:
         yield f"undecided samples, scored 0: {undecided} (`thinkworth show --outcome undecided`)"
+    if differences := _differences(samples, series.policy):
+        yield differences
     uncounted = sum(sample.tokens is None for sample in samples)
     if 0 < uncounted < len(samples):
         yield f"mean tokens leave out samples that have no count: {uncounted}"
     thought = sum(sample.thought for sample in samples)
     if row.mode == "short" and thought * 2 > len(samples):
         yield f"{thought} of {len(samples)} short replies hold a trace"
+
+
+def _differences(samples: list[Graded], policy: Policy) -> str | None:
+    """How the verdicts that came with imported replies differ from ours."""
+    both = [sample for sample in samples if sample.whole and sample.source_correct is not None]
+    ours = Counter(
+        verdict.outcome
+        for sample in both
+        if (verdict := sample.verdict(policy)).correct != sample.source_correct
+    )
+    why = ", ".join(f"{_DIFFERENCES[outcome]}: {count}" for outcome, count in ours.most_common())
+    lead = f"{ours.total()} of the source's {len(both)} verdicts differ from ours"
+    return f"{lead} ({why}); see `thinkworth show --differs`" if ours else None
 
 
 def _of_run(run: Run, series: Sequence[Series]) -> Iterator[str]:

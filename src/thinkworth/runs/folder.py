@@ -8,6 +8,7 @@ verdicts.cache   derived, and safe to delete
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from thinkworth.records import Graded, Key, Policy, Problem, Reply, Series, ThinkworthError
+from thinkworth.records import Graded, Key, Policy, Problem, Reply, Series, ThinkworthError, choice
 from thinkworth.runs import manifest, verdicts
 from thinkworth.runs.manifest import SWITCHED, Entry, Manifest
 
@@ -34,8 +35,10 @@ class Failure(Struct):
 
 
 class Run:
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, thinking: str | None = None) -> None:
+        """``thinking`` names a policy to score every row by, in place of its own."""
         self.path = Path(path)
+        self._policy = None if thinking is None else choice(Policy, thinking, "thinking")
         if not (self.path / MANIFEST).is_file():
             raise ThinkworthError(
                 f"{self.path} is not a run folder; `thinkworth run` and `thinkworth score` make one"
@@ -60,13 +63,14 @@ class Run:
     def verdicts(self) -> verdicts.Verdicts:
         return verdicts.load(self.path / REPLIES, self.golds)
 
-    def series(self, policy: Policy | None = None) -> list[Series]:
-        """The samples of each row, under its own policy unless one is given."""
+    @cached_property
+    def series(self) -> list[Series]:
+        """The samples of each row."""
         groups: defaultdict[tuple[str, str], list[Graded]] = defaultdict(list)
         for key, graded in self.verdicts.by_key().items():
             groups[key.model, key.task].append(graded)
         return [
-            self._series(entry, groups[entry.model, entry.task], policy or entry.policy)
+            self._series(entry, groups[entry.model, entry.task], self._policy or entry.policy)
             for entry in self.manifest.entries
         ]
 
@@ -114,3 +118,17 @@ class Run:
             return (self.path / name).read_bytes()
         except OSError as error:
             raise ThinkworthError(f"cannot read {self.path / name}: {error.strerror}") from None
+
+
+def one_model(series: Sequence[Series], model: str | None) -> list[Series]:
+    """The rows of the model that the user named, or of the only one."""
+    models = list(dict.fromkeys(one.model for one in series))
+    if not models:
+        raise ThinkworthError("the run is empty")
+    if model is None and len(models) > 1:
+        raise ThinkworthError(
+            f"there are several models; pick one with --model: {', '.join(models)}"
+        )
+    if model is not None and model not in models:
+        raise ThinkworthError(f"no model {model!r}; --model can be {', '.join(models)}")
+    return [one for one in series if model in (None, one.model)]

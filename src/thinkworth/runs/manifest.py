@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from thinkworth.backends.protocol import checkpoint_change
 from thinkworth.records import Mode, Policy, ThinkworthError
@@ -36,12 +37,8 @@ class Generation(Struct):
     """Fields that a server did not accept, so that its own defaults applied."""
 
     def differences(self, new: "Generation", *, same_weights: bool) -> list[str]:
-        old, now = msgspec.to_builtins(self), msgspec.to_builtins(new)
-        found = _differences("", old, now, ("model", "family", "seed", "extra_body", "switcher"))
-        for mode in self.modes.keys() & new.modes.keys():
-            before, after = old["modes"][mode], now["modes"][mode]
-            found += _differences(f"{mode} mode's ", before, after, ("prompt", "system"))
-            found += _differences(f"{mode} mode's ", before["sampling"], after["sampling"])
+        names = ("model", "family", "seed", "extra_body", "switcher")
+        found = _differences("", asdict(self), asdict(new), names) + _mode_differences(self, new)
         change = checkpoint_change(self.checkpoint, new.checkpoint)
         if change and not same_weights:
             found.append(f"the checkpoint has {change} (if it is a copy, pass --same-weights)")
@@ -113,3 +110,22 @@ def _differences(
         for name in names or old
         if old[name] != new[name]
     ]
+
+
+def unlike_generation(a: Generation | None, b: Generation | None) -> list[str]:
+    """How two runs were prompted and sampled differently, B against A."""
+    if a is None or b is None:
+        return [] if a is b else ["one run was imported, so its prompt and sampling are unknown"]
+    found = _differences("B's ", {"extra_body": a.extra_body}, {"extra_body": b.extra_body})
+    return found + [f"in B, {difference}" for difference in _mode_differences(a, b)]
+
+
+def _mode_differences(old: Generation, new: Generation) -> list[str]:
+    found = []
+    for mode in filter(new.modes.__contains__, old.modes):
+        before, after = asdict(old.modes[mode]), asdict(new.modes[mode])
+        found += _differences(f"{mode} mode's ", before, after, ("prompt", "system"))
+        found += _differences(
+            f"{mode} mode's ", asdict(before["sampling"]), asdict(after["sampling"])
+        )
+    return found

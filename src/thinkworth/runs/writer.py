@@ -67,6 +67,18 @@ class Writer:
         known.size, known.crc = known.size + len(line), zlib.crc32(line, known.crc)
         return graded
 
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Take back what was appended if an import fails, so that it can simply be repeated."""
+        sizes = {name: verdicts.whole_lines(self.path / name) for name in (REPLIES, FAILURES)}
+        try:
+            yield
+        except BaseException:
+            for name, size in sizes.items():
+                if (self.path / name).exists():
+                    os.truncate(self.path / name, size)
+            raise
+
     def note_failure(self, key: Key, reason: str) -> None:
         with (self.path / FAILURES).open("ab") as file:
             file.write(msgspec.json.encode(Failure(key, reason)) + b"\n")
@@ -97,7 +109,7 @@ def writing(path: Path) -> Iterator[Writer]:
     finally:
         lock.release()
         if not (path / MANIFEST).exists() and not _mend(path / REPLIES):
-            for name in (REPLIES, LOCK):  # leave nothing behind of a run that never began
+            for name in (REPLIES, FAILURES, LOCK):  # leave nothing behind of a run that never began
                 (path / name).unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 path.rmdir()

@@ -95,3 +95,14 @@ _ALIASES |= {
 def canonical(name: str) -> str:
     """The catalogue's name for ``aime24``, ``MATH-500`` and the like; else the name as it is."""
     return _ALIASES.get(_letters(name), name)
+
+
+def part_of_suite(suite: str, tasks: set[str]) -> str | None:
+    absent = [task for task in SUITES[suite] if task not in tasks]
+    covered = len(SUITES[suite]) - len(absent)
+    if not (absent and covered):
+        return None
+    return (
+        f"the average covers only {covered} of the {len(SUITES[suite])} tasks of the suite "
+        f"{suite}; it lacks {', '.join(absent)}"
+    )

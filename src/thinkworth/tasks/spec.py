@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from thinkworth.files.reader import SUFFIXES, stem
-from thinkworth.records import Policy, ThinkworthError
+from thinkworth.records import Policy, ThinkworthError, choice
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES, canonical
 
 DEFAULT_MAX_TOKENS = 32 * 1024
@@ -53,9 +53,8 @@ class Spec(Struct, frozen=True):
 
 
 def policy_settings(policy: str) -> Settings:
-    if policy not in _POLICIES:
-        raise ThinkworthError(f"thinking must be one of {', '.join(Policy)}, not {policy!r}")
-    return {flag: at < _POLICIES.index(Policy(policy)) for at, flag in enumerate(FLAGS)}
+    on = _POLICIES.index(choice(Policy, policy, "thinking"))
+    return {flag: at < on for at, flag in enumerate(FLAGS)}
 
 
 def resolve(

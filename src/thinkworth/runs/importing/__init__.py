@@ -1,0 +1,1 @@
+"""Turn replies that were made elsewhere into a run folder."""

@@ -1,0 +1,77 @@
+"""One reply as a file gives it, before it has a key."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from thinkworth.files import cells
+from thinkworth.files.row import RowError
+from thinkworth.records import Gold, Mode, TraceState
+
+_CUT = {"length", "max_tokens", "model_length", "max_output_tokens", "max_length"}
+_MODES = {
+    **dict.fromkeys(("short", "nothink", "nothinking", "nonthinking", "sc", "off"), Mode.SHORT),
+    **dict.fromkeys(("long", "think", "thinking", "lc", "on"), Mode.LONG),
+}
+
+
+class Found(Struct, kw_only=True):
+    model: str | None = None
+    task: str | None = None
+    id: str | None = None
+    problem: str = ""
+    gold: Gold | None = None
+    subject: str | None = None
+    level: str | None = None
+    mode: Mode | None = None
+    sample: int | None = None
+    text: str | None = None
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    tokens: int | None = None
+    reasoning_tokens: int | None = None
+    prompt_trace: TraceState = TraceState.UNKNOWN
+    verdict: bool | None = None
+    failure: str | None = None
+    """Why the source has no reply here."""
+
+
+def finish_reason(value: object) -> str | None:
+    spelled = (cells.label(value) or "unknown").lower()
+    return (
+        None if spelled in ("unknown", "none", "nan") else "length" if spelled in _CUT else spelled
+    )
+
+
+def mode(value: object) -> Mode | None:
+    spelled = cells.label(value)
+    if spelled is None:
+        return None
+    if found := _MODES.get("".join(filter(str.isalpha, spelled.lower()))):
+        return found
+    raise RowError(f"the mode must be short or long, not {spelled!r} (or pass --mode)")
+
+
+def message(content: Any) -> tuple[str | None, str | None]:
+    """The text and the reasoning of a string, a chat message, or a list of messages or parts."""
+    if isinstance(content, dict):
+        text, reasoning = message(content.get("content"))
+        apart = content.get("reasoning_content") or content.get("reasoning")
+        return text or "", cells.text(apart) or reasoning
+    if not isinstance(content, list):
+        return cells.text(content), None
+    parts = [part for part in content if isinstance(part, dict)]
+    if turns := [part for part in parts if part.get("role") == "assistant"]:
+        return message(turns[-1])
+    text = "".join(part.get("text") or "" for part in parts if part.get("type") != "reasoning")
+    return text, "\n".join(part["reasoning"] for part in parts if part.get("reasoning")) or None
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """``value[a][b]...``, or ``None`` where the path leads nowhere."""
+    for step in path:
+        try:
+            value = value[step]
+        except (KeyError, IndexError, TypeError):
+            return None
+    return value

@@ -1,0 +1,57 @@
+"""Find the catalogue's problem for a reply that came without its gold."""
+
+import re
+from collections import defaultdict
+
+from thinkworth.files.row import RowError
+from thinkworth.records import Problem
+from thinkworth.runs.importing.found import Found
+from thinkworth.tasks.overlap import squeeze
+
+# Every copy of these has one order. The AIME sets, for one, do not.
+_FIXED_ORDER = ("gsm8k", "math500")
+_ANCHOR = 12
+
+
+class GoldIndex:
+    def __init__(self, name: str, problems: list[Problem], *, is_file: bool) -> None:
+        self._name, self._is_file = name, is_file
+        self._by_id = {problem.id: problem for problem in problems}
+        self._by_text = {squeeze(problem.text): problem for problem in problems}
+        self._by_end: defaultdict[str, list[str]] = defaultdict(list)
+        for text in self._by_text:
+            self._by_end[text[-_ANCHOR:]].append(text)
+
+    def find(self, found: Found, from_zero: bool) -> Problem:
+        """``from_zero`` says that the file's ids are known to count from 0."""
+        if found.problem:
+            text = squeeze(found.problem)
+            if problem := self._by_text.get(text) or self._within(text):
+                return problem
+            raise RowError(f"no gold, and its problem is not in {self._name}")
+        if found.id is None:
+            raise RowError(f"no gold, and no problem text or id to find one in {self._name} by")
+        number = position(found.id)
+        if self._is_file and number is None and found.id in self._by_id:
+            return self._by_id[found.id]
+        if not (self._is_file or self._name in _FIXED_ORDER):
+            raise RowError(f"no gold or problem text, and copies of {self._name} differ in order")
+        if "0" in self._by_id and not from_zero and number is not None:
+            raise RowError("no gold or problem text, and the ids may count from 0 or from 1")
+        if problem := self._by_id.get(found.id) or self._by_id.get(str(number)):
+            return problem
+        raise RowError(f"no gold, and {self._name} has no problem with the id {found.id}")
+
+    def _within(self, prompt: str) -> Problem | None:
+        """The problem that a prompt holds. After few-shot examples, that is the last one."""
+        for end in range(len(prompt), _ANCHOR - 1, -1):
+            candidates = self._by_end.get(prompt[end - _ANCHOR : end], ())
+            if held := [text for text in candidates if prompt.endswith(text, 0, end)]:
+                return self._by_text[max(held, key=len)]
+        return None
+
+
+def position(identity: str) -> int | None:
+    """The number in ``17``, ``gsm8k-17`` or ``request_17``."""
+    found = re.fullmatch(r"(?:[A-Za-z][A-Za-z0-9]*[-_/:])?(\d{1,9})", identity)
+    return int(found[1]) if found else None

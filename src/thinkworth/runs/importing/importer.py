@@ -1,0 +1,193 @@
+"""Stream files of replies into a run folder: one pass to survey them, one to store them."""
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from thinkworth.backends.counting import count_tokens
+from thinkworth.files.reader import read_rows
+from thinkworth.files.row import Broken, RowError
+from thinkworth.options import ScoreOptions
+from thinkworth.records import Key, Mode, Reply, ThinkworthError, TraceState
+from thinkworth.runs.importing import harnesses
+from thinkworth.runs.importing.found import Found
+from thinkworth.runs.importing.keys import Keys
+from thinkworth.runs.importing.survey import Survey
+from thinkworth.runs.importing.table import Columns
+from thinkworth.runs.importing.tasks import Tasks
+from thinkworth.runs.manifest import Entry, Source, TaskRecord
+from thinkworth.runs.writer import Writer, writing
+from thinkworth.tasks.load import Dataset
+from thinkworth.thinking.template import Tokenizer
+
+log = logging.getLogger(__name__)
+
+NAMED_AT_MOST = 10
+
+
+def import_files(paths: Sequence[Path], options: ScoreOptions) -> bool:
+    """Return whether every row could be used."""
+    if not paths:
+        raise ThinkworthError("name a file of replies")
+    with writing(options.out) as writer:
+        if writer.manifest.generation:
+            raise ThinkworthError(f"{options.out} holds a generated run: use another --out")
+        with writer.all_or_nothing():
+            return _Importer(writer, options, paths).run()
+
+
+class _Importer:
+    def __init__(self, writer: Writer, options: ScoreOptions, paths: Sequence[Path]) -> None:
+        self._writer, self._options = writer, options
+        self._columns = Columns(options.columns(), ignore_mode=bool(options.mode))
+        self._tasks = Tasks(options, paths[0])
+        self._tokenizer = Tokenizer(options.tokenizer) if options.tokenizer else None
+        self._keys = Keys(writer.problems, set(writer.verdicts.by_key()))
+        self._added: Counter[tuple[str, str, Mode]] = Counter()
+        self._survey = Survey()
+        self._sources = self._new_sources(paths)
+
+    def run(self) -> bool:
+        for path in self._sources:
+            for item in self._read(path):
+                if not isinstance(item, Broken):
+                    self._survey.add(path, item[1])
+        prefilled = self._survey.prefilled()
+        for path, source in self._sources.items():
+            self._store_file(path, source, prefilled)
+        broken = [cause for source in self._sources.values() for cause in source.broken]
+        if self._sources and not self._added:
+            more = f" (and {len(broken) - 1} more rows)" if len(broken) > 1 else ""
+            raise ThinkworthError(broken[0] + more if broken else "the files hold no replies")
+        _name_some(self._keys.renamed, "ids stand for several problems, which are kept apart")
+        _name_some(broken, "rows are broken and left out; manifest.json lists them")
+        self._record()
+        return not broken
+
+    def _new_sources(self, paths: Sequence[Path]) -> dict[Path, Source]:
+        sources, known = (
+            {},
+            {(source.name, source.sha256) for source in self._writer.manifest.sources},
+        )
+        for path in dict.fromkeys(paths):
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            if (path.name, digest) in known:
+                log.warning("%s is already in this run; to read it anew, use another --out", path)
+            else:
+                sources[path] = Source(path.name, digest, 0, [])
+        return sources
+
+    def _read(self, path: Path) -> Iterator[tuple[str, Found] | Broken]:
+        options = self._options
+        for row in read_rows(path, self._columns.known):
+            if isinstance(row, Broken):
+                yield row
+                continue
+            harness = harnesses.reader_for(row)
+            try:
+                replies = list(harness(row, path) if harness else self._columns.read(row))
+                # The harnesses' fields are taken as they are, so their types are checked here.
+                for found in replies if harness else ():
+                    msgspec.convert(msgspec.structs.asdict(found), Found)
+                if not replies:
+                    raise RowError("its list of replies is empty")
+            except RowError as error:
+                yield Broken(row.place, str(error))
+                continue
+            except (LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
+                yield Broken(row.place, f"a field is missing or has another shape ({error})")
+                continue
+            for found in replies:
+                found.model = options.model or found.model
+                found.mode = Mode(options.mode or found.mode or Mode.LONG)
+                yield row.place, found
+
+    def _store_file(
+        self, path: Path, source: Source, prefilled: set[tuple[str | None, Path]]
+    ) -> None:
+        self._keys.next_file()
+        repeats = 0
+        for item in self._read(path):
+            source.rows += 1
+            if isinstance(item, Broken):
+                source.broken.append(str(item))
+                continue
+            place, found = item
+            if found.mode is Mode.SHORT:
+                found.prompt_trace = TraceState.CLOSED
+            elif (found.model, path) in prefilled and not found.reasoning:
+                found.prompt_trace = TraceState.OPEN
+            try:
+                repeats += not self._store(found, path, place)
+            except RowError as error:
+                source.broken.append(f"{place}: {error}")
+        if repeats:
+            log.info("%s: %d replies repeat earlier ones exactly, and count once", path, repeats)
+
+    def _store(self, found: Found, path: Path, place: str) -> bool:
+        if found.text is None and found.reasoning is None and not found.failure:
+            if found.verdict is not None and not self._options.verdict_column:
+                raise RowError("no text to grade; --verdict-column NAME takes the source's verdict")
+            if found.verdict is None:
+                found.failure = f"{path.name} gives neither text nor verdict"
+        task = self._tasks.name(found)
+        own = self._tasks.problem(task, found, place, path in self._survey.from_zero)
+        problem = self._keys.problem(task, own, place)
+        models = self._survey.models  # a failed request does not say whose it was
+        model = found.model or (min(models) if found.failure and len(models) == 1 else "unknown")
+        key = self._keys.key(model, task, problem, found, place)
+        if key is None:
+            return False
+        self._added[model, task, key.mode] += 1
+        if found.failure:
+            self._writer.note_failure(key, found.failure)
+        else:
+            reply = _reply(key, found)
+            self._writer.append(
+                count_tokens(reply, self._tokenizer.encode) if self._tokenizer else reply
+            )
+        return True
+
+    def _record(self) -> None:
+        manifest = self._writer.manifest
+        manifest.sources += self._sources.values()
+        entries = {(entry.model, entry.task, entry.mode): entry for entry in manifest.entries}
+        for (model, task, mode), count in self._added.items():
+            spec = self._tasks.spec(task)
+            new = Entry(model, task, str(spec), spec.hash, mode, spec.policy, 0, suite=spec.suite)
+            entries.setdefault((model, task, mode), new).expected += count
+            manifest.tasks[task] = TaskRecord(
+                Dataset([*self._writer.problems[task].values()]).checksum
+            )
+        models, tasks = ([*dict.fromkeys(key[at] for key in entries)] for at in (0, 1))
+        manifest.entries = sorted(
+            entries.values(),
+            key=lambda e: (models.index(e.model), tasks.index(e.task), e.mode != "short"),
+        )
+        self._writer.save()
+
+
+def _reply(key: Key, found: Found) -> Reply:
+    return Reply(
+        *key,
+        text=found.text,
+        reasoning=found.reasoning,
+        finish_reason=found.finish_reason,
+        tokens=found.tokens,
+        reasoning_tokens=found.reasoning_tokens,
+        token_source=None if found.tokens is None else "source",
+        prompt_trace=found.prompt_trace,
+        source_correct=found.verdict,
+    )
+
+
+def _name_some(faults: list[str], summary: str) -> None:
+    for fault in faults[:NAMED_AT_MOST]:
+        log.warning("%s", fault)
+    if len(faults) > NAMED_AT_MOST:
+        log.warning("in all, %d %s", len(faults), summary)

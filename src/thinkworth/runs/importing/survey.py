@@ -1,0 +1,62 @@
+"""A first look at the files, for what no single row can tell."""
+
+import logging
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from thinkworth.records import Mode, TraceState
+from thinkworth.runs.importing.found import Found
+from thinkworth.runs.importing.golds import position
+from thinkworth.thinking.trace import first_marker
+
+log = logging.getLogger(__name__)
+
+# Fewer bare closers than this share of the finished replies look like strays.
+_LEAST_CLOSERS = 0.1
+
+
+class Survey:
+    def __init__(self) -> None:
+        self.from_zero: set[Path] = set()
+        """Files whose ids include 0."""
+        self.models: set[str] = set()
+        self._first: defaultdict[tuple[str | None, Path], Counter[TraceState]] = defaultdict(
+            Counter
+        )
+
+    def add(self, path: Path, found: Found) -> None:
+        self.models |= {found.model} if found.model else set()
+        if found.id and position(found.id) == 0:
+            self.from_zero.add(path)
+        unknown = found.prompt_trace is TraceState.UNKNOWN
+        if found.mode is Mode.LONG and unknown and found.text and not found.reasoning:
+            marker = first_marker(found.text)
+            cut_untagged = marker is TraceState.UNKNOWN and found.finish_reason == "length"
+            self._first[found.model, path][marker] += not cut_untagged
+
+    def prefilled(self) -> set[tuple[str | None, Path]]:
+        """For which model, in which file, the prompt must have held the opener."""
+        overall: defaultdict[str | None, Counter[TraceState]] = defaultdict(Counter)
+        for (model, _), counts in self._first.items():
+            overall[model].update(counts)
+        inferred = set()
+        for (model, path), counts in self._first.items():
+            # A file in which every trace was cut has no tags; the model's other files tell.
+            tagged = counts[TraceState.OPEN] or counts[TraceState.CLOSED]
+            evidence = counts if tagged else overall[model]
+            openers, closers = evidence[TraceState.OPEN], evidence[TraceState.CLOSED]
+            name = f"{model or 'the model'} in {path.name}"
+            if closers and not openers and closers >= _LEAST_CLOSERS * evidence.total():
+                inferred.add((model, path))
+                log.info(
+                    "%s: long replies show a closer and no opener, so the opener was prefilled; "
+                    "a reply with no closer is unfinished",
+                    name,
+                )
+            elif closers:
+                log.warning(
+                    "%s: %d long replies show only a closer, %d an opener and %d neither. If the "
+                    "opener was prefilled, pass --thinking prefilled",
+                    *(name, closers, openers, evidence[TraceState.UNKNOWN]),
+                )
+        return inferred
