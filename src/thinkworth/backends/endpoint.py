@@ -22,6 +22,12 @@ CHAT, RAW = "/chat/completions", "/completions"
 KEY_VARIABLES = ("THINKWORTH_API_KEY", "OPENAI_API_KEY")
 
 
+class KeyRefusedError(ThinkworthError):
+    def __init__(self, message: str, status: int = 401) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 def api_key() -> str | None:
     return next((key for name in KEY_VARIABLES if (key := os.environ.get(name, "").strip())), None)
 
@@ -36,6 +42,19 @@ def connect(silence: float | None) -> aiohttp.ClientSession:
     )
 
 
+def checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise ThinkworthError("a server's address must look like http://localhost:8000/v1")
+    if parts.username or parts.password or parts.query:
+        raise ThinkworthError(f"a server's address must hold no key: put it in {KEY_VARIABLES[0]}")
+    return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
+
+
 def redact(message: str) -> str:
     """Some servers quote the key that they refuse."""
     key = api_key()
@@ -48,14 +67,9 @@ class Endpoint:
     steering: Steering
 
     def __init__(self, url: str, model: Model) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ThinkworthError("--base-url must look like http://localhost:8000/v1")
-        if parts.username or parts.query:
-            raise ThinkworthError(f"--base-url must hold no key: put that in {KEY_VARIABLES[0]}")
-        self.url = url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
-        self.model = model
-        self.dialect = dialects.BY_HOST.get(parts.hostname, dialects.UNKNOWN)
+        self.url, self.model = checked_url(url), model
+        self._family = family_named(model.family) if model.family else None
+        self.dialect = dialects.BY_HOST.get(urlsplit(url).hostname or "", dialects.UNKNOWN)
         self.tokenizer: Tokenizer | None = None
         self.checkpoint: dict[str, str] = {}
         self.context: int | None = None
@@ -125,7 +139,7 @@ class Endpoint:
         return {"prompt": prompt.removeprefix(bos)}
 
     def _steering(self, template: Template | None, source: str | None) -> Steering:
-        name, family, chosen = self.model.name, self.model.family, self.model.tokenizer
+        name, chosen = self.model.name, self.model.tokenizer
         if chosen:
             tokenizer = Tokenizer(chosen)
             own = tokenizer.template()
@@ -139,7 +153,7 @@ class Endpoint:
             template = template or tokenizer.template()
         self.tokenizer = tokenizer if (chosen or template) and tokenizer.can_encode else None
         names = f"{name} {source or self.checkpoint.get('file', '')}"
-        return Steering(family_named(family) if family else detect(names, template), template)
+        return Steering(self._family or detect(names, template), template)
 
     async def _get(
         self, session: aiohttp.ClientSession, url: str, *, optional: bool = False
@@ -165,7 +179,8 @@ class Endpoint:
         """A wrong key, model name or address, in the server's own words."""
         message = f"{self.url} answered {status}: {redact(error_message(body))}"
         if status in (401, 403):
-            return ThinkworthError(f"{message} (the key is read from {' or '.join(KEY_VARIABLES)})")
+            hint = f"the key is read from {' or '.join(KEY_VARIABLES)}"
+            return KeyRefusedError(f"{message} ({hint})", status)
         if self.served and self.model.name not in self.served:
             return ThinkworthError(f"{message} (it serves {', '.join(self.served[:8])})")
         if not self.url.endswith("/v1"):

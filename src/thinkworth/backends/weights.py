@@ -10,7 +10,9 @@ from thinkworth.thinking.steering import Steering
 from thinkworth.thinking.template import Template
 
 
-def load(name: str, kind: str, tokenizer: str | None = None, **options: Any) -> tuple[Any, Any]:
+def load(
+    name: str, kind: str, tokenizer: str | None = None, seed: int = 0, **options: Any
+) -> tuple[Any, Any]:
     """A model of an ``AutoModel`` kind, on the best device, and its tokenizer."""
     require("local", f"running {name} in this process", "torch", "transformers")
     import torch
@@ -19,6 +21,7 @@ def load(name: str, kind: str, tokenizer: str | None = None, **options: Any) -> 
     from thinkworth.backends.decoding import best_device
 
     device = best_device()
+    torch.manual_seed(seed)  # for a head that the checkpoint lacks
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # Half precision is slow on most processors.

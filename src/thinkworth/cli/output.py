@@ -1,12 +1,20 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
+import json
 import logging
 import sys
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 from cyclopts import Parameter
 
+if TYPE_CHECKING:
+    from thinkworth.report.tables import Table
+
+Format = Annotated[
+    Literal["text", "markdown", "csv", "latex"], Parameter(help="How to print the tables.")
+]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON, not a table.")]
 
 
@@ -28,6 +36,14 @@ class Notices(logging.Handler):
 
 
 def print_json(value: object) -> None:
-    import json
-
     print(json.dumps(msgspec.to_builtins(value, str_keys=True), indent=2))
+
+
+def print_tables(tables: "Sequence[Table]", format: str) -> None:
+    from thinkworth.report import documents, terminal
+
+    if format == "text":
+        for table in tables:
+            terminal.print_table(table)
+    else:
+        print("\n".join(documents.WRITERS[format](table) for table in tables), end="")

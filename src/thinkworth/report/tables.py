@@ -1,10 +1,20 @@
 """Results laid out as cells of text, for the terminal, Markdown, LaTeX and HTML to share."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from thinkworth.analysis.summary import Row
 from thinkworth.report.results import Report
+
+if TYPE_CHECKING:  # these bring NumPy, which a plain report does without
+    from thinkworth.analysis.compare import Comparison
+    from thinkworth.analysis.curves import Point
+    from thinkworth.switcher.evaluation import Evaluation
+    from thinkworth.switcher.switcher import Record
+
+
+FLIPS_NAMED = 10
 
 
 class Table(NamedTuple):
@@ -62,3 +72,92 @@ def results_table(report: Report) -> Table:
     model = f"{min(models)}: " if len(models) == 1 else ""
     title = f"{model}rates in %, scored by the policy {policies}"
     return Table(title, list(columns), [[c(row) for c in columns.values()] for row in rows], labels)
+
+
+def evaluation_tables(found: "Evaluation") -> list[Table]:
+    def cells(point: "Point | None") -> list[str]:
+        return [percent(point.accuracy), whole(point.tokens)] if point else ["-", "-"]
+
+    tasks = [curve.task for curve in found.tasks]
+    groups = [*tasks, "average"] if len(tasks) > 1 else tasks
+    header = ["strategy", *(name for group in groups for name in (group, "tokens")), "thought"]
+    rows = [
+        [
+            row.name,
+            *(cell for group in groups for cell in cells(row.tasks.get(group, row.average))),
+            percent(row.average.thought_share if row.average else None),
+        ]
+        for row in found.table
+    ]
+    spending = Table(f"{found.model}: accuracy in % and mean tokens", header, rows, labels=1)
+
+    header = ["router", "task", "problems", "AUC-AC", "nAUC-AC", "95% interval"]
+    rows = [
+        [
+            *(router.name, curve.task, whole(curve.problems)),
+            *(_fraction(curve.auc_ac), _fraction(curve.nauc_ac)),
+            interval((curve.ci95 or {}).get("nauc_ac"), _fraction),
+        ]
+        for router in found.routers
+        for curve in ([*router.tasks, router.average, router.pooled] if tasks[1:] else router.tasks)
+    ]
+    return [spending, Table("Area under accuracy against tokens", header, rows, labels=2)]
+
+
+def comparison_tables(found: "Comparison") -> list[Table]:
+    def points(rate: float) -> str:
+        return f"{rate * 100:+.1f}"
+
+    def tokens(count: float) -> str:
+        return f"{count:+,.0f}"
+
+    header = [
+        "task",
+        "mode",
+        "gap",
+        "problems",
+        "A",
+        "B",
+        "B - A",
+        "95% interval",
+        "gained",
+        "lost",
+    ]
+    header += ["tokens", "token interval"]
+    rows = [
+        [
+            *(row.task, row.mode, "beyond noise" if row.beyond_noise else "within noise"),
+            *(whole(row.problems), percent(row.accuracy_a), percent(row.accuracy_b)),
+            *(points(row.accuracy_difference), interval(row.ci95, points)),
+            *(whole(len(row.gained)), whole(len(row.lost))),
+            "-" if row.token_difference is None else tokens(row.token_difference),
+            interval(row.token_ci95, tokens),
+        ]
+        for row in found.rows + (found.average if len(found.rows) > len(found.average) else [])
+    ]
+    flips = [
+        [row.task, row.mode, way, ", ".join(ids[:FLIPS_NAMED] + ["..."] * bool(ids[FLIPS_NAMED:]))]
+        for row in found.rows
+        for way, each in (("gained", row.gained), ("lost", row.lost))
+        if (ids := [flip.problem_id for flip in each])
+    ]
+    gaps = Table(f"A is {found.a}, B is {found.b}; accuracy in %", header, rows, labels=3)
+    flipped = Table("Problems that flipped", ["task", "mode", "in B", "ids"], flips, labels=4)
+    return [gaps, flipped] if flips else [gaps]
+
+
+def training_summary(record: "Record", folder: Path) -> str:
+    reached = record.validation
+    return (
+        f"Saved {folder}: {record.method}, trained on {sum(record.tasks.values()):,} problems, "
+        f"threshold {record.threshold:.4g}.\n"
+        f"On {whole(reached['problems'])} validation problems, "
+        f"{percent(reached['thought_share'])}% think: "
+        f"accuracy {percent(reached['accuracy'])}% at {whole(reached['tokens'])} tokens, "
+        f"against {percent(reached['long_accuracy'])}% at {whole(reached['long_tokens'])} when "
+        f"all think (nAUC-AC {_fraction(reached['nauc_ac'])})."
+    )
+
+
+def _fraction(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"

@@ -1,0 +1,102 @@
+"""How well each way of ordering problems does on recorded short and long replies.
+
+    python benchmarks/switcher_quality.py [ours] [paper] [bert]
+
+ours    the default method and ordering by benchmark alone: 5 folds, 3 seeds (a minute)
+paper   the paper's network and rule on a text encoder: 5 folds, 3 seeds (needs the extra local)
+bert    ModernBERT-base on one split of the first seed, beside ours on that split (half an hour)
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from thinkworth.analysis.curves import Scores, curves
+from thinkworth.options import ScoreOptions, TrainOptions
+from thinkworth.runs.folder import Run
+from thinkworth.runs.importing.importer import import_files
+from thinkworth.switcher import training
+from thinkworth.switcher.evaluation import evaluate
+from thinkworth.switcher.predictor import folds
+
+PAIRED = Path(__file__).resolve().parents[2] / "shared/data/replies/paired"
+SETS = {"R1-Distill-1.5B": "r1-distill*", "unrecorded": "unrecorded*"}
+NOT_WORTH_IT = {"Qwen3-8B": "qwen3-8b_gsm8k*", "Qwen3.5-27B": "qwen3.5*"}
+SEEDS = (0, 1, 2)
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load(pattern):
+    with tempfile.TemporaryDirectory() as folder:
+        options = ScoreOptions(out=Path(folder), verdict_column="source_correct")
+        import_files(sorted(PAIRED.glob(pattern)), options)
+        return training.labelled([Run(folder)], None)
+
+
+def show(label, pairs, seeds):
+    """Means over the seeds, of nAUC-AC and of the ends of its bootstrap interval."""
+    found = [curves(pairs, scores) for scores in seeds]
+    parts = []
+    for same in zip(*([one.pooled, *one.tasks] for one in found), strict=True):
+        value, low, high = np.mean([(c.nauc_ac, *c.ci95["nauc_ac"]) for c in same], axis=0)
+        parts.append(f"{same[0].task} {value:.4f} ({low:.3f} to {high:.3f})")
+    print(f"  {label}: {'; '.join(parts)}", flush=True)
+
+
+def by_benchmark(pairs, seed):
+    """Each benchmark's gain per token in the other folds. A baseline, never a feature."""
+    fold, scores = folds(pairs, 5, seed), np.zeros(len(pairs))
+    for number in range(5):
+        for task in pairs.tasks:
+            others = pairs[(fold != number) & (pairs.task == task)]
+            ratio = others.gain.mean() / others.extra_tokens.mean()
+            scores[(fold == number) & (pairs.task == task)] = ratio
+    # Only the order of the benchmarks is this router's; the folds' differences are noise.
+    means = {task: scores[pairs.task == task].mean() for task in pairs.tasks}
+    return Scores("", np.array([means[task] for task in pairs.task]))
+
+
+def validated(data, **options):
+    return [training.cross_validate(data, 5, TrainOptions(seed=s, **options)) for s in SEEDS]
+
+
+def ours(data):
+    show("default", data.pairs, validated(data))
+    show("benchmark alone", data.pairs, [by_benchmark(data.pairs, seed) for seed in SEEDS])
+    start = time.process_time()
+    switcher = training.train(data, TrainOptions())
+    trained, times = time.process_time() - start, []
+    for text in data.pairs.text:
+        start = time.perf_counter()
+        switcher.decide(text)
+        times.append(1000 * (time.perf_counter() - start))
+    median, worst = np.percentile(times, [50, 99])
+    print(f"  trains in {trained:.1f} CPU s; decides in {median:.2f} ms (99%: {worst:.2f} ms)")
+
+
+def paper(data):
+    show("default with the encoder", data.pairs, validated(data, encoder=ENCODER))
+    show("paper's rule", data.pairs, validated(data, method="thinkswitcher", encoder=ENCODER))
+
+
+def bert(data):
+    test = folds(data.pairs, 5, SEEDS[0]) == 0
+    for method in ("ridge", "bert"):
+        switcher = training.train(
+            data._replace(pairs=data.pairs[~test]), TrainOptions(method=method)
+        )
+        scores = np.array(switcher.scores(list(data.pairs.text[test])))
+        show(f"{method} on one split", data.pairs[test], [Scores("", scores)])
+
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or ["ours"]
+    for name, pattern in SETS.items():
+        print(name, flush=True)
+        for part in chosen:
+            {"ours": ours, "paper": paper, "bert": bert}[part](load(pattern))
+    for name, pattern in NOT_WORTH_IT.items() if "ours" in chosen else ():
+        print(f"{name}: {evaluate(load(pattern), folds=5).advice}")

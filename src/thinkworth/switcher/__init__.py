@@ -1,0 +1,1 @@
+"""Predict from a problem's text whether thinking about it will pay."""

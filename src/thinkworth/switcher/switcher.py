@@ -1,0 +1,147 @@
+"""A trained switcher, and its folder of JSON and safetensors.
+
+switcher = Switcher.load("switchers/qwen3")
+switcher.decide("What is 6 times 7?")      # Mode.SHORT
+"""
+
+import hashlib
+import logging
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+from msgspec import Struct
+from safetensors import SafetensorError
+
+from thinkworth.records import Mode, ThinkworthError
+from thinkworth.switcher.encoders import Embedding, Encoder
+from thinkworth.switcher.predictor import Predictor
+from thinkworth.version import __version__
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+RECORD = "switcher.json"
+
+
+class Record(Struct, kw_only=True):
+    format_version: int = FORMAT
+    thinkworth_version: str = __version__
+    method: str
+    model: str
+    """The model whose replies it learned from."""
+    family: str | None
+    features: list[str]
+    embedding: Embedding | None
+    threshold: float
+    settings: dict[str, Any]
+    validation: dict[str, float | None]
+    prompts: list[str]
+    """The prompts of its runs. It learned from bare problems, so it takes these off a text."""
+    tasks: dict[str, int]
+    fingerprints: list[str]
+    """Of its training problems."""
+
+
+class Switcher:
+    """Says whether a problem is worth thinking about."""
+
+    def __init__(self, record: Record, predictor: Predictor) -> None:
+        self.record, self._predictor = record, predictor
+        self.threshold = record.threshold
+        """Texts that score at least this think."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, threshold: float | None = None) -> Self:
+        """Load a switcher's folder. Torch is imported only if its features need it."""
+        folder = Path(path)
+        if not (folder / RECORD).is_file():
+            raise ThinkworthError(f"{folder} is not a switcher; `thinkworth train` makes one")
+        if threshold is not None and math.isnan(threshold):
+            raise ThinkworthError("the threshold must be a number")
+        try:
+            data = (folder / RECORD).read_bytes()
+            version = msgspec.json.decode(data, type=dict[str, Any]).get("format_version")
+            if version != FORMAT:
+                raise ValueError(f"format version {version} needs a newer thinkworth")
+            record = msgspec.json.decode(data, type=Record)
+            switcher = cls(record, _load_predictor(record, folder))
+        except (OSError, ValueError, KeyError, SafetensorError, msgspec.DecodeError) as error:
+            raise ThinkworthError(f"cannot load the switcher {folder}: {error}") from None
+        switcher.threshold = record.threshold if threshold is None else threshold
+        return switcher
+
+    def decide(self, text: str) -> Mode:
+        """The mode for a problem: ``"long"`` to think, ``"short"`` not to."""
+        return self.mode_for(self.score(text))
+
+    def score(self, text: str) -> float:
+        """The higher, the more a problem is worth thinking about."""
+        return self.scores([text])[0]
+
+    def scores(self, texts: Sequence[str]) -> list[float]:
+        bare = [self._unwrap(text) for text in texts]
+        return self._predictor.scores(bare).tolist() if bare else []
+
+    def mode_for(self, score: float) -> Mode:
+        return Mode.LONG if score >= self.threshold else Mode.SHORT
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """A switcher that is already at the path is replaced once the new one is whole."""
+        folder = Path(path).resolve()
+        check_destination(folder)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch)
+            self._predictor.save(draft)
+            record = msgspec.structs.replace(self.record, threshold=self.threshold)
+            (draft / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+            folder.mkdir(exist_ok=True)
+            for file in draft.iterdir():
+                shutil.rmtree(folder / file.name, ignore_errors=True)
+                file.replace(folder / file.name)
+
+    def _unwrap(self, text: str) -> str:
+        for prompt in self.record.prompts:
+            before, _, after = prompt.partition("{problem}")
+            text = text.strip().removeprefix(before.strip()).removesuffix(after.strip())
+        return text.strip()
+
+
+def check_destination(folder: Path) -> None:
+    if folder.is_file() or (
+        folder.is_dir() and any(folder.iterdir()) and not (folder / RECORD).exists()
+    ):
+        raise ThinkworthError(f"{folder} holds other files: give --out a new or empty folder")
+
+
+def digest(folder: Path) -> str:
+    """Tells one switcher's weights from another's."""
+    found = hashlib.sha256()
+    for path in sorted(folder.rglob("*.safetensors")):
+        with path.open("rb") as file:
+            found.update(hashlib.file_digest(file, "sha256").digest())
+    return found.hexdigest()[:16]
+
+
+def warn_if_foreign(switcher: Switcher, model: str) -> None:
+    if switcher.record.model != model:
+        log.warning("the switcher was trained on %s, not %s", switcher.record.model, model)
+
+
+def _load_predictor(record: Record, folder: Path) -> Predictor:
+    from thinkworth.switcher import bert, mlp, ridge
+
+    encoder = Encoder(record.embedding) if record.embedding else None
+    if record.method == "ridge":
+        return ridge.GainPerToken.load(folder, encoder)
+    if record.method == "thinkswitcher" and encoder:
+        return mlp.Network.load(folder, encoder)
+    if record.method == "bert":
+        return bert.FineTuned.load(folder)
+    raise ValueError(f"the method {record.method!r} needs a newer thinkworth")

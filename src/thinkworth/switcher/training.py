@@ -1,0 +1,138 @@
+"""Train a switcher from runs, or score each problem by one that never saw it."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import asdict
+
+from thinkworth.analysis.curves import Scores, point
+from thinkworth.analysis.pairs import Pairs, pair_up
+from thinkworth.analysis.sweep import areas, sweep
+from thinkworth.options import TrainOptions
+from thinkworth.records import ThinkworthError
+from thinkworth.runs.folder import Run, one_model
+from thinkworth.switcher import bert, mlp, ridge
+from thinkworth.switcher.calibration import threshold_for
+from thinkworth.switcher.encoders import Embedding, Encoder
+from thinkworth.switcher.predictor import Fit, folds
+from thinkworth.switcher.switcher import Record, Switcher
+from thinkworth.tasks.load import OMNI_MATH_OVERLAP
+from thinkworth.tasks.overlap import fingerprint
+
+log = logging.getLogger(__name__)
+
+FEWEST_PROBLEMS = 20
+
+
+class Labelled(NamedTuple):
+    """One model's paired results, and what a switcher must remember of their runs."""
+
+    model: str
+    pairs: Pairs
+    family: str | None
+    prompts: list[str]
+
+    def with_text(self) -> "Labelled":
+        known = self.pairs.text != ""
+        if not known.any():
+            raise ThinkworthError(
+                "the problems have no text: repeat `thinkworth score` with --column problem=NAME"
+            )
+        if not known.all():
+            log.warning("problems left out for lack of their text: %d", np.sum(~known))
+        return self._replace(pairs=self.pairs[known])
+
+
+def labelled(runs: Sequence[Run], model: str | None) -> Labelled:
+    series = one_model([one for run in runs for one in run.series], model)
+    pairs, notes = pair_up(series)
+    for note in notes:
+        log.warning("%s", note)
+    made = [run.manifest.generation for run in runs if run.manifest.generation]
+    prompts = sorted({mode.prompt for how in made for mode in how.modes.values()})
+    return Labelled(series[0].model, pairs, made[0].family if made else None, prompts)
+
+
+def refuse_leaks(runs: Sequence[Run]) -> None:
+    for run in runs:
+        for task, record in run.manifest.tasks.items():
+            if task in ("omni_math", "omni_math_rule") and "omni_math_500" not in record.screened:
+                raise ThinkworthError(f"{run.path}: {OMNI_MATH_OVERLAP}")
+
+
+def train(data: Labelled, options: TrainOptions) -> Switcher:
+    options.check()
+    pairs, encoder = data.pairs, _encoder(data.model, options)
+    _need(pairs, FEWEST_PROBLEMS, "training")
+    fit = _fit(pairs, encoder, options)
+    threshold = threshold_for(options, fit.validation, fit.scores)
+    swept = sweep(fit.validation, fit.scores)
+    found = areas(swept.tokens, swept.accuracy)
+    reached = point(fit.validation, fit.scores >= threshold, np.ones(len(fit.scores)))
+    validation = asdict(reached) | {
+        "problems": len(fit.scores),
+        "long_accuracy": float(swept.accuracy[-1]),
+        "long_tokens": float(swept.tokens[-1]),
+        "nauc_ac": found and found.nauc_ac,
+    }
+    del validation["threshold"]
+    features = {"ridge": ["words", "counts"], "bert": ["fine-tuned encoder"]}.get(
+        options.method, []
+    )
+    record = Record(
+        method=options.method,
+        model=data.model,
+        family=data.family,
+        features=features + ["embedding"] * bool(encoder),
+        embedding=encoder.embedding if encoder else None,
+        threshold=threshold,
+        settings=fit.settings | {"seed": options.seed},
+        validation=validation,
+        prompts=data.prompts,
+        tasks=dict(Counter(pairs.task)),
+        fingerprints=sorted(set(map(fingerprint, pairs.text))),
+    )
+    return Switcher(record, fit.predictor)
+
+
+def cross_validate(data: Labelled, count: int, options: TrainOptions) -> Scores:
+    """Each fold's threshold too is set without that fold."""
+    options.check()
+    if count < 2:
+        raise ThinkworthError(f"--cross-validate needs at least 2 folds, not {count}")
+    pairs, encoder = data.pairs, _encoder(data.model, options)
+    _need(pairs, max(count, -(-FEWEST_PROBLEMS * count // (count - 1))), f"{count}-fold validation")
+    fold = folds(pairs, count, options.seed)
+    scores, thinks = np.zeros(len(pairs)), np.zeros(len(pairs), bool)
+    for held_out in (fold == number for number in range(count)):
+        fit = _fit(pairs[~held_out], encoder, options)
+        scores[held_out] = fit.predictor.scores(list(pairs.text[held_out]))
+        thinks[held_out] = scores[held_out] >= threshold_for(options, fit.validation, fit.scores)
+    return Scores(f"{options.method} ({count}-fold)", scores, thinks)
+
+
+def _fit(pairs: Pairs, encoder: Encoder | None, options: TrainOptions) -> Fit:
+    if options.method == "bert":
+        return bert.fit(pairs, options)
+    if options.method == "thinkswitcher" and encoder:
+        return mlp.fit(pairs, encoder, options)
+    return ridge.fit(pairs, encoder, options.seed)
+
+
+def _encoder(model: str, options: TrainOptions) -> Encoder | None:
+    asked = options.encoder or options.embeddings_url or options.method == "thinkswitcher"
+    if options.method == "bert" or not asked:
+        return None
+    layer = -1 if options.layer is None else options.layer
+    return Encoder(Embedding(options.encoder or model, layer, options.embeddings_url))
+
+
+def _need(pairs: Pairs, count: int, purpose: str) -> None:
+    if (distinct := len(set(map(fingerprint, pairs.text)))) < count:
+        raise ThinkworthError(
+            f"{purpose} needs at least {count} different problems in both modes, and there are "
+            f"{distinct}: repeat `thinkworth run --mode both` with a higher --limit or more tasks"
+        )
