@@ -1,0 +1,1 @@
+"""An OpenAI-compatible proxy that picks the mode for each request."""

@@ -1,0 +1,67 @@
+"""From the upstream's reply to the client's. Bytes pass untouched unless they must change."""
+
+import re
+from typing import Any
+
+import msgspec
+
+_TOKENS = re.compile(rb'"completion_tokens"\s*:\s*(\d+)')
+_EVENT_END = re.compile(rb"\r?\n\r?\n")
+
+
+class Relay:
+    """One reply, whole or streamed."""
+
+    def __init__(self, prefill: str | None, *, wants_usage: bool) -> None:
+        """``prefill`` is set, if only to ``""``, when a completion must become a chat reply."""
+        self.tokens = 0
+        self._prefill, self._wants_usage = prefill, wants_usage
+        self._started: set[object] = set()
+        self._rest = b""
+
+    def whole(self, body: bytes) -> bytes:
+        self._count(body)
+        said = None if self._prefill is None else _decode(body)
+        return msgspec.json.encode(self._as_chat(said, "message")) if said else body
+
+    def feed(self, data: bytes) -> bytes:
+        """The events that a piece of the stream completes."""
+        *events, self._rest = _EVENT_END.split(self._rest + data)
+        return b"".join(map(self._event, events))
+
+    def flush(self) -> bytes:
+        return self._event(self._rest) if self._rest.strip() else b""
+
+    def _event(self, event: bytes) -> bytes:
+        has_usage = self._count(event)
+        if self._prefill is not None or (has_usage and not self._wants_usage):
+            head, _, payload = event.partition(b"data:")
+            if said := _decode(payload):
+                if not (said["choices"] or self._wants_usage):
+                    return b""
+                if self._prefill is not None:
+                    event = head + b"data: " + msgspec.json.encode(self._as_chat(said, "delta"))
+        return event + b"\n\n"
+
+    def _count(self, data: bytes) -> bool:
+        if found := _TOKENS.search(data):
+            self.tokens = int(found[1])
+        return bool(found)
+
+    def _as_chat(self, said: dict[str, Any], holder: str) -> dict[str, Any]:
+        for choice in said["choices"]:
+            turn = {"content": choice.pop("text", None) or ""}
+            if choice.get("index") not in self._started:
+                self._started.add(choice.get("index"))
+                turn = {"role": "assistant", "content": (self._prefill or "") + turn["content"]}
+            choice[holder] = turn
+        return said | {"object": "chat.completion" + (".chunk" if holder == "delta" else "")}
+
+
+def _decode(payload: bytes) -> dict[str, Any] | None:
+    """A completion or a chunk of one; ``None`` for errors, comments and ``[DONE]``."""
+    try:
+        said = msgspec.json.decode(payload)
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+    return said if isinstance(said, dict) and isinstance(said.get("choices"), list) else None
