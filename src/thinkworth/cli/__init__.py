@@ -1,5 +1,6 @@
 """The ``thinkworth`` command. Each module here is one command, and imports its work on use."""
 
+import contextlib
 import logging
 import os
 import sys
@@ -8,7 +9,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from thinkworth.cli import report, run, tasks
+from thinkworth.cli import compare, curve, report, run, score, serve, show, tasks, train
 from thinkworth.cli.output import Notices
 from thinkworth.records import ThinkworthError
 from thinkworth.version import __version__
@@ -23,7 +24,17 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., int | None], ...] = (tasks.tasks, run.run, report.report)
+_COMMANDS: tuple[Callable[..., int | None], ...] = (
+    tasks.tasks,
+    run.run,
+    score.score,
+    report.report,
+    show.show,
+    compare.compare,
+    train.train,
+    curve.curve,
+    serve.serve,
+)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
@@ -38,6 +49,9 @@ def invoke(arguments: Sequence[str]) -> int:
     except (ThinkworthError, CycloptsError) as error:
         log.error("%s", error)
         return 2
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return 1
     except BrokenPipeError:  # such as `thinkworth show RUN | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -50,4 +64,15 @@ def invoke(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _allow_many_connections()
     sys.exit(invoke(sys.argv[1:]))
+
+
+def _allow_many_connections() -> None:
+    """The usual limit of 256 or 1,024 open files is too few for hundreds of streams."""
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))

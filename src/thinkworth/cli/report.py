@@ -1,26 +1,51 @@
 import logging
 from pathlib import Path
 
-from thinkworth.cli.output import Json, print_json
+from thinkworth.cli.output import Format, Json, print_json, print_tables
 from thinkworth.options import Thinking
-from thinkworth.records import Policy, ThinkworthError
+from thinkworth.records import ThinkworthError
 
 log = logging.getLogger(__name__)
 
 
-def report(*runs: Path, thinking: Thinking | None = None, json: Json = False) -> None:
-    """Show the results of runs side by side. No model is called."""
+def report(
+    *runs: Path,
+    thinking: Thinking | None = None,
+    json: Json = False,
+    format: Format = "text",
+    html: Path | None = None,
+    switcher: tuple[Path, ...] = (),
+    export: Path | None = None,
+) -> None:
+    """Show the results of runs side by side. No model is called.
+
+    Args:
+        runs: Run folders.
+        thinking: Score by this policy, not by each run's own.
+        html: Also write one self-contained page, with charts and a browser of samples.
+        switcher: Draw this switcher on the page; by default, a cross-validated one is drawn.
+        export: Also write a row for each sample, to a .csv or .parquet file.
+    """
     from thinkworth.report import results, tables
     from thinkworth.runs.folder import Run
 
     if not runs:
         raise ThinkworthError("name a run folder")
-    found = results.build([Run(path) for path in runs], Policy(thinking) if thinking else None)
+    if switcher and not html:
+        raise ThinkworthError("--switcher needs --html; `thinkworth curve` prints its table")
+    opened = [Run(path, thinking) for path in runs]
+    found = results.build(opened)
+    if export:
+        from thinkworth.report.export import export as write_rows
+
+        write_rows(opened, export)
+    if html:
+        from thinkworth.report.page import render
+
+        html.write_text(render(opened, found, switcher), "utf-8", errors="replace")
     if json:
         print_json(found)
     else:
-        from thinkworth.report.terminal import print_table
-
-        print_table(tables.results_table(found))
+        print_tables([tables.results_table(found)], format)
     for warning in found.warnings:
         log.warning("%s", warning)

@@ -1,0 +1,229 @@
+"""The report's charts, drawn with Matplotlib."""
+
+import io
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+
+from thinkworth.analysis import stats
+from thinkworth.analysis.curves import Curves
+from thinkworth.analysis.strategies import Strategy
+from thinkworth.records import Outcome, Problem, Series, ThinkworthError
+from thinkworth.report.text import inert
+
+MOST_POINTS, MOST_GROUPS = 400, 12
+
+_STYLE = {
+    "text.parse_math": False,  # names come from files, and may hold dollar signs
+    "svg.fonttype": "none",
+    "svg.hashsalt": "thinkworth",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_OUTCOME_COLOURS = ("#009e73", "#d55e00", "#e69f00", "#6b5ca5", "#999999")
+_TOKENS = FuncFormatter(lambda value, _: f"{value:,.0f}")
+
+Chart = Callable[[Axes], None]
+
+
+def svg(chart: Chart, height: float = 3.6) -> str:
+    """An element for a page."""
+    text = io.StringIO()
+    _draw(chart, text, "svg", height)
+    return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def save(chart: Chart, path: Path) -> None:
+    if path.suffix.lower() not in (".svg", ".png"):
+        raise ThinkworthError(f"--plot writes .svg or .png, not {path.name}")
+    _draw(chart, path, path.suffix.lower()[1:], 4.2)
+
+
+def trade_off(table: Sequence[Strategy], routers: Sequence[Curves]) -> Chart:
+    """Accuracy against tokens, averaged over tasks."""
+
+    def draw(axes: Axes) -> None:
+        ends = [row.average for row in table[:2] if row.average]
+        tokens, accuracy = [end.tokens for end in ends], [end.accuracy for end in ends]
+        axes.plot(tokens, accuracy, "--", color="#777777", label="random")
+        for at, router in enumerate(routers):
+            colour, curve = _COLOURS[at % len(_COLOURS)], router.average
+            points = [*curve.points[:: 1 + len(curve.points) // MOST_POINTS], curve.points[-1]]
+            area = "" if curve.nauc_ac is None else f", nAUC-AC {curve.nauc_ac:.3f}"
+            line = [p.tokens for p in points], [p.accuracy for p in points]
+            axes.plot(*line, color=colour, label=_label(router.name) + area)
+            if chosen := curve.chosen:
+                label = f"its threshold: {chosen.thought_share:.0%} think"
+                axes.plot(
+                    chosen.tokens,
+                    chosen.accuracy,
+                    "D",
+                    color=colour,
+                    mec="white",
+                    ms=8,
+                    label=label,
+                )
+        for end, name, marker in zip(ends, ("short only", "long only"), "os", strict=True):
+            axes.plot(end.tokens, end.accuracy, marker, color="black", label=name)
+        _finish(axes, "mean tokens", "accuracy")
+
+    return draw
+
+
+def against_cap(series: Sequence[Series]) -> Chart:
+    """What each row would score with a lower cap: a longer reply is cut, and earns 0."""
+
+    def draw(axes: Axes) -> None:
+        longest = max(max(_lengths(one), default=1) for one in series)
+        shortest = min(min(_lengths(one), default=longest) for one in series)
+        caps = np.geomspace(max(1, shortest * 0.8), max(2, longest * 1.05), 120)
+        for one, style in zip(series, _styles(series), strict=True):
+            lengths, weights = [], []
+            for group in one.samples.values():
+                right = [s.tokens or 0 for s in group if s.verdict(one.policy).correct]
+                lengths += right
+                weights += [1 / len(group) / len(one.samples)] * len(right)
+            earned = np.histogram(lengths, [0, *(caps + 1e-6)], weights=weights)[0].cumsum()
+            axes.plot(caps, earned, style[1], color=style[0], label=_name(one))
+        _log_tokens(axes)
+        _finish(axes, "token cap", "accuracy")
+
+    return draw
+
+
+def outcomes(series: Sequence[Series]) -> Chart:
+    def draw(axes: Axes) -> None:
+        found = [
+            [s.verdict(one.policy).outcome for g in one.samples.values() for s in g]
+            for one in series
+        ]
+        left = np.zeros(len(series))
+        for outcome, colour in zip(Outcome, _OUTCOME_COLOURS, strict=True):
+            shares = np.array([each.count(outcome) / len(each) for each in found])
+            axes.barh(
+                range(len(series)), shares, left=left, color=colour, label=outcome.replace("_", " ")
+            )
+            left += shares
+        _rows(axes, [_name(one) for one in series])
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.figure.legend(loc="outside lower center", ncols=5, columnspacing=0.8, handlelength=1)
+
+    return draw
+
+
+def lengths(series: Sequence[Series]) -> Chart:
+    def draw(axes: Axes) -> None:
+        boxes = axes.boxplot(
+            [_lengths(one) for one in series],
+            positions=range(len(series)),
+            orientation="horizontal",
+            whis=(0, 100),
+            widths=0.6,
+            patch_artist=True,
+            medianprops={"color": "black"},
+        )
+        for box in boxes["boxes"]:
+            box.set_facecolor("#bcdcf0")
+        _rows(axes, [_name(one) for one in series])
+        _log_tokens(axes)
+        axes.set_xlabel("tokens: least, quartiles, most")
+
+    return draw
+
+
+def groups_of(series: Series, field: Callable[[Problem], str | None]) -> dict[str, list[float]]:
+    """Per-problem pass rates by subject or level: the largest groups, in natural order."""
+    rates = defaultdict(list)
+    for name, group in series.samples.items():
+        if label := field(series.problems[name]):
+            rates[label].append(sum(s.verdict(series.policy).correct for s in group) / len(group))
+    largest = sorted(rates, key=lambda label: -len(rates[label]))[:MOST_GROUPS]
+    order = sorted(largest, key=lambda label: re.sub(r"^\d+", lambda n: n[0].zfill(9), label))
+    return {label: rates[label] for label in order}
+
+
+def by_group(series: Sequence[Series], field: Callable[[Problem], str | None]) -> Chart:
+    """Accuracy with its interval, for the rows of one task."""
+
+    def draw(axes: Axes) -> None:
+        labels = list(groups_of(series[0], field))
+        for at, one in enumerate(series):
+            found = {k: stats.accuracy(v) for k, v in groups_of(one, field).items() if k in labels}
+            rows = [labels.index(label) + (at - (len(series) - 1) / 2) * 0.25 for label in found]
+            margins = np.array([(e.value - e.low, e.high - e.value) for e in found.values()]).T
+            values, colour = [e.value for e in found.values()], _COLOURS[at % len(_COLOURS)]
+            axes.errorbar(
+                values, rows, xerr=margins if found else None, fmt="o", color=colour, label=one.mode
+            )
+        _rows(axes, [_label(label) for label in labels])
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_xlim(-0.02, 1.02)
+        axes.figure.legend(loc="outside lower center", ncols=3)
+
+    return draw
+
+
+def _draw(chart: Chart, target: io.StringIO | Path, kind: str, height: float) -> None:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph")  # a browser has its own fonts
+        figure = Figure(figsize=(5.6, height), layout="constrained")
+        chart(figure.add_subplot())
+        unnamed = dict.fromkeys(("Date", "Creator", "Format", "Type")) if kind == "svg" else None
+        figure.savefig(target, format=kind, dpi=200, metadata=unnamed)
+
+
+def _finish(axes: Axes, x: str, y: str) -> None:
+    axes.set(xlabel=x, ylabel=y)
+    axes.xaxis.set_major_formatter(_TOKENS)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+
+
+def _rows(axes: Axes, labels: list[str]) -> None:
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.grid(axis="y", visible=False)
+
+
+def _log_tokens(axes: Axes) -> None:
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set(major_formatter=_TOKENS, minor_formatter=NullFormatter())
+
+
+def _styles(series: Sequence[Series]) -> list[tuple[str, str]]:
+    """A colour for each task, and dashes for short mode."""
+    specs = list(dict.fromkeys(one.spec for one in series))
+    return [
+        (_COLOURS[specs.index(one.spec) % len(_COLOURS)], "--" if one.mode == "short" else "-")
+        for one in series
+    ]
+
+
+def _lengths(series: Series) -> list[int]:
+    return [
+        max(1, s.tokens) for group in series.samples.values() for s in group if s.tokens is not None
+    ]
+
+
+def _name(series: Series) -> str:
+    return f"{_label(series.spec)}, {series.mode}"
+
+
+def _label(text: str) -> str:
+    shown = inert(" ".join(text.split())).lstrip("_")  # Matplotlib hides labels that start so
+    return shown if len(shown) <= 30 else f"{shown[:14]}…{shown[-15:]}"

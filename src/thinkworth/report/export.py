@@ -1,0 +1,53 @@
+"""One row a sample, as CSV or Parquet."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from thinkworth.records import ThinkworthError
+from thinkworth.report.samples import Sample, samples_of
+from thinkworth.report.text import never_formula
+from thinkworth.runs.folder import Run
+
+_TEXT = ("model", "task", "mode", "problem_id", "problem", "gold", "outcome", "extracted", "reason")
+COLUMNS = {
+    **dict.fromkeys(_TEXT, "string"),
+    **dict.fromkeys(("sample", "tokens", "reasoning_tokens"), "int64"),
+    **dict.fromkeys(("correct", "trace_only"), "bool"),
+    **dict.fromkeys(("finish_reason", "subject", "level", "reasoning", "response"), "string"),
+}
+
+
+def export(runs: Sequence[Run], path: Path) -> None:
+    rows = (_row(sample) for run in runs for sample in samples_of(run))
+    if path.suffix.lower() == ".parquet":
+        _parquet(rows, path)
+    elif path.suffix.lower() == ".csv":
+        with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
+            writer = csv.writer(file)
+            writer.writerow(COLUMNS)
+            for row in rows:
+                writer.writerow(never_formula(v) if isinstance(v, str) else v for v in row)
+    else:
+        raise ThinkworthError(f"--export writes .csv or .parquet, not {path.name}")
+
+
+def _parquet(rows: Iterator[tuple[object, ...]], path: Path) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    schema = pyarrow.schema(COLUMNS.items())
+    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
+        while batch := list(islice(rows, 2000)):
+            writer.write_table(pyarrow.table(list(zip(*batch, strict=True)), schema=schema))
+
+
+def _row(sample: Sample) -> tuple[object, ...]:
+    reply, problem, verdict = sample.run.reply(sample.graded), sample.problem, sample.verdict
+    return (
+        *(reply.model, sample.series.spec, reply.mode.value, problem.id, problem.text),
+        *(" or ".join(problem.gold.answers), verdict.outcome.value, verdict.answer, verdict.reason),
+        *(reply.sample, reply.tokens, reply.reasoning_tokens, verdict.correct, sample.trace_only),
+        *(reply.finish_reason, problem.subject, problem.level, reply.reasoning, reply.text),
+    )
