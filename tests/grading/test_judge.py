@@ -77,7 +77,7 @@ def test_last_number_needs_a_task_that_allows_it_and_a_whole_reply():
         (r"\boxed{12}", "correct", "the last box equals the gold"),
         ("The answer is 13.", "wrong", "the last answer phrase differs from the gold"),
         ("She has 12.", "correct", "the last number equals the gold"),
-        (r"\boxed{11} or \boxed{12}", "wrong", "with the answers offered beside it"),
+        (r"\boxed{11} or \boxed{12}", "wrong", "with what is offered beside it"),
         ("The answer is 12 or 13, depending on the reading.", "wrong", "differs"),
         (r"\boxed{\oint 12}", "undecided", r"'\oint' is unexpected"),
         (r"\boxed{?}", "no_answer", "the last box is empty"),

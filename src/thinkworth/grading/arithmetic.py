@@ -21,6 +21,7 @@ from thinkworth.grading.vocabulary import word_set
 _OPERAND_KINDS = (Kind.NUMBER, Kind.LETTER, Kind.FUNCTION)
 _OPERAND_SIGNS = word_set("( [ { ⌊ ⌈ frac binom √ sum prod bar vec hat ∠ △")
 _SIGNS = word_set("+ - ± ∓")
+_MAX_POSTFIXES = 3
 _RADIAN = ex.divide(ex.PI, Fraction(180))
 
 
@@ -98,7 +99,7 @@ class Arithmetic(Cursor, ABC):
             # "12 34" is no product, but "2^3 3^2" is.
             return self.peek(-1).kind is not Kind.NUMBER or self.peek(1).text == "^"
         if token.text == "|":
-            return not self.in_bars and any(t.text == "|" for t in self.tokens[self.position + 1 :])
+            return not self.in_bars
         if token.kind is Kind.SIGN:
             remark = token.text == "(" and self.peek(1).text in ("mod", "≈")
             return not remark and (token.text in _OPERAND_SIGNS or token.text.startswith(r"\begin"))
@@ -111,7 +112,7 @@ class Arithmetic(Cursor, ABC):
             value: Value = ex.negate(scalar(self.factor())) if self.minus() else self.factor()
         else:
             value = self.mixed_number() or self.primary()
-        for _ in range(4):
+        for _ in range(_MAX_POSTFIXES):
             marked = self.postfix(value)
             if marked is None:
                 break
@@ -124,7 +125,7 @@ class Arithmetic(Cursor, ABC):
         text = self.token.text
         if self.accept("^"):
             if isinstance(value, Bracketed) and self.accept("T"):
-                return value
+                return value  # A column vector, written on one line.
             return ex.power(scalar(value), self.exponent())
         if self.accept("!"):
             return Apply("!!" if self.accept("!") else "!", (scalar(value),))
@@ -210,19 +211,21 @@ class Arithmetic(Cursor, ABC):
     def function(self, name: str) -> Expr:
         base = scalar(self.argument()) if name == "log" and self.accept("_") else None
         exponent = self.exponent() if self.accept("^") else None
+        self.descend()
         outer, self.in_angle = self.in_angle, name in ANGLE_FUNCTIONS
         if self.token.text in ("(", "[", "⦃"):
             operand = self.argument()
         else:
             # Without brackets, the argument of \sin 2x \cos x runs up to the next function.
-            factors = [ex.MINUS_ONE] if self.minus() else []
-            parts = [*factors, scalar(self.factor())]
+            parts: list[Expr] = [ex.MINUS_ONE] if self.minus() else []
+            parts.append(scalar(self.factor()))
             while self.at_operand() and self.token.kind is not Kind.FUNCTION:
                 if self.token.text == "(":
                     break
                 parts.append(scalar(self.factor()))
             operand = ex.multiply(*parts)
         self.in_angle = outer
+        self.ascend()
         return apply_function(name, operand, base, exponent)
 
     def series(self, op: str) -> Expr:

@@ -99,6 +99,12 @@ class Atoms(Arithmetic):
             name += f"_{self.script()}"
         while self.accept("'"):
             name += "'"
+        if letter in "fg" and self.accept("^"):
+            # An inverse, an iterate or a derivative, if an argument follows.
+            exponent = self.exponent()
+            if self.token.text != "(":
+                return ex.power(Symbol(name), exponent)
+            return Apply("call", (Symbol(f"{name}^"), exponent, *arguments(self.argument())))
         symbol = Symbol(name)
         if self.token.text != "(" or symbol in ex.CONSTANTS:
             return symbol

@@ -30,15 +30,18 @@ def boxes(text: str) -> Iterator[Mention]:
     end, floor = len(text), 0
     for _ in range(MAX_BOXES):
         at = text.rfind("boxed", floor, end)
-        after = max(at, floor)
-        at = max(at, text.rfind("\\fbox", after, end), text.rfind("\\framebox", after, end))
+        after = max(at + 1, floor)
+        if text.find("box", after, end) >= 0:
+            at = max(at, text.rfind("\\fbox", after, end), text.rfind("\\framebox", after, end))
         if at < 0:
             return
         end, floor = at, max(at - MAX_LENGTH, floor)
         box = _box_at(text, at)
         if box is None:
             continue
-        if box.text is None or not _PLACEHOLDER.fullmatch(box.text):
+        if box.text and box.text[-1].isdigit():
+            yield box
+        elif box.text is None or not _PLACEHOLDER.fullmatch(box.text):
             yield box._replace(text=None) if _SHRUG.fullmatch(box.text or "") else box
         elif _ANNOUNCED.search(text[max(box.start - 24, 0) : box.start]):
             yield box._replace(text=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from math import isfinite
 
 from thinkworth.grading import expressions as ex
 from thinkworth.grading import relations, units
@@ -9,7 +10,7 @@ from thinkworth.grading.equality import equal, within
 from thinkworth.grading.expressions import Expr, Symbol
 from thinkworth.grading.limits import Budget, UndecidedError
 from thinkworth.grading.provisos import DOMAINS
-from thinkworth.grading.regions import is_region, same_region
+from thinkworth.grading.regions import FLIPPED, is_region, same_region
 from thinkworth.grading.values import (
     Bracketed,
     Choice,
@@ -34,7 +35,7 @@ class Comparison:
     def __init__(self, budget: Budget, tolerance: float | None = None) -> None:
         self.budget = budget
         # Through its decimal form, so that a tolerance of 0.1 is a tenth.
-        self.tolerance = Fraction(repr(tolerance)) if tolerance else None
+        self.tolerance = Fraction(str(tolerance)) if tolerance and isfinite(tolerance) else None
 
     def same(self, answer: Value, gold: Value) -> bool:
         self.budget.spend(8)
@@ -50,6 +51,7 @@ class Comparison:
             region = same_region(answer, gold, self.budget)
             if region is not None:
                 return region
+        answer, gold = relations.solutions(answer), relations.solutions(gold)
         assigned = self.same_assignments(answer, gold)
         if assigned is not None:
             return assigned
@@ -92,7 +94,9 @@ class Comparison:
         choice, other = (answer, gold) if isinstance(answer, Choice) else (gold, answer)
         assert isinstance(choice, Choice)
         if isinstance(other, Choice):
-            return choice.letter == other.letter
+            values = choice.value, other.value
+            clash = all(isinstance(v, Fraction) for v in values) and values[0] != values[1]
+            return choice.letter == other.letter and not clash
         if other == Symbol(choice.letter):
             return True
         if choice.value is None:
@@ -122,6 +126,9 @@ class Comparison:
             case Collection(items, Joint.COMMA), Bracketed(_, [_, _, _, *_] as entries):
                 if self.in_order(items, entries):
                     return True
+            case Collection(), Fraction() | ex.Apply() | Quantity():
+                if last := relations.conclusion(answer):
+                    return self.same(last, gold)
         ours, theirs = self.offered(answer), self.offered(gold)
         repeats = isinstance(gold, Collection) and gold.joint in (Joint.COMMA, Joint.AND)
         if repeats and len(set(theirs)) < len(theirs):
@@ -134,7 +141,7 @@ class Comparison:
 
     def same_member(self, a: Value, b: Value) -> bool:
         """The answer {5} is 5, but inside a set the two differ."""
-        return isinstance(a, Collection) == isinstance(b, Collection) and self.same(a, b)
+        return _is_set(a) == _is_set(b) and self.same(a, b)
 
     def offered(self, value: Value) -> Sequence[Value]:
         """The items of a list. In "1/3 or 0.33", the second only repeats the first."""
@@ -156,7 +163,7 @@ class Comparison:
     def same_chain(self, answer: Relation, gold: Relation) -> bool:
         if answer.signs == gold.signs and self.in_order(answer.operands, gold.operands):
             return True
-        backwards = tuple(relations.FLIPPED.get(sign) for sign in reversed(answer.signs))
+        backwards = tuple(FLIPPED.get(sign) for sign in reversed(answer.signs))
         if backwards == gold.signs and self.in_order(answer.operands[::-1], gold.operands):
             return True
         if relations.is_equality(answer) and relations.is_equality(gold):
@@ -213,6 +220,10 @@ class Comparison:
                 return False
             del left[match]
         return not left
+
+
+def _is_set(value: Value) -> bool:
+    return isinstance(value, Collection) and value.joint is Joint.BRACES
 
 
 def _provided(value: Value) -> tuple[Value, tuple[str, ...]]:

@@ -44,7 +44,7 @@ class Cursor:
     def unexpected(self) -> UnreadableError:
         if self.token.kind is Kind.END:
             return UnreadableError("it stops short")
-        return UnreadableError(f"{self.token.text[:20]!r} is unexpected")
+        return UnreadableError(f"'{self.token.text[:20]}' is unexpected")
 
     def descend(self) -> None:
         self._depth += 1

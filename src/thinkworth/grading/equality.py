@@ -12,6 +12,9 @@ from thinkworth.grading.limits import Budget, TooLargeError, UndecidedError, Und
 from thinkworth.grading.sampling import points, typical
 
 _MIN_POINTS = 3
+_MAX_REARRANGED = 250
+"""Nodes up to which collecting terms is cheaper than evaluating them."""
+_NO_VALUE = "it is undefined, or too large to evaluate"
 
 
 def equal(a: Expr, b: Expr, budget: Budget) -> bool:
@@ -22,28 +25,14 @@ def equal(a: Expr, b: Expr, budget: Budget) -> bool:
     if isinstance(a, Fraction) and isinstance(b, Fraction):
         return False
     both = ex.add(a, b)
-    if ex.INFINITY in ex.walk(both):
+    nodes = list(ex.walk(both))
+    budget.spend(5 * len(nodes))
+    symbols = {node for node in nodes if isinstance(node, Symbol)}
+    if ex.INFINITY in symbols:
         return False
-    agreed, too_large = 0, False
-    for point in points(both, budget):
-        try:
-            if _compare(a, b, point, budget):
-                return False
-        except UndefinedError:
-            continue
-        except TooLargeError:
-            too_large = True
-            continue
-        agreed += 1
-        if not point:
-            return True
-    if agreed >= _MIN_POINTS or structure.provably_equal(a, b, budget):
-        return True
-    if not too_large:
-        raise UndecidedError("it has no value to compare")
-    if not ex.variables(both) and structure.provably_unequal(a, b, budget):
-        return False
-    raise UndecidedError("it is too large to compare")
+    if symbols <= ex.CONSTANTS or not ex.variables(both):
+        return _equal_constants(a, b, budget)
+    return _equal_formulas(a, b, budget, short=len(nodes) <= _MAX_REARRANGED)
 
 
 def order(a: Expr, b: Expr, budget: Budget) -> int:
@@ -52,10 +41,12 @@ def order(a: Expr, b: Expr, budget: Budget) -> int:
     if a in (low, ex.INFINITY) or b in (low, ex.INFINITY):
         return 0 if a == b else -1 if a == low or b == ex.INFINITY else 1
     both = ex.add(a, b)
-    for point in chain([typical(both)], points(both, budget)):
+    budget.spend(sum(5 for _ in ex.walk(both)))
+    first = typical(both)
+    for point in chain([first], points(both, budget) if first else []):
         with suppress(UndefinedError, TooLargeError):
             return _compare(a, b, point, budget)
-    raise UndecidedError("it has no value to compare")
+    raise UndecidedError(_NO_VALUE)
 
 
 def within(a: Expr, b: Expr, error: Fraction, budget: Budget) -> bool:
@@ -69,22 +60,58 @@ def within(a: Expr, b: Expr, error: Fraction, budget: Budget) -> bool:
 def proportional(a: Expr, b: Expr, budget: Budget) -> bool:
     """Whether ``a`` is ``b`` times a constant, and neither is always zero."""
     names = ex.variables(a)
-    if names != ex.variables(b) or equal(a, ex.ZERO, budget) or equal(b, ex.ZERO, budget):
+    if not names or names != ex.variables(b):
         return False
-    if not names or equal(a, b, budget) or equal(a, ex.negate(b), budget):
-        return bool(names) or equal(a, b, budget)
+    if equal(a, ex.ZERO, budget) or equal(b, ex.ZERO, budget):
+        return False
     # a/b is constant just when a(x) b(y) = a(y) b(x) for independent x and y.
     copies: dict[Symbol, Expr] = {name: Symbol(f"{name.name} copy") for name in names}
     other_a, other_b = ex.substitute(a, copies), ex.substitute(b, copies)
     return equal(ex.multiply(a, other_b), ex.multiply(other_a, b), budget)
 
 
+def _equal_constants(a: Expr, b: Expr, budget: Budget) -> bool:
+    try:
+        return exact.evaluate(a, {}, budget) == exact.evaluate(b, {}, budget)
+    except TooLargeError:
+        if structure.provably_equal(a, b, budget):
+            return True
+        if structure.provably_unequal(a, b, budget):
+            return False
+    except (InexactError, UndefinedError):
+        pass
+    with suppress(UndefinedError, TooLargeError):
+        return _compare_inexactly(a, b, {}, budget) == 0
+    if structure.provably_equal(a, b, budget):
+        return True
+    raise UndecidedError(_NO_VALUE)
+
+
+def _equal_formulas(a: Expr, b: Expr, budget: Budget, *, short: bool) -> bool:
+    agreed = 0
+    for index, point in enumerate(points(ex.add(a, b), budget)):
+        with suppress(UndefinedError, TooLargeError):
+            if _compare(a, b, point, budget):
+                return False
+            agreed += 1
+        # One point settles most wrong answers, and a formula that is only rearranged needs no more.
+        if index == 0 and short and structure.provably_equal(a, b, budget):
+            return True
+    if agreed < _MIN_POINTS:
+        raise UndecidedError(_NO_VALUE)
+    return True
+
+
 def _compare(a: Expr, b: Expr, point: Point, budget: Budget) -> int:
     try:
         left, right = exact.evaluate(a, point, budget), exact.evaluate(b, point, budget)
     except (InexactError, TooLargeError):
-        # Most answers never get here, and so never pay for importing mpmath.
-        from thinkworth.grading import numeric
-
-        return numeric.compare(a, b, point, budget)
+        return _compare_inexactly(a, b, point, budget)
     return 0 if left == right else -1 if left < right else 1
+
+
+def _compare_inexactly(a: Expr, b: Expr, point: Point, budget: Budget) -> int:
+    # Most answers never get here, and so never pay for importing mpmath.
+    from thinkworth.grading import numeric
+
+    return numeric.compare(a, b, point, budget)

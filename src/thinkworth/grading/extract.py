@@ -6,7 +6,7 @@ from typing import NamedTuple
 from thinkworth.grading import hedges
 from thinkworth.grading.boxes import Mention, boxes
 from thinkworth.grading.limits import MAX_LENGTH
-from thinkworth.grading.phrases import last_number, phrases
+from thinkworth.grading.phrases import bare_value, last_number, phrases
 
 _BOX, _PHRASE, _NUMBER = "the last box", "the last answer phrase", "the last number"
 _RETRACTION_REACH = 400
@@ -19,7 +19,7 @@ class Found(NamedTuple):
     """Where the answer came from, as the subject of a verdict's reason."""
 
 
-def extract(text: str, *, allow_last_number: bool) -> Found | None:
+def extract(text: str, *, cut: bool = False, allow_last_number: bool = False) -> Found | None:
     mentions = boxes(text)
     if box := next(mentions, None):
         return _with_others(text, box, mentions, _BOX)
@@ -29,6 +29,10 @@ def extract(text: str, *, allow_last_number: bool) -> Found | None:
             # In a word problem, "The answer is 12!" is excited, and no factorial.
             phrase = phrase._replace(text=phrase.text.rstrip("!"))
         return _with_others(text, phrase, mentions, _PHRASE)
+    if cut:
+        return None
+    if value := bare_value(text):
+        return Found(value.rstrip("!") if allow_last_number else value, "the reply")
     number = last_number(text) if allow_last_number else None
     # A number before an empty box is working that never reached an answer.
     if number is None or text.find("\\boxed", number.end) >= 0:

@@ -12,7 +12,6 @@ from thinkworth.grading.expressions import (
     Symbol,
     add,
     divide,
-    negate,
     power,
     subtract,
 )
@@ -34,8 +33,6 @@ _DEFINITIONS: dict[str, Callable[[Expr], Expr]] = {
     "arccot": lambda x: Apply("arctan", (divide(ONE, x),)),
     "arcsec": lambda x: Apply("arccos", (divide(ONE, x),)),
     "arccsc": lambda x: Apply("arcsin", (divide(ONE, x),)),
-    "sinh": lambda x: divide(subtract(power(E, x), power(E, negate(x))), _TWO),
-    "cosh": lambda x: divide(add(power(E, x), power(E, negate(x))), _TWO),
     "tanh": lambda x: subtract(ONE, divide(_TWO, add(power(power(E, x), _TWO), ONE))),
 }
 

@@ -22,40 +22,45 @@ _NAME = r"[A-Za-z](?:_\{?\w{1,3}\}?)?(?:\([a-z]\))?|\\[a-z]{2,7}|\([a-z](?:, ?[a
 _LABEL = rf"(?<![\w^+*/-])({_NAME}) ?={_GAP}$"
 _SEPARATOR = rf"""(?ix) (?>(?: {_LAYOUT.replace(" ?", "[ ]?")} | [,;.()/•-] | \\approx | ≈
     | \b(?:and|or|also|as\ well\ as|versus|vs|approximately|about)\b | \b[a-e1-9][).] )*)"""
+_WORKING = r"\\Rightarrow|\\implies|=[^=]*=|\b[a-z]{2,} [a-z]{2,} [a-z]{2,}|[=}][^=}]*\.$"
 _RETRACTION = r"""(?ix) (?<!if\ I\ am\ ) (?<!if\ I'm\ ) (?<!if\ that\ is\ ) (?<!if\ that's\ )
     \b(?: wrong | mistaken? | error | incorrect | correct(?:ion|ed|ing) | slip | oops | forgot
     | misse[sd] | mis(?:count|read|calculat)\w* | scratch\ that | overlooked )\b"""
-_CORRECTION = r"""(?ix) \b(?: wait | actually | hold\ on | rather | ignored | final\ answer
+_CORRECTION = r"""(?ix) \b(?: wait | actually, | hold\ on | or\ rather | on\ reflection | ignored
     | (?:over|double|under)[-\ ]?count\w* | re-?(?:check|count|comput|calculat|do)\w*
     | (?:true|correct|right)\ (?:answer|value|count|total) )\b | \b(?:no|sorry)[,:]"""
-_ALTERNATIVE = r"""(?ix) \b(?: otherwise | alternatively | maybe | perhaps | possibly | might
-    | could | may\ (?:also\ |well\ )?be | unless | else | depending | assuming | equally
+_ALTERNATIVE = r"""(?ix) \b(?: otherwise | alternatively | maybe | perhaps | possibly | unless
+    | (?:might|could)(?!\ (?:not|expect|think|guess)) | may\ (?:also\ |well\ )?be | else | depending
+    | assuming | equally | in\ the\ case | should\ (?:they|it|we) | another\ gives | interpretation
     | also\ (?:possible|plausible|valid|be) | (?:under|on|in)\ the\ other
     | (?:another|other|second|alternat\w+|different)\ (?:read|interpret|possib|answer|guess)\w*
     # "If we double it" is a step of the working, and no condition.
-    | if(?!\ (?:and\ only|(?:we|you|I)\ (?:now\ |then\ )?
+    | (?<!check\ )(?<!see\ )if(?!\ (?:and\ only|(?:we|you|I)\ (?:now\ |then\ )?
         (?:add|sum|multipl|divid|subtract|doubl|halv|squar|plug|substitut|simplif|combin|conver)))
     )\b"""
-_CONCLUSION = r"(?i)\b(?:so(?! that)|thus|hence|therefore|since|because)\b"
+_FRESH_START = r"""(?x) (?i:\b(?:so(?!\ that)|thus|hence|therefore|since|because)\b)
+    | (?:[.?!]\s+|\n\n)(?=[\#*-]|(?!Then|In\ that|That\ would)[A-Z])"""
 _UNSURE = r"""(?ix) \b(?: not\ sure | unsure | can(?:no|')t\ (?:decide|tell) | ambiguous | unclear
     | either\ (?:is|one|could|may) | depend(?:s|ing)\ on | one\ of\ (?:these|the\ two)
+    | (?:not|n't)\ know | your\ pick | which\ (?:one\ )?is\ (?:meant|intended|right|correct)
     | (?:both\ are|also|equally)\ (?:be\ )?(?:possible|plausible|valid|likely) )\b"""
 
 _VALUE = rf"(?P<value>\$[^$\n]{{1,40}}\$(?!\d)|\\\([^\n]{{1,40}}?\\\)|{NUMBER})"
 _MAYBE = r"(?:(?:maybe|perhaps|possibly|else|it is|it's|it (?:could|might|may)(?: also)? be),? )"
 _WHY = r"(?:,? ?(?:if [^.;\n]{1,80}?|(?:since|because|assuming) [^.;,\n]{1,80},))"
 _RIVAL_AFTER = (
-    rf"(?i){_GAP}(?P<unit>[a-z]+\b)??{_GAP}{_WHY}?[,;.]? ?\(?"
+    rf"(?i){_GAP}(?:[a-z]+\b)??{_GAP}{_WHY}?[,;.]? ?\(?"
     rf"(?:(?:or|otherwise|alternatively),?(?:\}}|\\q?quad|\\? )+{_MAYBE}?"
-    rf"|(?:(?:but|though|although|however,) )?{_MAYBE})"
-    rf"{_VALUE}(?![\w^/]|\.\d| ?[-+*×=\\^] ?\w)(?: (?P<other>[a-z]+))?"
+    rf"|(?:(?:but|though|although|however,) )?{_MAYBE}"
+    r"|(?:but|though|although) (?=\S+ (?:is|seems|could be) (?:also|possible|plausible|equally)))"
+    rf"{_VALUE}(?![\w^/]|\.\d| ?[-+*×=\\^] ?\w)"
 )
 _RIVAL_BEFORE = (
     rf"(?i)(?<![\w^{{/.,:])(?<![-+*×/] ){_VALUE}{_GAP}(?:if [^.;\n]{{1,80}}?)?[,;.]?{_GAP}"
     rf"(?:or|otherwise|if not|if it (?:does not|doesn't|is not)),?{_GAP}{_MAYBE}?{_GAP}$"
 )
 _RIVAL_CUE = re.compile(
-    r"\b(?:[Oo]r|[Oo]therwise|[Aa]lternatively|[Ii]f|be|[Mm]aybe|[Pp]erhaps|possibly)\b"
+    r"[ ({\n](?:[Oo]r|[Oo]therwise|[Aa]lternatively|[Ii]f|be|[Mm]aybe|[Pp]erhaps|p\w+ibl[ye])\b"
 )
 
 
@@ -67,18 +72,30 @@ def joint(text: str, earlier: Mention, later: Mention) -> str | None:
     if re.fullmatch(_SEPARATOR, re.sub(_LABEL, "", gap) if "=" in gap else gap):
         if re.search("approx|≈|about", gap):
             return ROUNDED
-        return OFFERED if re.search(r"(?i)\bor\b", gap) else LISTED
-    if re.search(_CORRECTION, gap) or retracts(gap):
+        if re.search(r"(?i)\bor\b", gap):
+            return OFFERED
+        # Some models box each line of their working.
+        stacked = "\n" in gap and re.fullmatch(_GAP, gap)
+        return None if stacked and re.search(_WORKING, (earlier.text or "")[-_REACH:]) else LISTED
+    following = text[later.end : later.end + 120]
+    if re.search(_CORRECTION, gap) or retracts(gap) or _converted(gap, following):
         return None
-    clause = re.split(_CONCLUSION, gap)[-1]
+    clause = re.split(_FRESH_START, gap)[-1]
     words = re.findall(r"[a-z]+", clause.lower())
     if re.search(_ALTERNATIVE, clause) or "or" in words[:3] + words[-4:]:
         return OFFERED
     # The condition or the doubt may come last: "5 when zero counts, and 4 when it does not".
-    following = text[later.end : later.end + 120]
     conditions = "if|otherwise|assuming" + "|when" * ("when" in words)
     unsettled = re.match(rf"{_GAP},? ?(?:{conditions})\b", following)
-    return OFFERED if clause == gap and (unsettled or re.search(_UNSURE, following)) else None
+    guessed = "best guess" in text[max(earlier.start - 30, 0) : earlier.start] and clause == gap
+    return OFFERED if unsettled or guessed or re.search(_UNSURE, following) else None
+
+
+def _converted(after_one: str, after_other: str) -> bool:
+    """Whether two numbers have different units: "90 minutes, or 1.5 hours" is one answer."""
+    units = [re.match(rf"{_GAP}([a-z]*)", after) for after in (after_one, after_other)]
+    one, other = (measure(unit[1]) if unit else None for unit in units)
+    return other is not None and one is not None and one != other
 
 
 def retracts(text: str) -> bool:
@@ -95,11 +112,8 @@ def label(text: str, mention: Mention) -> str:
 def rival(text: str, first: Mention, last: Mention) -> str | None:
     """An unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
     after = text[last.end : last.end + 160]
-    if _RIVAL_CUE.search(after) and (found := re.match(_RIVAL_AFTER, after)):
-        # "90 minutes, or 1.5 hours" is one answer.
-        unit, other = (measure(found[group] or "") for group in ("unit", "other"))
-        if other is None or unit == other:
-            return found["value"]
+    if _RIVAL_CUE.search(after, 0, 120) and (found := re.match(_RIVAL_AFTER, after)):
+        return None if _converted(after, after[found.end() :]) else found["value"]
     before = text[max(first.start - 120, 0) : first.start]
     if _RIVAL_CUE.search(before[-40:]) and (found := re.search(_RIVAL_BEFORE, before)):
         return found["value"]

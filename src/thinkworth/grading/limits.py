@@ -6,13 +6,13 @@ The limits are on work and never on time, so a verdict does not depend on load o
 MAX_LENGTH = 20_000
 """Characters in one answer, and in the end of a reply that is searched for an unboxed one."""
 MAX_TOKENS = 1_500
-MAX_DEPTH = 32
-"""Brackets, arguments and exponents, one inside another."""
+MAX_DEPTH = 40
+"""Brackets one inside another. Those of a function, fraction or exponent count twice or more."""
 MAX_BOXES = 64
 """Boxes or answer phrases looked at, counting back from the end."""
 MAX_BITS = 70_000
 """The size of an exact number: room for any integer of ``MAX_LENGTH`` digits."""
-MAX_PRECISION = 8_192
+MAX_PRECISION = 12_000
 """Bits of an inexact number."""
 MAX_STEPS = 40_000
 """The work of one verdict. Operations are weighted so that a step is about a microsecond."""

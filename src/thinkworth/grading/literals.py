@@ -4,7 +4,7 @@ from thinkworth.grading.atoms import EMPTY, REALS
 from thinkworth.grading.cursor import Cursor
 from thinkworth.grading.tokens import Kind
 from thinkworth.grading.values import Clock, Value, Word
-from thinkworth.grading.vocabulary import word_set
+from thinkworth.grading.vocabulary import CONCLUSIONS, word_set
 
 _MAX_WORDS = 3
 _ENDS = word_set(", ; and or ⦄") | {""}
@@ -32,7 +32,8 @@ def read_words(cursor: Cursor) -> Value | None:
         if len(words) == _MAX_WORDS or not (day or token.kind in (Kind.WORD, Kind.LETTER)):
             return None
         words.append(token.text.lower())
-    if not words:
+    # "So" and "the graph is" lead up to a value.
+    if not words or words[0] in CONCLUSIONS or ("is" in words and cursor.token.kind is Kind.WORD):
         return None
     cursor.seek(cursor.position + len(words))
     text = " ".join(words)

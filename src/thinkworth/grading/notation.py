@@ -23,7 +23,7 @@ def _vulgar(match: re.Match[str]) -> str:
 
 # A rule is tried only if its first string is in the text, and most answers need none.
 _ASCII_RULES: tuple[_Rule, ...] = (
-    ("circ", r"\^\s?(?:\\circ|\{\s?\\circ\s?\})", "°"),
+    ("circ", r"(?:\{\})?\^\s?(?:\\circ|\{(?:\s|\\,)?\\circ\s?\})", "°"),
     ("^", r"(?<=\d)\^(?:o\b|\{o\})", "°"),
     ("{\\rm", r"\{\\rm\b", r"\\mathrm{"),
     ("{:}", r"\{:\}", ":"),
@@ -51,6 +51,17 @@ _ASCII_RULES: tuple[_Rule, ...] = (
     ("t.", r"\\(?:left|right)\.", " "),
     ("\\\\[", r"\\\\\[\d+\w\w\]", r"\\\\"),
     (".", r"(?i)(?<![a-z])([ap])\. ?m\b\.?", r"\1m"),
+    ("such that", "such that", "where"),
+    ("{S", r"\\text\{S\d+ ?: ?\}", " "),
+    (
+        "}}{",
+        r"\\[dt]?frac\{(\\\w+\{ ?[a-z]{1,9}\})\}\{(\\(?:text|mathrm)\{ ?\w{1,9}\})\}",
+        r"\1/\2",
+    ),
+    ("clock", r"(?<![:\d])(\d\d?)(?: |\\text\{ ?){1,2}o'clock", r"\1:00\\text{"),
+    ("clock", "o'clock", " "),
+    ("\\&", r"\\&", " and "),
+    ("quad", r"(?<=\d) ?\\q?quad ?(?=[a-zA-Z](?:_\d)? ?=)", ", "),
     ("cent", r"per cent\b", "percent"),
     ("ve inf", r"(?i)positive inf", "inf"),
     ("{", r"\\(?:[hv]space|[hv]?phantom|color|textcolor)\{[^{}]{0,40}\}", " "),

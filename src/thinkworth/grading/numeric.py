@@ -20,7 +20,9 @@ _Number: TypeAlias = Any  # mpmath has no types: an mpf or an mpc.
 _MP = MPContext()
 # Guards the precision of our context, and mpmath's caches of constants, which all contexts share.
 _LOCK = threading.Lock()
-_FIRST_PRECISION = 320
+_FIRST_PRECISION = 448
+_MAX_PRECISION_AT_POINT = 2_000
+"""A formula is evaluated at many points, and those where its terms are modest will do."""
 _NOISE = 48
 """The last bits of a result, which rounding may have spoilt."""
 _MAX_EXPONENT_BITS = 96
@@ -40,7 +42,7 @@ def compare(a: Expr, b: Expr, point: Point, budget: Budget) -> int:
             # A gap in the leading digits needs no second look, unless cancellation made them.
             if needed <= precision or (sign and not run.zeroed and run.lost < precision // 2):
                 return sign
-            if needed > MAX_PRECISION:
+            if needed > (_MAX_PRECISION_AT_POINT if point else MAX_PRECISION):
                 raise TooLargeError
             precision = min(needed + 64, MAX_PRECISION)
 
@@ -59,18 +61,16 @@ class _Run:
         """Bits of accuracy lost to cancellation and to large arguments."""
         self.zeroed = False
         """Whether something too small to see was taken for zero."""
-        self.function_cost = 60 + precision * precision // 6_000
+        self.function_cost = 25 + precision * precision // 4_000
 
     def value(self, expr: Expr, point: Point) -> _Number:
-        self.budget.spend(12 + _MP.prec // 200)
+        self.budget.spend(10 + _MP.prec // 200)
         if isinstance(expr, Apply):
             result = self.apply(expr, point)
         elif isinstance(expr, Symbol) and expr not in point:
             result = self.constant(expr.name)
         else:
             result = self.number(point[expr] if isinstance(expr, Symbol) else expr)
-        if not _MP.isfinite(result):
-            raise UndefinedError
         if result:
             self.span = max(self.span, abs(_MP.mag(result)))
         return result
@@ -79,7 +79,8 @@ class _Run:
         # A long decimal is close to some irrational, and only its own length tells them apart.
         self.span = max(self.span, exact.bits(value))
         self.budget.spend(exact.bits(value) // 20)
-        return _MP.mpf(value.numerator) / value.denominator
+        top = _MP.mpf(value.numerator)
+        return top if value.denominator == 1 else top / value.denominator
 
     def constant(self, name: str) -> _Number:
         if name == "∞":
@@ -170,7 +171,8 @@ class _Run:
         if ratio is not None and ratio.denominator == 1:
             self.budget.spend(ratio.numerator.bit_length() * (3 + _MP.prec // 100))
             return self.cleaned(x**ratio.numerator)
-        self.budget.spend(self.function_cost // 4 if y == 0.5 else 2 * self.function_cost)
+        dear = self.function_cost * (4 if x.imag or y.imag else 2)
+        self.budget.spend(dear // 64 + 30 if y == 0.5 else dear)
         if not x.imag and x < 0:
             # The cube root of -8 is -2, but a point that merely has an odd denominator is no root.
             if ratio is not None and isinstance(exponent, Fraction) and ratio.denominator % 2:
@@ -181,20 +183,22 @@ class _Run:
 
     def function(self, name: str, x: _Number) -> _Number:
         self.budget.spend(self.function_cost * (4 if x.imag else 2))
-        if abs(_MP.mag(x) if x else 0) > (
-            MAX_PRECISION if name == "ln" else _MAX_EXPONENT_BITS * 4
-        ):
+        scale = _MP.mag(x) if x else 0
+        if abs(scale) > MAX_PRECISION // 4:
             raise TooLargeError
         if name in _INVERSES:
             # Near 1, these magnify the noise in the last digits of their argument.
             x = next((one for one in (_MP.one, -_MP.one) if not self.add([x, -one])), x)
             result = _INVERSES[name](x)
-            if self.real and result.imag and not x.imag:
+            if not _MP.isfinite(result) or (self.real and result.imag and not x.imag):
                 raise UndefinedError
             return result
-        if x.imag and _MP.mag(x) > 32:
+        if (x.imag or name in ("sinh", "cosh")) and scale > 32:
             raise TooLargeError
-        scale = _MP.mag(x) if x else 0
+        if name in ("sinh", "cosh"):
+            rising, falling = _MP.exp(x), _MP.exp(-x)
+            self.span = max(self.span, abs(_MP.mag(rising)))
+            return self.add([rising, falling if name == "cosh" else -falling]) / 2
         cos, sin = (self.remainder(part, scale) for part in _MP.cos_sin(x))
         top, bottom = {"sin": (sin, 1), "cos": (cos, 1), "tan": (sin, cos), "cot": (cos, sin)}[name]
         if not bottom:

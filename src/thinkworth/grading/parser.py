@@ -28,7 +28,7 @@ from thinkworth.grading.values import Joint, Value
 from thinkworth.grading.vocabulary import word_set
 
 _RELATIONS = word_set("= ≈ ≠ < > ≤ ≥ ∈ ∉")
-_SEPARATORS = word_set(", ; and or")
+_SEPARATORS = word_set(r", ; and or \\")
 _AFTER_UNIT = _SEPARATORS | PROVISO_WORDS
 _MAX_PLUS_MINUS = 4
 _MAX_PROGRESSION = 200

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from thinkworth.grading.boxes import Mention
 from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH
 from thinkworth.grading.units import is_unit
-from thinkworth.grading.vocabulary import OPERATIONS
+from thinkworth.grading.vocabulary import OPERATIONS, word_set
 
 NUMBER = (
-    r"(?:(?<![\w)}\]])[-−])?(?:\\?\$|[€£])?"
+    r"(?:(?<![\w)}\]])[-−])?(?:\\?\$(?!\\)|[€£])?"
     r"(?:(?:\d{1,9} ?)?\\[dt]?frac\{\d{1,40}\}\{\d{1,40}\}|(?:\d{1,9} )?\d{1,40}/\d{1,40}"
     r"|\d\d?(?::\d\d){1,2}|\.\d+"
     r"|(?:\d{1,3}(?:(?:,|,\\!|\{,\}|\\,)\d{3}){1,20}(?!\d)|(?>\d+))(?:\.\d+)?)"
@@ -25,19 +25,24 @@ _FREE_NUMBER = (
 )
 _CUES = ("answer", "Answer", "ANSWER", "####")
 _PHRASE = r"""(?ix)
-    answers?(?:\*\*)? (?: (?:\ to\ [\w\ ]{1,30}?)?\ (?P<verb>is|are|(?:would|should|must|will)\ be)\b
-        | \ ?[:=>] | (?<=final\ answer)(?=\**\ ?\n) | (?<=\#\ answer)(?=\ ?\n) )
+    answers?(?:\*\*)?
+    (?: (?:\ to\ [\w\ ]{1,30}?)?\ (?P<verb>is|are|(?:would|should|must|will)\ be)\b
+        | \ ?[:：=>] | \ [-–—](?=\ )
+        | (?<=final\ answer)(?=\**\ ?\n) | (?<=\#\ answer)(?=\ ?\n) )
     # A Markdown heading starts the same way, as in "#### 1. Add the rows".
-    | \#{4} (?=\ ?\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt)(?![\d.]*[.)]\ +\**[a-z]))
+    | \#{4} (?=\s{0,2}\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt)(?![\d.]*[.)]\ +\**[a-z]))
 """
 _DENIAL = r"(?:\bdoubt|(?:not|n't) (?:think|believe|sure|say)|\bwhether|\b[Ii]f)(?: that)? the $"
 _COMMENT = r"(?:indeed )?(?:correct|right|consistent|reasonable|as follows)\b(?! ?:)"
 _DISPLAY = r"(?s)\$\$(.+?)\$\$|\\\[(.+?)\\\]"
 _SENTENCE_END = (
-    r"\.(?<![ap]\.m\.)(?<!Mr\.)(?<!Mrs\.)(?<!Ms\.)(?=[\s*]|$)|\n|</|<\||(?<=\.m\.) [A-Z]"
+    r"\.(?<![ap]\.m\.)(?<!Mr\.)(?<!Mrs\.)(?<!Ms\.)(?=[\s*]|[A-Z][a-z]|$)"
+    r"|\n|</|<\|| (?<=\.m\. )[A-Z]"
 )
 _ASIDE = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
     | [,;]\ (?!or\b|and\b|but\b|if\b|maybe|perhaps|possibly|unless)[a-z]{2,}\b
+    | ,?\ and\ (?:it|we|that|this|I)\b | (?<=\d)\ for\ the\b | (?<=\d)\ [-–—]\ [a-z]{2}
+    | (?<=\d):\ (?=.*[a-z]{3}) | (?<=\d)\ \((?=[\d\ ]+[×*x=][^()]*\)$)
     | \ \((?!or\b|maybe|perhaps|possibly|if\b|base)(?=[^()]*\b[a-z]{2,}\ )"""
 _FORMULA = r"\$\$?(?!\d[\d.,]*\** [a-z]{2})[^$]+\$|\\\(.+?\\\)"
 _BOLD = r"\*\*(.+?)\*\*"
@@ -47,6 +52,7 @@ _DOUBT = (
 )
 # In "she earns $75 over 30 days", the 30 belongs to the question.
 _SETTING = r"\b(?:in|over|after|for|within|during|on|than|all|of the|each|every) \W{0,3}$"
+_ALTERING = OPERATIONS | word_set("negative minus plus squared cubed factorial pi hundred")
 _MAX_SENTENCE = 400
 
 
@@ -65,6 +71,13 @@ def phrases(text: str) -> Iterator[Mention]:
         if mention := _statement(text, phrase, limit):
             yield mention
             limit = at
+
+
+def bare_value(text: str) -> str | None:
+    """The whole of a reply that is only a number or a formula."""
+    value = text.strip() if len(text) <= _MAX_SENTENCE else ""
+    words = re.search(r"(?<![\\a-zA-Z])[A-Za-z]{2}|[\n=#]|boxed", value)
+    return _money(value) if not words and re.search(r"\d", value) else None
 
 
 def last_number(text: str) -> Mention | None:
@@ -93,6 +106,8 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     if not stop and limit < len(text):
         # The words that lead up to the next phrase are no part of this answer.
         sentence = re.sub(r"[A-Za-z ,;*]+$", "", sentence)
+    if not phrase["verb"] and re.fullmatch(r"\D{60,}", sentence):
+        return None  # This "Answer:" heads a worked solution.
     aside = re.search(_ASIDE, sentence)
     if aside and re.search(r"\d|^\W*\w+\W*$|\$", sentence[: aside.start()]):
         sentence = sentence[: aside.start()]
@@ -100,12 +115,12 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     bold = "**" if sentence.count("**") % 2 else ""
     # "The answer is" leads straight to a value, but "Answer:" may lead to a whole sentence.
     answer = sentence if phrase["verb"] else _value_in(bold + sentence)
-    return Mention(phrase.start(), start + len(sentence), _money(answer.strip(" *\t\r")))
+    return Mention(phrase.start(), start + len(sentence), _money(answer.strip(" *_\t\r")))
 
 
 def _value_in(sentence: str) -> str:
     """The one value that a sentence gives, or else all of it, for the parser to weigh."""
-    words = re.findall(r"(?<![\\\w{])[A-Za-z]{3,}", re.sub(_FORMULA, "", sentence))
+    words = re.findall(r"(?<![\\\w{])[A-Za-z]{2,}\b(?![(^_])", re.sub(_FORMULA, "", sentence))
     if len(words) < 2 or re.match(r"\W*[A-E][).]", sentence):
         return sentence
     for pattern in (_BOLD, _FORMULA, _FREE_NUMBER):
@@ -115,7 +130,8 @@ def _value_in(sentence: str) -> str:
         if not found:
             continue
         before, after = sentence[: found[0].start()], sentence[found[0].end() :]
-        altered = not OPERATIONS.isdisjoint(before.split()[-2:])
+        beside = [*before.split()[-2:], *(word for word in after.split()[:3] if word != "times")]
+        altered = not _ALTERING.isdisjoint(beside)
         if found[1:] or altered or re.search(_DOUBT, before) or re.search(_DOUBT, f"{after}."):
             break
         if pattern is _BOLD:

@@ -8,12 +8,12 @@ from thinkworth.grading.tokens import Kind, Token
 from thinkworth.grading.values import Conditional, Value
 from thinkworth.grading.vocabulary import spellings, word_set
 
-PROVISO_WORDS = word_set("∀ for where when if with such")
+PROVISO_WORDS = word_set("∀ for where when if with")
 DOMAINS = spellings("ℝ real reals ; ℤ integer integers ; ℕ natural ; ℚ rational ; ℂ complex")
 
 _NUMBER_SETS = (["ℤ"], ["ℕ"], ["ℚ"], ["ℝ"])
 _FILLER = PROVISO_WORDS - {"if", "when"} | word_set("""
-    that all any every each some is are arbitrary constant constants number numbers and , ∈ ( ) { }
+    all any every each some is are arbitrary constant constants number numbers and , ∈ ( ) { }
 """)
 
 

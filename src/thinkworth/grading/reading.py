@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from thinkworth.grading.expressions import Expr, variables
 from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError, UnreadableError
+from thinkworth.grading.numerals import read_number
 from thinkworth.grading.parser import parse
 from thinkworth.grading.sentences import final_values, trimmed
 from thinkworth.grading.tokens import Kind, Token, tokenize
@@ -28,7 +29,6 @@ from thinkworth.grading.vocabulary import DOUBTS
 
 _PROSE_WORDS = 4
 _BRACKETED_LIST = re.compile(r"[(\[]|\\\{")
-_SOLUTION_LABEL = re.compile(r"^\\text\{\s?S\d+\s?:\s?\}")
 _BOTH_ACCEPTED = re.compile(r"(\w+) or (\w+) \((?:both|either)[a-z ]+accepted\)")
 _SPACED_UNIT = re.compile(r"(?<=\d)(?: |\\[, ;]){1,3}([mgsL](?:/s)?(?:\^\d|[²³])?)$")
 _COMMA_IN_DIGITS = re.compile(r"\d,\d{3}")
@@ -39,6 +39,7 @@ class Reference(Struct, frozen=True):
 
     text: str
     tokens: tuple[Token, ...]
+    """Kept only where there is no value, to match an answer by its text."""
     value: Value | None
     fault: str | None
     """Why there is no value."""
@@ -55,7 +56,7 @@ def read_golds(answers: tuple[str, ...], multiple: bool) -> tuple[Reference, ...
 
 def _read_gold(text: str, multiple: bool) -> Reference:
     # Some sets lost the last brace of a gold when they cut it out of a solution.
-    repaired = _SOLUTION_LABEL.sub("", text) + "}" * (text.count("{") - text.count("}") == 1)
+    repaired = text + "}" * (text.count("{") - text.count("}") == 1)
     grouped = not multiple and not _BRACKETED_LIST.search(text[:MAX_LENGTH].replace(r"\(", ""))
     tokens: Sequence[Token] = ()
     try:
@@ -64,7 +65,7 @@ def _read_gold(text: str, multiple: bool) -> Reference:
             return Reference(text, (), None, "the gold is empty")
         value = _read(tokens, Budget())
         if not (_has_words(value) and _is_prose(tokens)):
-            return Reference(text, tuple(tokens), value, None)
+            return Reference(text, (), value, None)
     except UndecidedError as error:
         if not _is_prose(tokens):
             return Reference(text, tuple(tokens), None, f"the gold cannot be read: {error}")
@@ -85,6 +86,9 @@ def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
     """The readings of an answer that the gold's shape allows; nearly always there is one."""
     if isinstance(gold, Numeral) and text.isascii() and text.isalnum():
         text = f"{text.upper()}_{{{gold.base}}}"
+    if text.isdecimal() and len(text) <= MAX_LENGTH:
+        yield read_number(text)  # Most answers are plain integers.
+        return
     amount = gold.amount if isinstance(gold, Quantity) else gold
     if text[-1:] in "mgsL23²³" and isinstance(amount, Expr) and not variables(amount):
         text = _SPACED_UNIT.sub(r"\\text{ \1}", text)
@@ -102,16 +106,12 @@ def _read_sentence(tokens: Sequence[Token], budget: Budget) -> Value:
         if rest.isdisjoint({"yes", "no", "but", *DOUBTS} - {"not", "cannot", "impossible"}):
             return Word(texts[0])
     try:
-        value = _read(tokens, budget)
-        if not (isinstance(value, Word) and "is" in texts[:-1] and tokens[0].kind is Kind.WORD):
-            return value
-        failure = UnreadableError("it is a sentence")
-    except UnreadableError as error:
-        failure = error
-    for final in final_values(tokens):
-        with suppress(UnreadableError):
-            return _read(final, budget)
-    raise failure
+        return _read(tokens, budget)
+    except UnreadableError:
+        for final in final_values(tokens):
+            with suppress(UnreadableError):
+                return _read(final, budget)
+        raise
 
 
 def _read(tokens: Sequence[Token], budget: Budget) -> Value:

@@ -6,7 +6,7 @@ A set is then a bit mask over the cells, and set operations are bit operations.
 
 import operator
 from collections.abc import Iterator
-from functools import cmp_to_key, reduce
+from functools import cmp_to_key, partial, reduce
 from itertools import pairwise
 
 from thinkworth.grading import expressions as ex
@@ -43,11 +43,14 @@ def is_region(value: Value) -> bool:
 
 def same_region(a: Value, b: Value, budget: Budget) -> bool | None:
     """Whether two values are the same set of reals; ``None`` if either is no such set."""
+    if isinstance(a, Expr) or isinstance(b, Expr):
+        return None
     try:
         line = _Line([*_ends(a), *_ends(b)], budget)
-        return line.cells(a) == line.cells(b) and len(line.names) <= 1
+        same = line.cells(a) == line.cells(b)
     except _NotARegionError:
         return None
+    return same if len(line.names) <= 1 else None
 
 
 def _ends(value: Value) -> Iterator[Expr]:
@@ -86,7 +89,7 @@ class _Line:
         self.names: set[Expr] = set()
         self.cell: dict[Expr, int] = {_LOWEST: -1}
         finite = [end for end in dict.fromkeys(ends) if end not in (_LOWEST, ex.INFINITY)]
-        finite.sort(key=cmp_to_key(lambda a, b: order(a, b, budget)))
+        finite.sort(key=cmp_to_key(partial(order, budget=budget)))
         top = -1
         for before, end in pairwise([_LOWEST, *finite]):
             top += 0 if equal(before, end, budget) else 2

@@ -27,7 +27,9 @@ def amount(value: Value) -> Expr | None:
 def final_values(chain: Relation, budget: Budget) -> list[Value]:
     """What ``x = 3 \\cdot 4 = 12`` comes to; for ``\\sqrt{2} \\approx 1.41``, both forms."""
     *_, before, last = chain.operands
-    if is_constant(before) and isinstance(last, Symbol) and not is_constant(last):
+    if is_constant(before) and isinstance(last, Expr) and not is_constant(last):
+        if isinstance(last, Apply) and last.op == "+":
+            return []
         return [before]
     if is_constant(before) and is_constant(last):
         if is_rounding(last, before, budget, places=0 if chain.signs[-1] == "≈" else 2):
@@ -41,6 +43,25 @@ def final_values(chain: Relation, budget: Budget) -> list[Value]:
     return [last]
 
 
+def conclusion(steps: Collection) -> Relation | None:
+    """The last of ``x = 2, y = 8, x + y = 10``, which builds on the others and is no list."""
+    chains = [step for step in steps.items if isinstance(step, Relation) and is_equality(step)]
+    if steps.joint is not Joint.COMMA or len(chains) < len(steps.items):
+        return None
+    *given, last = chains
+    known = {name for step in given for name in _variables(step.operands[0])}
+    first, *worked = last.operands
+    used = {name for operand in worked for name in _variables(operand)}
+    if not isinstance(first, Symbol) and all(first != step.operands[0] for step in given):
+        used |= _variables(first)
+    solved = len(worked) > 1 or any(isinstance(step.operands[0], Symbol) for step in given)
+    return last if solved and known & used and is_constant(worked[-1]) else None
+
+
+def _variables(value: Value) -> frozenset[Symbol]:
+    return ex.variables(value) if isinstance(value, Expr) else frozenset()
+
+
 def is_rounding(rounded: Value, precise: Value, budget: Budget, *, places: int) -> bool:
     """Whether ``rounded`` is ``precise`` cut or rounded to at least that many decimal places."""
     decimal, number = amount(rounded), amount(precise)
@@ -51,7 +72,7 @@ def is_rounding(rounded: Value, precise: Value, budget: Budget, *, places: int) 
     written = _places(decimal)
     if written is None or written < places:
         return False
-    if places and isinstance(number, Fraction) and (_places(number) or _MAX_PLACES) <= written + 2:
+    if places and isinstance(number, Fraction) and (_places(number) or _MAX_PLACES) <= 3:
         return False  # 0.125 or 0.12 may as well be two guesses.
     error = Fraction(1, 10**written) * (Fraction(99, 100) if written else ex.HALF)
     return within(decimal, number, error, budget)
@@ -92,6 +113,19 @@ def assignments(value: Value) -> dict[Expr, Value] | None:
     if in_order and isinstance(value, Collection):
         return {letters[letter]: named[letters[letter]] for letter in sorted(letters)}
     return named
+
+
+def solutions(value: Value) -> Value:
+    """``x = 1, y = 2 or x = 3, y = 4`` as a list of two solutions; any other value as it is."""
+    if not isinstance(value, Collection):
+        return value
+    items = value.items
+    names = [item.operands[0] for item in items if isinstance(item, Relation) and is_equality(item)]
+    size = len(set(names))
+    if not 1 < size < len(items) or names != names[:size] * (len(items) // size):
+        return value
+    groups = (Collection(items[at : at + size], Joint.AND) for at in range(0, len(items), size))
+    return Collection(tuple(groups), Joint.OR)
 
 
 def same_relation(a: Relation, b: Relation, budget: Budget) -> bool:

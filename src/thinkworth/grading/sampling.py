@@ -14,40 +14,61 @@ from functools import lru_cache
 
 from thinkworth.grading import exact
 from thinkworth.grading.exact import Point
-from thinkworth.grading.expressions import Apply, Expr, Symbol, variables, walk
+from thinkworth.grading.expressions import CONSTANTS, ONE, Apply, E, Expr, Symbol, variables, walk
 from thinkworth.grading.limits import Budget
 
 _STEPPED = exact.INTEGER_FUNCTIONS | {"floor", "ceil", "sum", "prod"}
 _SMOOTH = frozenset({"+", "*", "%", "call", "sin", "cos", "tan", "cot"})
 _COUNTERS = frozenset("nmkjpqdNMK")
 """Names that stand for integers in a formula with floors or factorials."""
-_RUN = 24
+_RUN, _SHORT_RUN = 24, 6
+_RUN_NODES = 1_600
+"""The longest run, times the size of the formula."""
 _MAX_LANDMARKS = 4
 
 
 def points(expr: Expr, budget: Budget) -> Iterator[Point]:
-    """The points for the variables of ``expr``: a single empty one if it has none."""
+    """Values for the variables of ``expr``."""
     names = sorted(variables(expr), key=lambda symbol: symbol.name)
-    if not names:
-        yield {}
-        return
-    varying = [node for node in walk(expr) if isinstance(node, Apply) and variables(node)]
-    budget.spend(len(varying) * 20)
-    stepped = any(node.op in _STEPPED for node in varying)
-    smooth = all(map(_is_smooth, varying))
-    landmarks = [] if smooth else _landmarks(varying, budget)
-    for point in _scattered(names, landmarks, smooth=smooth):
+    size = sum(1 for _ in walk(expr))
+    budget.spend(8 * size)
+    varying: list[Apply] = []
+    constants: list[Expr] = []
+    _sort_parts(expr, varying, constants)
+    rough = [node for node in varying if not _is_smooth(node)]
+    stepped = any(node.op in _STEPPED for node in rough)
+    landmarks = _landmarks(constants, budget) if rough else []
+    for point in _scattered(names, landmarks, smooth=not rough):
         budget.spend(4 * len(names))
         yield {name: _rounded(name, x) for name, x in point.items()} if stepped else point
-    if stepped or any(node.op == "^" and variables(node.args[1]) for node in varying):
-        for point in _whole(names, landmarks if stepped else [], _RUN if stepped else 6):
-            budget.spend(4 * len(names))
-            yield point
+    floors = [node.args[0] for node in rough if node.op in ("floor", "ceil")]
+    if stepped:
+        # Floors alone are cheap to evaluate, so they can be given a whole period.
+        period = min(max(landmarks, default=0) + 1, _RUN_NODES // size) * (
+            len(floors) == len(rough)
+        )
+        run = max(max(period, _RUN) // len(names), _SHORT_RUN)
+        near = {landmark + shift for landmark in landmarks for shift in (-1, 0, 1)}
+        yield from _whole(names, sorted({*range(1, run + 1), *near}), floors, budget)
+    elif any(node.op == "^" and not isinstance(node.args[1], Fraction) for node in rough):
+        yield from _whole(names, range(1, _SHORT_RUN + 1), [], budget)
 
 
 def typical(expr: Expr) -> Point:
     """A point where the variables are large and in alphabetical order, so that n < 2n - 5."""
     return {name: Fraction(ord(name.name[0]) % 128 + 20) for name in variables(expr)}
+
+
+def _sort_parts(expr: Expr, varying: list[Apply], constants: list[Expr]) -> bool:
+    """Collect the operations on variables, and their constant operands. Say if ``expr`` varies."""
+    if not isinstance(expr, Apply):
+        return isinstance(expr, Symbol) and expr not in CONSTANTS
+    fixed = [arg for arg in expr.args if not _sort_parts(arg, varying, constants)]
+    if len(fixed) == len(expr.args):
+        return False
+    varying.append(expr)
+    constants += fixed
+    return True
 
 
 def _scattered(names: list[Symbol], landmarks: list[int], *, smooth: bool) -> Iterator[Point]:
@@ -58,31 +79,47 @@ def _scattered(names: list[Symbol], landmarks: list[int], *, smooth: bool) -> It
         yield dict(zip(names, ordered, strict=True))
     if smooth:
         return
-    far = 3 * max(landmarks, default=4)
+    far = 3 * max([10, *landmarks])
     for index, name in enumerate(names):
         others = {other: 4 * _draw(other.name, 6 + index) for other in names}
         offset = _draw(name.name, 0)
         near = [landmark + offset for landmark in landmarks]
-        for x in (-offset, far + offset, 2 * far + offset, -far - offset, *near):
+        for x in (-offset, offset / 32, far + offset, -far - offset, *near):
             yield others | {name: x}
 
 
-def _whole(names: list[Symbol], landmarks: list[int], run: int) -> Iterator[Point]:
-    """Each variable in turn runs through small integers, and past every step that is in sight."""
-    largest = max(landmarks, default=0)
-    edges = {mark + shift for mark in landmarks for shift in (-1, 0, 1)}
-    edges |= {largest - mark - shift for mark in landmarks for shift in (0, 1)}
-    values = sorted({*range(1, max(run // len(names), 6) + 1), *(n for n in edges if n > 0)})
+def _whole(
+    names: list[Symbol], values: Sequence[int], floors: list[Expr], budget: Budget
+) -> Iterator[Point]:
+    """Each variable in turn takes the values, and then those at which a floor is about to step."""
     for name in names:
         for value in values:
+            budget.spend(4 * len(names))
             others = {other: Fraction(math.ceil(9 * _draw(other.name, value))) for other in names}
             yield others | {name: Fraction(value)}
+        ones = dict.fromkeys(names, ONE)
+        for argument in floors:
+            with suppress(ArithmeticError):
+                at_one = exact.evaluate(argument, ones, budget)
+                slope = exact.evaluate(argument, ones | {name: ONE + 1}, budget) - at_one
+                yield from (ones | {name: Fraction(n)} for n in _brinks(at_one - slope, slope))
 
 
-def _landmarks(varying: Sequence[Apply], budget: Budget) -> list[int]:
+def _brinks(start: Fraction, slope: Fraction) -> list[int]:
+    """Positive n at which ``start + slope * n`` comes closest to an integer, from either side."""
+    period = slope.denominator
+    if not 1 < period < 2**128:
+        return []
+    inverse = pow(slope.numerator, -1, period)
+    return [
+        (shift - math.floor(start * period)) * inverse % period or period for shift in (-1, 0, 1)
+    ]
+
+
+def _landmarks(constants: Sequence[Expr], budget: Budget) -> list[int]:
     """The largest constants in the formula, and their reciprocals, as whole numbers."""
     found = set()
-    for constant in (arg for node in varying for arg in node.args if not variables(arg)):
+    for constant in constants:
         with suppress(ArithmeticError):
             value = exact.evaluate(constant, {}, budget)
             found |= {abs(value.numerator), value.denominator}
@@ -93,7 +130,9 @@ def _is_smooth(node: Apply) -> bool:
     """Whether the node has one formula everywhere, so that a few points settle it."""
     exponent = node.args[-1]
     whole_power = node.op == "^" and isinstance(exponent, Fraction) and exponent.denominator == 1
-    return whole_power or node.op in _SMOOTH
+    base = node.args[0]
+    exponential = node.op == "^" and (base == E or (isinstance(base, Fraction) and base > 0))
+    return whole_power or exponential or node.op in _SMOOTH
 
 
 def _rounded(name: Symbol, x: Fraction) -> Fraction:

@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 
 from thinkworth.grading.cursor import outermost
 from thinkworth.grading.tokens import Kind, Token
-from thinkworth.grading.vocabulary import DOUBTS, OPERATIONS, word_set
+from thinkworth.grading.vocabulary import CONCLUSIONS, DOUBTS, OPERATIONS, word_set
 
-_CONCLUSIONS = word_set("⇒ so thus hence therefore giving")
 _REASONS = word_set("since because as which attained achieved")
 _COPULAS = word_set("is are was were equals be")
+_IN_NAMES = word_set("least most between over under could may")
+_RIVALS = word_set("or but if unless maybe than , ;")
 _BOUNDS = word_set("≠ < > ≤ ≥ ∉ ?")
 _PUNCTUATION = word_set(", ; . : \\\\")
 _ALIGNMENT = word_set(r"""
@@ -40,13 +41,18 @@ def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
     first = remark[0].text
     if first in ("or", "≈") or all(token.kind is Kind.WORD for token in remark):
         # A unit or a second answer is kept, for the parser to weigh.
-        return [*tokens[:opener], *remark] if remark[-1].text != "≈" else tokens
-    return tokens[:opener] if first in _REASONS else tokens
+        return [*tokens[:opener], *remark]
+    check = first in ("and", "note") and any(token.text in ("≠", "⇒") for token in remark)
+    return tokens[:opener] if check or first in _REASONS else tokens
 
 
 def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     """The runs of tokens that may be the final value, the longest first."""
-    clause = _last_clause(trimmed([token for token in tokens if token.text not in _ALIGNMENT]))
+    lines = trimmed([token for token in tokens if token.text not in _ALIGNMENT])
+    if tokens and tokens[0].text == r"\begin{cases}":
+        yield lines[1:-1]  # A system of equations, none of which is a conclusion.
+        return
+    clause = _last_clause(lines)
     outer = list(outermost(clause))
     lead = next((at for at, token in enumerate(clause) if not _is_wording(token)), len(clause))
     copulas = [at + 1 for at, token in outer if token.text in _COPULAS or _is_label(clause, at)]
@@ -56,26 +62,40 @@ def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     for start in copulas[-1:] + equals[-1:]:
         if _introduces([token.text for at, token in outer if at < start]):
             yield clause[start:]
+    # "There are 8 primes between 1 and 20" gives its count first.
+    texts = [token.text for token in clause]
+    counted = texts[:2] == ["there", "are"] and len(clause) > 4 and clause[3].kind is Kind.WORD
+    if counted and _RIVALS.isdisjoint(texts) and texts[4] != "and":
+        yield clause[2:4]
 
 
 def _last_clause(tokens: Sequence[Token]) -> Sequence[Token]:
     """What follows the last full stop or "so", without the reasons given for it."""
-    breaks = [at for at, token in outermost(tokens) if token.text in (".", "\\\\", *_CONCLUSIONS)]
-    # Lines that are only stacked are a list, and the last is no conclusion.
-    if breaks and tokens[breaks[-1]].text in (".", "\\\\"):
-        following = tokens[breaks[-1] + 1 :]
-        worked = any(token.kind is Kind.WORD or token.text == "⇒" for token in tokens)
-        if not worked and following[0].text != "=":
-            return tokens
+    breaks = [at for at, token in outermost(tokens) if token.text in (".", "\\\\", *CONCLUSIONS)]
+    cases = any(token.text == r"\begin{cases}" for token in tokens)
+    if cases or (breaks and _only_stacked(tokens, breaks[-1])):
+        return tokens
     clause = trimmed(tokens[breaks[-1] + 1 :]) if breaks else tokens
     outer = list(outermost(clause))
     reason = next((at for at, token in outer if token.text in _REASONS), None)
+    if clause and clause[0].text in ("given", "with"):
+        reason = 0
     if reason is None:
         return clause
     if reason > 0:
         doubted = any(token.text in ("or", "but") for token in clause[reason:])
         return clause if doubted else trimmed(clause[:reason])
-    return next((clause[at + 1 :] for at, token in outer if token.text == ","), [])
+    # "Since a, b and c are odd, x = 5" turns at its last comma.
+    return next((clause[at + 1 :] for at, token in reversed(outer) if token.text == ","), clause)
+
+
+def _only_stacked(tokens: Sequence[Token], at: int) -> bool:
+    """Whether the lines that part at ``at`` are a list, of which the last is no conclusion."""
+    if any(token.kind is Kind.WORD or token.text == "⇒" for token in tokens):
+        return False
+    earlier, line = trimmed(tokens[:at]), tokens[at + 1 :]
+    uses_result = len(line) > 4 and earlier[-1:] and earlier[-1] in line[:-1]
+    return not (uses_result or [token.text for token in line[:1]] == ["="])
 
 
 def _is_wording(token: Token) -> bool:
@@ -90,8 +110,10 @@ def _introduces(texts: list[str]) -> bool:
     """Whether the text before a value offers it plainly, and offers no other."""
     # "The least n is 5" and "the most likely sum is 7" are names, but "at least 5" is a bound.
     named = texts[-1:] == ["="] or not _COPULAS.isdisjoint(texts[-1:])
-    doubts = DOUBTS - {"least", "most", "between", "over", "under"} if named else DOUBTS
+    doubts = DOUBTS - _IN_NAMES if named else DOUBTS
+    if texts[-1:] == ["="] and "not" in texts[2:] and _COPULAS.isdisjoint(texts):
+        doubts -= {"not", "but"}  # As in "pupils with pens but not pencils = 7".
     if not doubts.isdisjoint(texts) or not _BOUNDS.isdisjoint(texts):
         return False
     stated = next((at for at, text in enumerate(texts) if text == "=" or text in _COPULAS), None)
-    return stated is None or {",", ";", "and"}.isdisjoint(texts[stated:])
+    return stated is None or {"and", *_PUNCTUATION}.isdisjoint(texts[stated:])

@@ -88,12 +88,9 @@ def _terms(expr: Expr, budget: Budget) -> list[_Term]:
     if expr.op == "+":
         return _collected([term for terms in args for term in terms], budget)
     if expr.op == "*":
-        product = [_Term(ex.ONE, {})]
-        for terms in args:
-            if len(product) * len(terms) > _MAX_PRODUCT_TERMS:
-                terms = [_opaque("+", [terms])]
-            product = _collected([_times(p, t, budget) for p in product for t in terms], budget)
-        return product
+        return _product(args, budget)
+    if expr.op == "^" and expr.args[1] == 2:
+        return _product([args[0], args[0]], budget)
     if expr.op == "^":
         return [_power(args[0], args[1], budget)]
     if expr.op == "binom":
@@ -101,11 +98,21 @@ def _terms(expr: Expr, budget: Budget) -> list[_Term]:
         rest = _terms(ex.subtract(*expr.args), budget)
         return [_Term(ex.ONE, {("binom", frozenset(map(_key, (args[1], rest)))): ex.ONE})]
     if expr.op == "!" and (n := _number(args[0], budget)) and MAX_BITS < n < 2**64 and n == int(n):
-        # Huge factorials that are close share the factorial of a number just below, and not a round one.
+        # Huge factorials that are close share the factorial of a number just below them. The
+        # offset keeps a round number in the same block as its neighbours on both sides.
         base = n - (n - 19) % 64
         steps = math.prod(range(int(base) + 1, int(n) + 1))
         return [_Term(Fraction(steps), {("!", base): ex.ONE})]
     return [_opaque(expr.op, args)]
+
+
+def _product(factors: list[list[_Term]], budget: Budget) -> list[_Term]:
+    product = [_Term(ex.ONE, {})]
+    for terms in factors:
+        if len(product) * len(terms) > _MAX_PRODUCT_TERMS:
+            terms = [_opaque("+", [terms])]
+        product = _collected([_times(p, t, budget) for p in product for t in terms], budget)
+    return product
 
 
 def _power(base: list[_Term], exponent: list[_Term], budget: Budget) -> _Term:

@@ -40,7 +40,8 @@ _FIXED = (
     | {spelling: Token(Kind.LETTER, letter) for spelling, letter in known.LETTERS.items()}
     | {f"\\{spelling}": Token(Kind.FUNCTION, name) for spelling, name in known.FUNCTIONS.items()}
 )
-_ARTICLE = re.compile(r" (?!and\b)[a-z]{3}")
+_ENDS_VALUE = known.word_set("} ) ° π / *")
+_ARTICLE = re.compile(r" (?!and\b)[A-Z]?[a-z]{3}")
 
 
 @cache
@@ -95,7 +96,7 @@ def _add_letters(tokens: list[Token], match: re.Match[str], *, in_text: bool) ->
     """Add a run of letters: a word, a function, a spelled sign or number, or a product."""
     run, last = match[0], tokens[-1] if tokens else Token(Kind.END, "")
     word = run.lower()
-    after_value = last.kind in (Kind.NUMBER, Kind.WORD) or last.text in ("}", ")", "°", "/", "π")
+    after_value = last.kind in (Kind.NUMBER, Kind.WORD) or last.text in _ENDS_VALUE
     if len(run) == 1:
         if run == "a" and _ARTICLE.match(match.string, match.end()):
             return

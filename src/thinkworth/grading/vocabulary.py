@@ -34,7 +34,7 @@ LETTERS = spellings(r"""
     ζ \zeta ; η \eta ; θ \theta \vartheta ; κ \kappa ; λ \lambda ; μ \mu ; ν \nu ; ξ \xi
     ρ \rho ; σ \sigma ; τ \tau ; φ \phi \varphi ϕ ; χ \chi ; ψ \psi ; ω \omega ; ℓ \ell
     Γ \Gamma ; Δ \Delta ; Θ \Theta ; Λ \Lambda ; Σ \Sigma ; Φ \Phi ; Ψ \Psi ; Ω \Omega
-    ℝ ; ℤ ; ℕ ; ℚ ; ℂ
+    i \imath ; ℝ ; ℤ ; ℕ ; ℚ ; ℂ
 """)
 
 FUNCTIONS = spellings("""
@@ -57,11 +57,12 @@ LAYOUT = word_set(r"""
     \left \right \middle \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr \Biggl \Biggr
     \displaystyle \textstyle \limits \quad \qquad \thinspace \enspace \space \rm \bf \it \hline
     \large \Large \LARGE \huge \Huge \small \checkmark \, \; \: \! \> \( \) \[ \] $ ~ ` ✅ ✓
+    " “ ”
 """)
 """What changes only the look of an answer."""
 
 SPELLED_SYMBOLS = spellings("""
-    π pi ; ∞ infinity inf infty oo ; √ sqrt ; mod modulo ; % percent
+    π pi ; ∞ infinity infinite inf infty oo ; √ sqrt ; mod modulo ; % percent
     ≈ approximately approx about roughly ; - negative minus ; + plus
 """)
 """Words that stand for a sign."""
@@ -88,3 +89,5 @@ OPERATIONS = word_set("""
     divisor divisors factor factors divisible
 """)
 """Words after which a number only helps to describe the answer, as in "a multiple of 5"."""
+
+CONCLUSIONS = word_set("⇒ so thus hence therefore giving")

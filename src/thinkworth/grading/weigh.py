@@ -1,0 +1,47 @@
+"""An extracted answer against a gold's alternatives: the outcome, and the reason for it."""
+
+from thinkworth.grading.compare import Comparison
+from thinkworth.grading.limits import Budget, UndecidedError
+from thinkworth.grading.reading import Reference, read_answer, read_golds, same_wording
+from thinkworth.records import Gold, Outcome
+
+Finding = tuple[Outcome, str]
+"""An outcome, and the end of a sentence whose subject is the answer."""
+
+
+def against_gold(answer: str, gold: Gold) -> Finding:
+    return _weigh(answer, read_golds(gold.answers, gold.multiple), gold.tolerance)
+
+
+def against_answer(answer: str, other: str) -> Finding:
+    # Another reply's answer is not worth a place in the cache of golds.
+    return _weigh(answer, read_golds.__wrapped__((other,), False), None)
+
+
+def fault(gold: Gold) -> str | None:
+    faults = [reference.fault for reference in read_golds(gold.answers, gold.multiple)]
+    return faults[0] if all(faults) else None
+
+
+def _weigh(answer: str, references: tuple[Reference, ...], tolerance: float | None) -> Finding:
+    budget, doubt = Budget(), None
+    for gold in references:
+        if gold.value is None:
+            if same_wording(answer, gold):
+                return Outcome.CORRECT, f"matches as text, though {gold.fault}"
+            continue
+        if gold.text in (answer, answer.replace(r"\dfrac", r"\frac")):
+            return Outcome.CORRECT, "equals the gold"
+        try:
+            comparison = Comparison(budget, tolerance)
+            for reading in read_answer(answer, gold.value, budget):
+                if comparison.same(reading, gold.value):
+                    return Outcome.CORRECT, "equals the gold"
+        except RecursionError:
+            # The depth limit fits Python's stack, unless the caller has used most of it.
+            doubt = "cannot be compared with the gold: it is nested too deeply"
+        except UndecidedError as error:
+            doubt = f"cannot be compared with the gold: {error}"
+    if all(gold.fault for gold in references):
+        doubt = f"cannot be checked, as {references[0].fault}"
+    return (Outcome.UNDECIDED, doubt) if doubt else (Outcome.WRONG, "differs from the gold")
