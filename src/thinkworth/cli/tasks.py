@@ -23,18 +23,19 @@ def tasks(*specs: str, data_dir: Path | None = None, json: Json = False) -> None
     loader = Loader(data_dir, allow_overlap=True)
     listed = []
     for spec in resolve(specs or CATALOGUE, data_dir=loader.data_dir):
-        task = CATALOGUE.get(spec.task)
+        task, checksum = CATALOGUE.get(spec.task), ""
         if task and task.hub and not loader.data_dir:
             count = task.rows[0] if task.rows else None
         else:
             try:
-                count = len(loader.load(spec).problems)
+                dataset = loader.load(spec)
+                count, checksum = len(dataset.problems), dataset.checksum
             except UnavailableError as error:
                 if specs and not spec.suite:
                     raise
                 log.warning("%s", error)
                 count = None
-        listed.append((str(spec), spec.hash, count))
+        listed.append((str(spec), spec.hash(checksum), count))
     if json:
         print_json([dict(zip(("spec", "hash", "problems"), row, strict=True)) for row in listed])
         return

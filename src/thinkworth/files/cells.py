@@ -25,9 +25,10 @@ _DATE = re.compile(
 )
 _ROUNDED = re.compile(r"-?\d[.,]\d+E\+(?:1[1-9]|[2-9]\d)")
 _SHEET_ERROR = re.compile(r"#(?:[A-Z/0]+[!?]|N/A|#+)")
-# No list or thousands group starts with these zeros, and no thousands group precedes with a point.
+# No list and no group of thousands looks like 25,0 or 3,05 or 0,125 or 1.234,5.
 _SURELY_DECIMAL = re.compile(r"-?(?:\d+,0\d?|0,\d{3,}|\d+,0\d{3,}|\d{1,3}(?:\.\d{3})+,\d+)")
 _MAYBE_DECIMAL = re.compile(r"-?\d+,\d+")
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})*\.\d\d0|-?\d{1,3}(?:\.\d{3}){2,}")
 
 _TRUE = {"true", "1", "1.0", "1,0", "yes", "y", "c", "correct", "wahr", "vrai"}
 _FALSE = {"false", "0", "0.0", "0,0", "no", "n", "i", "p", "incorrect", "wrong", "falsch", "faux"}
@@ -40,7 +41,7 @@ def text(value: object) -> str | None:
         case None:
             return None
         case str():
-            return _EATEN.sub(lambda found: _COMMAND[found[0]], value)
+            return _EATEN.sub(lambda found: _COMMAND[found[0]], whole_characters(value))
         case bool():
             return str(value)
         case float() if math.isnan(value):
@@ -50,6 +51,15 @@ def text(value: object) -> str | None:
         case int() | Decimal():
             return str(value)
     raise RowError(f"expected text, not {_describe(value)}")
+
+
+def whole_characters(value: str) -> str:
+    """JSON can spell half of a surrogate pair, which UTF-8 cannot store."""
+    return (
+        value
+        if value.isascii()
+        else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def label(value: object) -> str | None:
@@ -88,8 +98,10 @@ def count(value: object, what: str) -> int | None:
         return None
     if re.fullmatch(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+(?:[.,]0{1,2})?", spelled):
         spelled = re.sub(r"[,.'’\s](?=\d{3})", "", spelled)
-    if whole := re.fullmatch(r"\+?(\d{1,12})(?:[.,]0+)?", spelled):
-        return int(whole[1])
+    if re.fullmatch(r"\+?\d{1,12}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?", spelled):
+        exact = Decimal(spelled.replace(",", "."))
+        if exact == int(exact) < 10**12:
+            return int(exact)
     raise RowError(f"{what} must be a whole number, not {spelled[:40]!r}")
 
 
@@ -131,6 +143,11 @@ def _decimal_point(spelled: str, delimiter: str) -> str:
         raise RowError(
             f"the comma in the answer {spelled!r} is ambiguous: write {point} for a decimal comma, "
             f"{parted!r} for a list, and thousands without it"
+        )
+    if delimiter == ";" and _MAYBE_THOUSANDS.fullmatch(spelled):
+        raise RowError(
+            f"the point in the answer {spelled!r} is ambiguous: write thousands without it, "
+            "and a decimal without its last zeros"
         )
     return spelled
 

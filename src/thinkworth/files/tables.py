@@ -58,11 +58,8 @@ def under_header(
                 raise ThinkworthError(f"{place}: two columns are named {min(twice)}")
         elif not filled or (len(str(cells[0])) < 99 and _names(cells[: len(header)]) == header):
             continue  # an empty row, or the header again where files were joined
-        elif filled[-1] >= len(header):
-            cause = (
-                f"{filled[-1] + 1} cells under {len(header)} headers; is a cell's quote missing?"
-            )
-            yield Broken(place, cause)
+        elif filled[-1] >= len(header) or (delimiter and len(cells) == 1 < len(header)):
+            yield Broken(place, f"{filled[-1] + 1} cells under {len(header)} headers")
         else:
             yield Row(place, dict.fromkeys(header) | dict(zip(header, cells)), delimiter)  # noqa: B905
 

@@ -92,11 +92,10 @@ class Manifest(Struct):
 def decode(data: bytes, place: str) -> Manifest:
     try:
         version = msgspec.json.decode(data, type=dict[str, Any]).get("format_version")
+        if version is None:
+            raise ThinkworthError(f"{place} is not the manifest of a thinkworth run")
         if version != FORMAT:
-            raise ThinkworthError(
-                f"{place} has format version {version}, and this thinkworth reads {FORMAT}: "
-                "upgrade it, if this is a run folder"
-            )
+            raise ThinkworthError(f"{place} has format version {version}: upgrade thinkworth")
         return msgspec.json.decode(data, type=Manifest)
     except msgspec.DecodeError as error:
         raise ThinkworthError(f"{place} is damaged: {error}") from None

@@ -133,10 +133,10 @@ class Plan:
         entry.samples = max(entry.samples or 0, spec.samples)
         entry.problems = max(entry.problems or 0, problems)
         entry.expected = entry.samples * entry.problems
-        entry.hash, entry.suite = (
-            replace(spec, samples=entry.samples).hash,
-            spec.suite or entry.suite,
+        entry.hash = replace(spec, samples=entry.samples).hash(
+            writer.manifest.tasks[spec.task].checksum
         )
+        entry.suite = spec.suite or entry.suite
 
 
 def sample_seed(seed: int, key: Key) -> int:

@@ -13,7 +13,7 @@ from thinkworth.files.storage import write_atomically
 from thinkworth.grading.judge import GRADER_VERSION
 from thinkworth.grading.policy import grade_reply
 from thinkworth.records import Gold, Graded, Key, Problem, Reply, ThinkworthError
-from thinkworth.runs import verdicts
+from thinkworth.runs import manifest, verdicts
 from thinkworth.runs.folder import FAILURES, MANIFEST, PROBLEMS, REPLIES, Failure, Run, TaskProblem
 from thinkworth.runs.manifest import Manifest
 from thinkworth.version import __version__
@@ -33,6 +33,8 @@ class Writer:
         if _mend(path / REPLIES):
             run = Run(path)
             self.manifest, self.problems, self.verdicts = run.manifest, run.problems, run.verdicts
+        else:
+            (path / FAILURES).unlink(missing_ok=True)
         self._file = (path / REPLIES).open("ab", buffering=0)
 
     def save(self) -> None:
@@ -92,8 +94,9 @@ class Writer:
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[Writer]:
-    ours = (MANIFEST, LOCK)
-    if path.is_dir() and any(path.iterdir()) and not any((path / name).exists() for name in ours):
+    if (path / MANIFEST).is_file():
+        manifest.decode((path / MANIFEST).read_bytes(), str(path / MANIFEST))  # is it ours?
+    elif path.is_dir() and any(path.iterdir()) and not (path / LOCK).exists():
         raise ThinkworthError(f"{path} holds other files: give --out a new or empty folder")
     lock = filelock.FileLock(path / LOCK, timeout=0)
     try:

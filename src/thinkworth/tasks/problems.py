@@ -86,6 +86,9 @@ def gold_of(row: Row, value: object) -> Gold | None:
     answers = [part for spelled in spellings if spelled for part in _final(spelled, worked)]
     if not answers:
         return None
+    if row.delimiter and re.fullmatch(r"-?\d+,\d\d?", answers[0]):
+        doubt = "is read as a list; if it has a decimal comma, write a point"
+        log.warning("%s: the answer %s %s", row.place, answers[0], doubt)
     olympiad = "final_answer" in row.fields
     tolerance = row.first(("tolerance", "error") if olympiad else ("tolerance",))
     return Gold(

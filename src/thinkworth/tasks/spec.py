@@ -38,14 +38,14 @@ class Spec(Struct, frozen=True):
     def __str__(self) -> str:
         return ":".join((self.task, *self.variants))
 
-    @property
-    def hash(self) -> str:
-        """Settings at their defaults are left out, so a new one changes no existing hash."""
+    def hash(self, checksum: str = "") -> str:
+        """A file is known by the ``checksum`` of its problems, and a benchmark by its source.
+
+        Settings at their defaults are left out, so a new one changes no existing hash.
+        """
         identity: dict[str, object] = {"task": self.task}
-        if self.path:
-            identity["file"] = hashlib.sha256(self.path.read_bytes()).hexdigest()
-        elif task := CATALOGUE.get(self.task):
-            identity["source"] = [task.hub, *task.configs, task.split]
+        task = CATALOGUE.get(self.task)
+        identity["source"] = [task.hub, *task.configs, task.split] if task else checksum
         for name in ("samples", "max_tokens", "policy"):
             if getattr(self, name) != getattr(Spec(""), name):
                 identity[name] = getattr(self, name)

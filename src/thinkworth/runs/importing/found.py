@@ -64,7 +64,8 @@ def message(content: Any) -> tuple[str | None, str | None]:
     if turns := [part for part in parts if part.get("role") == "assistant"]:
         return message(turns[-1])
     text = "".join(part.get("text") or "" for part in parts if part.get("type") != "reasoning")
-    return text, "\n".join(part["reasoning"] for part in parts if part.get("reasoning")) or None
+    reasoning = "\n".join(part["reasoning"] for part in parts if part.get("reasoning"))
+    return cells.text(text), cells.text(reasoning) or None
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from thinkworth.files import cells
+from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Row, from_mapping
 from thinkworth.runs.importing.found import Found, dig, finish_reason, message
 from thinkworth.tasks import problems
 from thinkworth.thinking.trace import state_after
 
 Reader = Callable[[Row, Path], Iterator[Found]]
+
+_SCORES = {"C": True, "1": True, "True": True, "I": False, "N": False, "0": False, "False": False}
 
 
 def reader_for(row: Row) -> Reader | None:
@@ -115,7 +119,9 @@ def olmo_eval(row: Row, path: Path) -> Iterator[Found]:
         model=path.parent.name if path.resolve().parent.parent.name == "predictions" else None,
         task=re.split(r":|_(?=pass_at_|final_answer|\d+k)", named[1])[0] if named else None,
         id=cells.label(fields["doc_id"]),
-        problem=problems.problem_text(dig(fields, "doc", "query")),
+        problem=problems.problem_text(
+            dig(fields, "doc", "query") or _olmo_queries(path.resolve()).get(fields["doc_id"])
+        ),
         gold=problems.gold_of(row, fields.get("label")),
     )
     outputs = fields["model_output"]
@@ -132,6 +138,16 @@ def olmo_eval(row: Row, path: Path) -> Iterator[Found]:
             tokens=output.get("num_tokens") or None,
             verdict=None if score is False else _passed(score),
         )
+
+
+@lru_cache(maxsize=1)
+def _olmo_queries(path: Path) -> dict[object, object]:
+    """The questions are in the matching requests file: beside this one, or in a parallel folder."""
+    name = path.name.replace("-predictions", "-requests")
+    folders = (path.parent, path.parent.parent.parent / "requests" / path.parent.name)
+    files = [folder / name for folder in folders if name != path.name and (folder / name).is_file()]
+    rows = (row.fields for file in files[:1] for row in read_rows(file, ()) if isinstance(row, Row))
+    return {fields.get("doc_id"): dig(fields, "doc", "query") for fields in rows}
 
 
 def openai_batch(row: Row, path: Path) -> Iterator[Found]:
@@ -177,12 +193,4 @@ def _inner(row: Row, name: str) -> Row:
 
 def _passed(score: object) -> bool | None:
     """A harness's score as a verdict; a partial or unusual one is none."""
-    return {
-        "C": True,
-        "I": False,
-        "N": False,
-        "1": True,
-        "0": False,
-        "True": True,
-        "False": False,
-    }.get(str(score).removesuffix(".0"))
+    return _SCORES.get(str(score).removesuffix(".0"))

@@ -48,6 +48,7 @@ class _Importer:
         self._tokenizer = Tokenizer(options.tokenizer) if options.tokenizer else None
         self._keys = Keys(writer.problems, set(writer.verdicts.by_key()))
         self._added: Counter[tuple[str, str, Mode]] = Counter()
+        self._replies = 0
         self._survey = Survey()
         self._sources = self._new_sources(paths)
 
@@ -60,7 +61,7 @@ class _Importer:
         for path, source in self._sources.items():
             self._store_file(path, source, prefilled)
         broken = [cause for source in self._sources.values() for cause in source.broken]
-        if self._sources and not self._added:
+        if self._sources and not self._replies:
             more = f" (and {len(broken) - 1} more rows)" if len(broken) > 1 else ""
             raise ThinkworthError(broken[0] + more if broken else "the files hold no replies")
         _name_some(self._keys.renamed, "ids stand for several problems, which are kept apart")
@@ -134,7 +135,7 @@ class _Importer:
             if found.verdict is not None and not self._options.verdict_column:
                 raise RowError("no text to grade; --verdict-column NAME takes the source's verdict")
             if found.verdict is None:
-                found.failure = f"{path.name} gives neither text nor verdict"
+                found.failure = f"{place} has neither text nor verdict"
         task = self._tasks.name(found)
         own = self._tasks.problem(task, found, place, path in self._survey.from_zero)
         problem = self._keys.problem(task, own, place)
@@ -147,6 +148,7 @@ class _Importer:
         if found.failure:
             self._writer.note_failure(key, found.failure)
         else:
+            self._replies += 1
             reply = _reply(key, found)
             self._writer.append(
                 count_tokens(reply, self._tokenizer.encode) if self._tokenizer else reply
@@ -157,13 +159,13 @@ class _Importer:
         manifest = self._writer.manifest
         manifest.sources += self._sources.values()
         entries = {(entry.model, entry.task, entry.mode): entry for entry in manifest.entries}
+        for task, problems in self._writer.problems.items():
+            manifest.tasks[task] = TaskRecord(Dataset([*problems.values()]).checksum)
         for (model, task, mode), count in self._added.items():
             spec = self._tasks.spec(task)
-            new = Entry(model, task, str(spec), spec.hash, mode, spec.policy, 0, suite=spec.suite)
+            digest = spec.hash(manifest.tasks[task].checksum)
+            new = Entry(model, task, str(spec), digest, mode, spec.policy, 0, suite=spec.suite)
             entries.setdefault((model, task, mode), new).expected += count
-            manifest.tasks[task] = TaskRecord(
-                Dataset([*self._writer.problems[task].values()]).checksum
-            )
         models, tasks = ([*dict.fromkeys(key[at] for key in entries)] for at in (0, 1))
         manifest.entries = sorted(
             entries.values(),

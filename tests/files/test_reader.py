@@ -1,0 +1,127 @@
+import csv
+import datetime
+import gzip
+import io
+import json
+from pathlib import Path
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from thinkworth.files import json_rows
+from thinkworth.files.reader import read_rows
+from thinkworth.records import ThinkworthError
+from thinkworth.tasks.problems import COLUMNS, read_problems
+
+ROWS = [['Où est 5², "s\'il" vous plaît;\nmerci?', "25"], ["Half?", r"\frac{1}{2}"]]
+RECORDS = [{"problem": problem, "answer": answer} for problem, answer in ROWS]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+
+
+def table(header=("problem", "answer"), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows([header, *ROWS])
+    return text.getvalue()
+
+
+def workbook(rows):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+def parquet():
+    data = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), data)
+    return data.getvalue()
+
+
+def read(content, name="file"):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    problems = read_problems(read_rows(Path(name), COLUMNS), name)
+    return [[problem.text, *problem.gold.answers] for problem in problems]
+
+
+SAVED = {
+    "lines": LINES,
+    "lines with blanks and CRLF": LINES.replace("}\n", "}\r\n\r\n"),
+    "lines in UTF-16": LINES.encode("utf-16"),
+    "lines with a mark": LINES.encode("utf-8-sig"),
+    "gzip": gzip.compress(LINES.encode()),
+    "a float": LINES.replace('"25"', "25.0"),
+    "an eaten backslash": LINES.replace("\\\\frac", "\\frac"),
+    "array": json.dumps(RECORDS),
+    "indented array": json.dumps(RECORDS, indent=2),
+    "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "wrapped": json.dumps({"version": 1, "data": RECORDS}),
+    "commas": table(),
+    "semicolons": table(delimiter=";"),
+    "tabs in UTF-16 with no mark": table(delimiter="\t").encode("utf-16-le"),
+    "Windows-1252 and CRLF": table().replace("\n", "\r\n").encode("cp1252"),
+    "other headers": table([" Question ", "Final Answer"]),
+    "a title and empty rows": "My problem set, with answers\n\n" + table() + ",\n\n",
+    "a separator line": "sep=;\n" + table(delimiter=";"),
+    "a number with a decimal comma": table(delimiter=";").replace(";25", ";25,0"),
+    "parquet": parquet(),
+    "xlsx": workbook([["Title"], [], ["Problem", "Answer"], [ROWS[0][0], 25.0], [], ROWS[1]]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_problems(form):
+    assert read(SAVED[form]) == ROWS
+
+
+def test_a_large_array_is_read_in_pieces(monkeypatch):
+    monkeypatch.setattr(json_rows, "_CHUNK", 7)
+    assert read(json.dumps(RECORDS * 3, indent=1)) == ROWS * 3
+
+
+AMBIGUOUS = [
+    ("problem;answer\nA;2,5\n", "line 2: the comma in the answer '2,5' is ambiguous"),
+    ("problem;answer\nA;1.000\n", "line 2: the point in the answer '1.000' is ambiguous"),
+    ("problem,answer\nA,1\nB,2-Jan\n", "line 3: the answer '2-Jan' is a date"),
+    ("problem,answer\nA,3/4/2026\n", "line 2: .* is a date"),
+    ("problem,answer\nA,1.23457E+15\n", "line 2: .* was rounded by a spreadsheet"),
+    ("problem,answer\nA,#NAME?\n", "line 2: .* spreadsheet error"),
+    ("problem,answer\nA,2,5\n", "line 2: 3 cells under 2 headers"),
+    ('problem,answer\n"A,1\nB,2\n', "line 2: a quote is unbalanced"),
+    ("problem,answer\nA,\n", "line 2: the answer is empty"),
+    ("id,problem,answer\n1,A,1\n1,B,2\n", "line 3: the id '1' is repeated from file, line 2"),
+    ("problem,answer,Answer\nA,1,2\n", "two columns are named answer"),
+    ("A,1\nB,2\n", "no header"),
+    ('{"problem": "A", "result": 1}', "no answer column"),
+    (LINES + '{"problem": "\\sqrt 4", "answer": 2}', "line 3: .*backslash must be doubled"),
+    (LINES + '{"problem": "A', "line 3: not valid JSON"),
+    (LINES + "[1]", "line 3: expected an object"),
+    (gzip.compress(LINES.encode())[:-12], "damaged or cut short"),
+    (workbook([["problem", "answer"], ["A", datetime.date(2026, 1, 2)]]), "row 2: .* a fraction"),
+    ("", "holds no problems"),
+]
+
+
+@pytest.mark.parametrize(("content", "message"), AMBIGUOUS, ids=range(len(AMBIGUOUS)))
+def test_what_is_ambiguous_is_named_by_place_and_cause(content, message):
+    with pytest.raises(ThinkworthError, match=message):
+        read(content)
+
+
+def test_a_row_that_is_repeated_whole_counts_once(caplog):
+    assert read("id,problem,answer\n1,A,1\n1,A,1\n") == [["A", "1"]]
+    assert "line 3 repeats" in caplog.text
+
+
+def test_a_comma_that_is_probably_a_list_is_pointed_out(caplog):
+    assert read('problem,answer\nA,"2,5"\n') == [["A", "2,5"]]
+    assert "line 2: the answer 2,5 is read as a list" in caplog.text
+
+
+def test_real_tabs_and_newlines_are_not_repaired():
+    text = "Solve\nequations\tand\ntext."
+    assert read(json.dumps({"problem": text, "answer": 1})) == [[text, "1"]]
