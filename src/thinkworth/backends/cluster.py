@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -46,7 +47,9 @@ def workers(
     remote = ray.remote(_Host).options(max_restarts=-1, scheduling_strategy="SPREAD", **share)
     actors = [remote.remote(make) for _ in range(count)]
     try:
-        yield [_Worker(actor, number) for number, actor in enumerate(actors, 1)]
+        # Ray prints news of its workers to standard output, which is for results.
+        with contextlib.redirect_stdout(sys.stderr):
+            yield [_Worker(actor, number) for number, actor in enumerate(actors, 1)]
     finally:
         for actor in actors:
             ray.kill(actor)

@@ -5,6 +5,7 @@ each sample has its own stream, and a finished row leaves the batch.
 """
 
 from collections.abc import Iterator, Sequence
+from inspect import signature
 from typing import Any
 
 import torch
@@ -37,9 +38,11 @@ def decode(
     streams = [torch.Generator().manual_seed(request.seed) for request in requests]
     outputs: list[list[int]] = [[] for _ in requests]
     live, cache = list(range(len(requests))), None
+    # transformers renamed this in the course of version 5.
+    cache_name = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
     while live:
-        result = model(**inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
-        cache = result.past_key_values
+        result = model(**inputs, **{cache_name: cache}, use_cache=True, logits_to_keep=1)
+        cache = result[cache_name]
         for at, logits in zip(live, result.logits[:, -1].float().cpu(), strict=True):
             outputs[at].append(sample(logits, requests[at].sampling, outputs[at], streams[at]))
         going = [

@@ -36,7 +36,8 @@ def connect(silence: float | None) -> aiohttp.ClientSession:
     """A session with no limit on total time, since one trace can take an hour."""
     key = api_key()
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        # Servers close idle connections after 5 s, and reusing one just then would fail.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=silence),
         headers={"Authorization": f"Bearer {key}"} if key else None,
     )

@@ -44,7 +44,7 @@ class SampleError(Exception):
     def __init__(self, cause: str, exhausted: bool = False) -> None:
         super().__init__(cause)
         self.exhausted = exhausted
-        """It ran out of tries, so the fault may not be the sample's."""
+        """Nothing that was tried helped, so the fault may not be the sample's."""
 
 
 class TransientError(Exception):

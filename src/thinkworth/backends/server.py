@@ -32,7 +32,7 @@ _OPTIONAL = (
     *("stream_options", "seed", "reasoning_effort", "presence_penalty", "temperature", "top_p"),
 )
 _TOO_LONG = re.compile(
-    r"context[ _-]?(length|size|window)|model length|too long|max_model_len", re.I
+    r"context[ _-]?(length|size|window)|model length|(prompt|input).{0,30}too long", re.I
 )
 _NO_MODEL = re.compile(r"model.*(not found|not exist|not a valid)|(unknown|invalid) model", re.I)
 _JSON = {"Content-Type": "application/json"}
@@ -160,7 +160,7 @@ class Server:
                 )
             return SampleError(message)
         if status in (400, 422) and not _NO_MODEL.search(message):
-            return _RejectedError(f"{status} {message}")
+            return _RejectedError(f"{status} {message}", exhausted=not self._accepted)
         return self.endpoint.refusal(status, said)
 
     def _check_context(self, cap: int) -> None:

@@ -4,6 +4,7 @@ data: {"choices": [{"delta": {"reasoning_content": "Hm"}, "finish_reason": null}
 """
 
 import email.utils
+import json
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -14,6 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth.backends.protocol import TransientError
+from thinkworth.files.cells import whole_characters
 
 # The server gave up on the reply, so it says nothing of the model.
 _ABANDONED = {"abort", "aborted", "error", "server_interrupted", "insufficient_system_resource"}
@@ -70,7 +72,7 @@ async def read_completion(response: aiohttp.ClientResponse) -> Completion:
             try:
                 chunk = _decode(payload)
             except (msgspec.DecodeError, UnicodeError):
-                raise TransientError(f"unreadable reply: {error_message(payload)}") from None
+                chunk = _decode_leniently(payload)
             if chunk.error or chunk.object == "error":
                 raise TransientError(error_message(payload))
             usage = chunk.usage or usage
@@ -87,8 +89,20 @@ async def read_completion(response: aiohttp.ClientResponse) -> Completion:
     thinking = (details and details.reasoning_tokens) or usage.reasoning_tokens
     # vLLM counts from a generated opener, so its 0 means "unknown" where the prompt held that.
     return Completion(
-        "".join(text), "".join(trace), finish, usage.completion_tokens, thinking or None
+        whole_characters("".join(text)),
+        whole_characters("".join(trace)),
+        finish,
+        usage.completion_tokens,
+        thinking or None,
     )
+
+
+def _decode_leniently(payload: bytes) -> Chunk:
+    """A token may be half of a character, which some servers pass on as it is."""
+    try:
+        return msgspec.convert(json.loads(payload.decode(errors="replace")), Chunk)
+    except (ValueError, msgspec.ValidationError):
+        raise TransientError(f"unreadable reply: {error_message(payload)}") from None
 
 
 async def events(response: aiohttp.ClientResponse) -> AsyncIterator[list[bytes]]:

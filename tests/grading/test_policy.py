@@ -1,0 +1,98 @@
+import pytest
+
+from thinkworth import ThinkworthError, grade
+from thinkworth.grading.policy import grade_reply
+from thinkworth.records import Gold, Mode, Policy, Reply, TraceState
+
+RIGHT, WRONG = r"It is \boxed{7}.", r"It is \boxed{8}."
+
+
+def outcomes(text, mode="long", **fields):
+    """The first letters of the outcomes under whole, lenient, auto and prefilled."""
+    graded = grade_reply(Reply("m", "t", "0", Mode(mode), 0, text, **fields), Gold(("7",)))
+    return "".join(graded.verdict(policy).outcome[0] for policy in Policy)
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "expected"),
+    [
+        (f"<think>{WRONG}</think>{RIGHT}", {}, "cccc"),
+        (f"<think>{RIGHT} No, that was wrong.</think>{WRONG}", {}, "wwww"),
+        (f"<think>{RIGHT}</think>I give up.", {}, "cnnn"),
+        (f"<think>{RIGHT} But wait", {}, "ccuu"),
+        (f"{RIGHT}</think>I give up.", {}, "cnnn"),
+        (f"Hm.</think>{WRONG} No, a slip.</think>{RIGHT}", {}, "cccc"),
+        (RIGHT, {}, "cccu"),
+        (RIGHT, {"mode": "short"}, "cccc"),
+        (RIGHT, {"mode": "short", "finish_reason": "length"}, "cccc"),
+        (f"{RIGHT}</think>Nothing.", {"mode": "short"}, "cnnn"),
+        (f"<think>{RIGHT}", {"mode": "short"}, "ccuu"),
+        (RIGHT, {"finish_reason": "length"}, "ccuu"),
+        (RIGHT, {"prompt_trace": TraceState.OPEN, "finish_reason": "stop"}, "ccuu"),
+        (f"<think>Hm.</think>{RIGHT}<think>Or is it", {}, "ccuu"),
+        (f"<think>Hm.</think>{RIGHT} And", {"finish_reason": "length"}, "cccc"),
+        (RIGHT, {"reasoning": "Hm."}, "cccc"),
+        (RIGHT, {"reasoning": "\n", "prompt_trace": TraceState.OPEN}, "cccc"),
+        ("", {"reasoning": RIGHT, "finish_reason": "length"}, "ccuu"),
+        (None, {"reasoning": RIGHT, "finish_reason": "stop"}, "ccuu"),
+        ("No idea.", {"reasoning": RIGHT}, "cnnn"),
+        (f"{RIGHT}</think>No idea.", {"reasoning": "Hm."}, "cnnn"),
+        (RIGHT, {"reasoning": RIGHT, "finish_reason": "length"}, "ccuu"),
+        (None, {"reasoning": RIGHT, "mode": "short", "finish_reason": "stop"}, "cccc"),
+        (None, {"reasoning": RIGHT, "mode": "short", "finish_reason": "length"}, "ccuu"),
+        (RIGHT, {"reasoning_tokens": 90, "tokens": 99}, "cccc"),
+        ("", {"reasoning_tokens": 99, "tokens": 99}, "nnuu"),
+        (RIGHT, {"reasoning_tokens": 99, "tokens": 99, "finish_reason": "length"}, "ccuu"),
+    ],
+)
+def test_each_policy_scores_what_the_table_says(text, fields, expected):
+    assert outcomes(text, **fields) == expected
+
+
+@pytest.mark.parametrize(
+    ("opener", "closer", "end"),
+    [
+        ("[THINK]", "[/THINK]", ""),
+        ("◁think▷", "◁/think▷", ""),
+        ("<seed:think>", "</seed:think>", ""),
+        ("<|channel>thought\n", "<channel|>", ""),
+        (
+            "<|open|>think<|sep|>",
+            "<|close|>think<|sep|><|open|>response<|sep|>",
+            "<|close|>response<|sep|>",
+        ),
+        (
+            "<|channel|>analysis<|message|>",
+            "<|end|><|start|>assistant<|channel|>final<|message|>",
+            "<|return|>",
+        ),
+        ("analysis", "assistantfinal", ""),
+    ],
+)
+def test_other_families_markers(opener, closer, end):
+    assert outcomes(f"{opener}{WRONG}{closer}The answer is 7{end}")[1:] == "ccc"
+    assert outcomes(f"{opener}{RIGHT}{closer}No idea.{end}") == "cnnn"
+    assert outcomes(f"{opener}{RIGHT} But") == "ccuu"
+
+
+def test_an_end_token_closes_only_a_harmony_trace():
+    assert outcomes(f"{RIGHT}<|end|>") == "cccu"
+    assert outcomes(f"<|channel|>analysis<|message|>{RIGHT}<|end|>") == "cnnn"
+
+
+@pytest.mark.parametrize("gold", [7, 7.0, "7", ["9", 7], Gold(("7",))])
+def test_grade_takes_any_form_of_gold(gold):
+    assert grade(RIGHT, gold).correct
+
+
+def test_grade_takes_what_the_server_said():
+    assert grade(RIGHT, 7, finish_reason="length").outcome == "unfinished"
+    assert grade("", 7, "whole", reasoning=RIGHT).correct
+    assert grade(RIGHT, 7, "prefilled", mode="short").correct
+    assert grade("She has 7 left.", 7, last_number=True).correct
+    assert not grade("She has 7 left.", 7).correct
+
+
+def test_a_wrong_policy_is_named():
+    with pytest.raises(ThinkworthError, match="whole, lenient, auto, prefilled"):
+        grade(RIGHT, 7, "strict")

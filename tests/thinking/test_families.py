@@ -1,0 +1,80 @@
+import pytest
+
+from thinkworth.records import Mode, ThinkworthError
+from thinkworth.thinking.families import detect, family_named
+from thinkworth.thinking.steering import Steering
+from thinkworth.thinking.template import Template
+
+ASK = [{"role": "user", "content": "Q"}]
+TURNS = "{% for m in messages %}[{{ m.content }}]{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("model", "family"),
+    [
+        ("deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B", "r1"),
+        ("deepseek-ai/DeepSeek-V3.1", "deepseek-v3"),
+        ("Qwen/Qwen3-8B", "qwen3"),
+        ("Qwen/Qwen3-4B-Thinking-2507", "qwen3-thinking"),
+        ("Qwen/Qwen3.5-27B", "qwen3.5"),
+        ("Qwen/QwQ-32B", "qwq"),
+        ("allenai/Olmo-3-7B-Think", "olmo-think"),
+        ("openai/gpt-oss-20b", "gpt-oss"),
+        ("checkpoint-1200", "generic"),
+    ],
+)
+def test_without_a_template_the_name_decides(model, family):
+    assert detect(model, None).name == family
+
+
+@pytest.mark.parametrize(
+    ("ending", "family", "long", "short_prompt"),
+    [
+        ("", "plain", "unknown", "[Q\n\nGive the final answer only, with no working.]"),
+        ("<think>{{ '\n' }}", "always", "open", "[Q]<think>\n\n</think>\n\n"),
+        ("{# </think> #}", "always", "unknown", "[Q]<think>\n\n</think>\n\n"),
+        (
+            "{{ '' if enable_thinking else '<think></think>' }}",
+            "hybrid",
+            "unknown",
+            "[Q]<think></think>",
+        ),
+        ("{{ '<think>' if thinking else '</think>' }}", "hybrid", "open", "[Q]</think>"),
+        ("<seed:x>◁think▷", "always", "open", "[Q]<seed:x>◁think▷\n\n◁/think▷\n\n"),
+    ],
+)
+def test_an_unknown_template_is_judged_by_what_it_renders(ending, family, long, short_prompt):
+    template = Template(TURNS + ending)
+    steering = Steering(detect("checkpoint-1200", template), template)
+    assert steering.family.name == family
+    assert steering.plan(Mode.LONG).trace == long
+    assert steering.plan(Mode.SHORT).trace == "closed"
+    assert steering.prompt(ASK, Mode.SHORT) == short_prompt
+
+
+def test_the_template_outranks_a_misleading_name():
+    assert detect("Qwen3-8B", Template(TURNS + "<｜Assistant｜><think>{# </think> #}")).name == "r1"
+
+
+def test_a_copy_of_r1s_template_that_closes_the_trace_is_not_closed_twice():
+    template = Template(TURNS + "<｜Assistant｜><think>{{ '' if enable_thinking else '</think>' }}")
+    steering = Steering(detect("x", template), template)
+    assert steering.plan(Mode.SHORT) == ("", "closed")
+    assert steering.plan(Mode.LONG) == ("", "open")
+
+
+def test_a_raw_prompt_without_a_template_names_the_flag():
+    steering = Steering(family_named("olmo-think"), None)
+    assert steering.plan(Mode.LONG).trace == "open"
+    with pytest.raises(ThinkworthError, match="--tokenizer"):
+        steering.plan(Mode.SHORT)
+
+
+def test_a_template_cannot_reach_python():
+    with pytest.raises(ThinkworthError, match="unsafe"):
+        Template("{{ messages.__class__.__mro__ }}").render(ASK, {})
+
+
+def test_an_unknown_family_gets_the_nearest():
+    with pytest.raises(ThinkworthError, match="did you mean qwq"):
+        family_named("qwg")
