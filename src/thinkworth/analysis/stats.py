@@ -35,8 +35,8 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
 def paired(differences: Sequence[float], bound: float | None = None) -> Estimate | None:
     """The mean of per-problem differences, with Student's interval.
 
-    For differences within ``±bound``, one more problem's worth of the widest spread is assumed,
-    so that runs that happen to agree on every problem are not called surely equal.
+    For differences within ``±bound``, the spread of one and a half more problems at that bound is
+    assumed. Without it, a few problems that happen to agree would make two runs surely equal.
     """
     from scipy.special import stdtrit
 
@@ -44,7 +44,7 @@ def paired(differences: Sequence[float], bound: float | None = None) -> Estimate
     if n < 2:
         return None
     mean = fmean(differences)
-    spread = sum((difference - mean) ** 2 for difference in differences) + (bound or 0) ** 2
+    spread = sum((difference - mean) ** 2 for difference in differences) + 1.5 * (bound or 0) ** 2
     half = float(stdtrit(n - 1, 0.975)) * math.sqrt(spread / (n - 1) / n)
     limit = bound or math.inf
     return Estimate(mean, max(-limit, mean - half), min(limit, mean + half))

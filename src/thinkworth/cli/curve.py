@@ -34,7 +34,7 @@ def curve(
         cross_validate: Score each problem by a switcher trained on the other folds.
         model: Which model, where the run holds several.
         thinking: Score by this policy, not by the run's own.
-        plot: Write the curve to this .svg or .png file.
+        plot: Write the pooled curve to this .svg or .png file.
     """
     from thinkworth.report import tables
     from thinkworth.report.text import inert
@@ -52,7 +52,9 @@ def curve(
     if plot:
         from thinkworth.report import charts
 
-        charts.save(charts.trade_off(found.table, found.routers), plot)
+        charts.save(
+            charts.trade_off({router.name: router.pooled for router in found.routers}), plot
+        )
     if json:
         print_json(found)
     elif format == "text":

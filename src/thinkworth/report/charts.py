@@ -4,7 +4,8 @@ import io
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib
@@ -14,8 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from thinkworth.analysis import stats
-from thinkworth.analysis.curves import Curves
-from thinkworth.analysis.strategies import Strategy
+from thinkworth.analysis.curves import Curve
 from thinkworth.records import Outcome, Problem, Series, ThinkworthError
 from thinkworth.report.text import inert
 
@@ -54,19 +54,20 @@ def save(chart: Chart, path: Path) -> None:
     _draw(chart, path, path.suffix.lower()[1:], 4.2)
 
 
-def trade_off(table: Sequence[Strategy], routers: Sequence[Curves]) -> Chart:
-    """Accuracy against tokens, averaged over tasks."""
+def trade_off(curves: Mapping[str, Curve]) -> Chart:
+    """Accuracy against tokens, for routers on the same problems. A nameless one gives the ends."""
 
     def draw(axes: Axes) -> None:
-        ends = [row.average for row in table[:2] if row.average]
+        first = next(iter(curves.values())).points
+        ends = first[0], first[-1]
         tokens, accuracy = [end.tokens for end in ends], [end.accuracy for end in ends]
         axes.plot(tokens, accuracy, "--", color="#777777", label="random")
-        for at, router in enumerate(routers):
-            colour, curve = _COLOURS[at % len(_COLOURS)], router.average
+        for colour, name in zip(cycle(_COLOURS), filter(None, curves)):
+            curve = curves[name]
             points = [*curve.points[:: 1 + len(curve.points) // MOST_POINTS], curve.points[-1]]
             area = "" if curve.nauc_ac is None else f", nAUC-AC {curve.nauc_ac:.3f}"
             line = [p.tokens for p in points], [p.accuracy for p in points]
-            axes.plot(*line, color=colour, label=_label(router.name) + area)
+            axes.plot(*line, color=colour, label=_label(name) + area)
             if chosen := curve.chosen:
                 label = f"its threshold: {chosen.thought_share:.0%} think"
                 axes.plot(
@@ -190,7 +191,7 @@ def _draw(chart: Chart, target: io.StringIO | Path, kind: str, height: float) ->
 def _finish(axes: Axes, x: str, y: str) -> None:
     axes.set(xlabel=x, ylabel=y)
     axes.xaxis.set_major_formatter(_TOKENS)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value * 100:g}%")
     axes.legend()
 
 
@@ -201,7 +202,7 @@ def _rows(axes: Axes, labels: list[str]) -> None:
 
 
 def _log_tokens(axes: Axes) -> None:
-    axes.set_xscale("log", base=2)
+    axes.set_xscale("log", base=4)
     axes.xaxis.set(major_formatter=_TOKENS, minor_formatter=NullFormatter())
 
 

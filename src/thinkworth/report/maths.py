@@ -15,7 +15,7 @@ LONGEST_FORMULA = 600
 
 # A lone dollar sign is maths only if its partner is not the start of another price.
 _FORMULA = re.compile(
-    r"\$\$(.{1,600}?)\$\$|\\\[(.{1,600}?)\\\]|\\\((.{1,600}?)\\\)"
+    r"\$\$(.{1,600}?)\$\$\n*|\\\[(.{1,600}?)\\\]\n*|\\\((.{1,600}?)\\\)"
     r"|(?<!\\)\$(?!\d[\d,.]*\s+[a-z]{2})((?:\\.|[^$\\\n]){1,600})\$(?!\d)"
     r"|(\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){1,600}\})",
     re.DOTALL,

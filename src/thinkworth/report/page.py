@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
-from thinkworth.analysis.strategies import strategies
+from thinkworth.analysis.curves import Scores, curves
 from thinkworth.records import Mode, Series, ThinkworthError
 from thinkworth.report import charts, maths, tables
 from thinkworth.report.results import Report
@@ -89,7 +90,6 @@ def _with_trade_off(section: Section, run: Run, model: str, switchers: Sequence[
         data = labelled([run], model)
     except ThinkworthError as error:
         return section._replace(notes=[f"No curve is drawn: {error}."])
-    chart = charts.trade_off(strategies(data.pairs, []), [])
     try:
         if not switchers and len(data.pairs) > MOST_TO_CROSS_VALIDATE:
             raise ThinkworthError("pass --switcher for a run this large")
@@ -98,11 +98,15 @@ def _with_trade_off(section: Section, run: Run, model: str, switchers: Sequence[
         if switchers:
             raise
         section.notes.append(f"No switcher is drawn: {error}.")
+        routers = [curves(data.pairs, Scores("", np.zeros(len(data.pairs))))]
     else:
-        chart = charts.trade_off(found.table, found.routers)
-        shown = tables.evaluation_tables(found)
+        routers, shown = found.routers, tables.evaluation_tables(found)
         section = section._replace(advice=found.advice, tables=shown, notes=found.notes)
-    section.figures.append(("Accuracy against tokens", Markup(charts.svg(chart))))
+    views = {"Accuracy against tokens": {one.name: one.pooled for one in routers}}
+    if len(routers[0].tasks) > 1:
+        views["The same, with each task weighed equally"] = {r.name: r.average for r in routers}
+    for title, drawn in views.items():
+        section.figures.append((title, Markup(charts.svg(charts.trade_off(drawn)))))
     return section
 
 

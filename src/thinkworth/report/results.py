@@ -57,6 +57,8 @@ def _of_row(row: Row, series: Series) -> Iterator[str]:
         yield f"the source's verdicts stand, and credit {credited} replies that hit the token cap"
     if undecided := row.outcomes[Outcome.UNDECIDED]:
         yield f"undecided samples, scored 0: {undecided} (`thinkworth show --outcome undecided`)"
+    if row.outcomes[Outcome.NO_ANSWER] * 3 > len(samples):
+        yield "over a third of the replies hold no box and no answer phrase; check the prompt"
     if differences := _differences(samples, series.policy):
         yield differences
     uncounted = sum(sample.tokens is None for sample in samples)

@@ -68,6 +68,10 @@ def results_table(report: Report) -> Table:
         columns["pass@k"] = lambda row: percent(row.pass_at_k)
         columns["maj@k"] = lambda row: percent(row.maj_at_k)
 
+    for name in ("unfinished", "no answer", "trace only", "maj@k"):
+        if name in columns and all(columns[name](row) == "-" for row in rows):
+            del columns[name]
+
     policies = " and ".join(sorted({row.policy for row in report.rows if row.policy}))
     model = f"{min(models)}: " if len(models) == 1 else ""
     title = f"{model}rates in %, scored by the policy {policies}"

@@ -101,6 +101,8 @@ class Switcher:
             self._predictor.save(draft)
             record = msgspec.structs.replace(self.record, threshold=self.threshold)
             (draft / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+            for weights in draft.rglob("*.safetensors"):  # they are written for their owner alone
+                shutil.copymode(draft / RECORD, weights)
             folder.mkdir(exist_ok=True)
             for file in draft.iterdir():
                 shutil.rmtree(folder / file.name, ignore_errors=True)

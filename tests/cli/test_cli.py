@@ -1,0 +1,79 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.recorded import learnable, make_run
+from thinkworth import Switcher
+
+COMMANDS = ("tasks", "run", "score", "report", "show", "compare", "train", "curve", "serve")
+RUN = ("run", "demo", "--model", "m", "--out", "run")
+FORMATS = Path(__file__).parents[1] / "formats"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(cli, command):
+    assert f"thinkworth {command}" in cli(command, "--help").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fly"], "fly"),
+        (["run", "demo"], "--model"),
+        ([*RUN, "--mode", "medium"], "medium"),
+        ([*RUN, "--samples", "0"], "--samples must be 1 or more"),
+        ([*RUN, "--top-p", "2"], "--top-p must be from"),
+        ([*RUN, "--prompt", "Solve it"], "{problem}"),
+        ([*RUN, "--base-url", "localhost:8000"], "http://"),
+        ([*RUN, "--base-url", "http://me:secret@127.0.0.1/v1"], "must hold no key"),
+        ([*RUN, "--workers", "2"], "--workers needs --ray"),
+        ([*RUN, "--data-dir", "nowhere"], "does not exist"),
+        ([*RUN, "--family", "qwen9"], "unknown family"),
+        ([*RUN, "--switcher", "nowhere"], "not a switcher"),
+        (["report", "nowhere"], "not a run folder"),
+        (["score", "nowhere.jsonl", "--out", "run"], "nowhere.jsonl"),
+        (["curve", "run"], "--cross-validate"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(cli, arguments, cause):
+    result = cli(*arguments)
+    assert cause in result.error
+    assert (result.out, result.err.count("\n")) == ("", 1)
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(("flags", "extra"), [([], "local"), (["--ray", "local"], "ray")])
+def test_a_missing_extra_names_its_install_command(cli, monkeypatch, flags, extra):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert f"pip install '.[{extra}]'" in cli(*RUN, *flags).error
+
+
+@pytest.mark.parametrize(
+    "statement", ["from thinkworth import grade", "import thinkworth.cli", "import thinkworth.api"]
+)
+def test_nothing_heavy_is_imported_before_its_use(statement):
+    code = f"{statement}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "torch", "datasets", "mpmath", "jinja2", "matplotlib"} & set(loaded)
+
+
+def test_a_run_from_the_future_asks_for_an_upgrade(cli):
+    manifest = make_run("run", learnable(range(2))) / "manifest.json"
+    manifest.write_text(json.dumps({"format_version": 2}))
+    assert "upgrade" in cli("report", "run").error
+
+
+def test_format_1_still_opens_and_resumes(cli, serve, run):
+    """These folders were saved when the format was new, and must never be made again."""
+    shutil.copytree(FORMATS / "1", ".", dirs_exist_ok=True)
+    rows = cli("report", "run", "--json").json["rows"]
+    assert [(row["mode"], row["accuracy"]) for row in rows] == [("short", 0.5), ("long", 1)]
+    server = serve()
+    assert run(server, "--mode", "both", "--limit", 3).status == 0
+    assert len(server.requests) == 2
+    scores = Switcher.load("switcher").scores(["a hard tangled sum", "a simple plain sum"])
+    assert scores == pytest.approx(json.loads(Path("scores.json").read_text()))

@@ -1,0 +1,242 @@
+import contextlib
+import http.client
+import json
+import os
+import signal
+import subprocess
+import urllib.request
+from urllib.parse import urlsplit
+
+import openai
+import pytest
+from aiohttp import web
+
+from tests.fake_server import FakeServer
+from tests.processes import THINKWORTH, serving, wait_for
+from tests.recorded import learnable, make_run
+from thinkworth.cli import invoke
+
+HARD = [{"role": "user", "content": "Problem #2: a hard tangled sum of x."}]
+SIMPLE = [{"role": "user", "content": "Problem #4: a simple plain sum of x."}]
+TOOLS = [{"type": "function", "function": {"name": "add"}}]
+
+
+@pytest.fixture(scope="module")
+def proxied(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("proxy")
+    run = make_run(folder / "run", learnable(range(60)))
+    assert invoke(["train", str(run), "--out", str(folder / "switcher")]) == 0
+
+    @contextlib.contextmanager
+    def start(upstream, *flags, key="none", **options):
+        command = [*THINKWORTH, "serve", "--switcher", folder / "switcher", "--model", "fake"]
+        with serving([*command, "--base-url", upstream.url, *flags], "/health", **options) as (
+            process,
+            url,
+        ):
+            yield process, openai.OpenAI(base_url=url, api_key=key, max_retries=0)
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def _shared_upstream():
+    server = FakeServer().start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def upstream(_shared_upstream):
+    _shared_upstream.requests.clear()
+    _shared_upstream.fault, _shared_upstream.pause = None, 0
+    return _shared_upstream
+
+
+@pytest.fixture(scope="module")
+def client(proxied, _shared_upstream):
+    with proxied(_shared_upstream, "--max-body-mb", 1) as (_, client):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def r1_client(proxied, _shared_upstream):
+    with proxied(_shared_upstream, "--family", "r1") as (_, client):
+        yield client
+
+
+def ask(client, messages, **options):
+    """The mode that was taken, and the reply."""
+    raw = client.chat.completions.with_raw_response.create(
+        model="any", messages=messages, **options
+    )
+    float(raw.headers["X-Thinkworth-Score"])
+    return raw.headers["X-Thinkworth-Mode"], raw.parse()
+
+
+def streamed(chunks):
+    return "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+
+
+def metric(client, name):
+    text = urllib.request.urlopen(str(client.base_url.join("/metrics"))).read().decode()
+    return sum(float(line.split()[-1]) for line in text.splitlines() if line.startswith(name))
+
+
+@pytest.mark.parametrize(("messages", "mode", "answer"), [(HARD, "long", 3), (SIMPLE, "short", 5)])
+def test_the_last_user_turn_decides_streamed_or_not(client, upstream, messages, mode, answer):
+    history = [*HARD, *SIMPLE, {"role": "assistant", "content": "Yes?"}, *messages]
+    tokens = f'thinkworth_completion_tokens_total{{mode="{mode}"}}'
+    before = metric(client, tokens)
+    taken, reply = ask(client, history)
+    assert (taken, reply.choices[0].message.content) == (mode, f"It is \\boxed{{{answer}}}.")
+    taken, chunks = ask(client, history, stream=True)
+    assert (taken, streamed(chunks)) == (mode, reply.choices[0].message.content)
+    for body in upstream.requests:
+        assert (body["model"], body["chat_template_kwargs"]) == (
+            "fake",
+            {"enable_thinking": mode == "long"},
+        )
+    wait_for(lambda: metric(client, tokens) - before == 2 * reply.usage.completion_tokens, 5)
+
+
+def test_usage_is_streamed_when_asked_for(client, upstream):
+    _, chunks = ask(client, SIMPLE, stream=True, stream_options={"include_usage": True})
+    assert list(chunks)[-1].usage.completion_tokens == 10
+
+
+def test_unknown_fields_tools_and_parts_pass_through(client, upstream):
+    parts = [
+        {"type": "text", "text": HARD[0]["content"]},
+        {"type": "image_url", "image_url": {"url": "data:,"}},
+    ]
+    extra = {"novel": [1], "chat_template_kwargs": {"style": "terse"}}
+    assert (
+        ask(client, [{"role": "user", "content": parts}], tools=TOOLS, extra_body=extra)[0]
+        == "long"
+    )
+    (body,) = upstream.requests
+    assert (body["novel"], body["tools"], body["messages"][0]["content"]) == ([1], TOOLS, parts)
+    assert body["chat_template_kwargs"] == {"style": "terse", "enable_thinking": True}
+    assert [model.id for model in client.models.list()] == ["fake"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"chat_template_kwargs": {"enable_thinking": False}},
+        {"reasoning_effort": "none"},
+        {"thinking": {"type": "disabled"}},
+    ],
+)
+def test_a_request_that_sets_the_mode_is_respected(client, upstream, fields):
+    assert ask(client, HARD, extra_body=fields)[0] == "short"
+    assert upstream.requests == [{"model": "fake", "messages": HARD, **fields}]
+
+
+def test_headers_override_the_threshold_and_the_mode(client, upstream):
+    assert ask(client, SIMPLE, extra_headers={"X-Thinkworth-Threshold": "-99"})[0] == "long"
+    assert ask(client, HARD, extra_headers={"X-Thinkworth-Mode": "short"})[0] == "short"
+    with pytest.raises(openai.BadRequestError, match="must be a number"):
+        ask(client, HARD, extra_headers={"X-Thinkworth-Threshold": "nan"})
+
+
+def test_without_a_switch_short_mode_is_a_completion_that_returns_as_chat(r1_client, upstream):
+    mode, reply = ask(r1_client, SIMPLE)
+    assert (mode, reply.object, reply.choices[0].message.role) == (
+        "short",
+        "chat.completion",
+        "assistant",
+    )
+    _, chunks = ask(r1_client, SIMPLE, stream=True, max_completion_tokens=50)
+    assert streamed(chunks) == reply.choices[0].message.content == r"It is \boxed{5}."
+    assert [body["max_tokens"] for body in upstream.requests] == [32768, 50]
+    assert upstream.requests[0]["prompt"].endswith("<think>\n\n</think>\n\n")
+    assert ask(r1_client, SIMPLE, tools=TOOLS)[0] == "long"
+    assert upstream.requests[-1]["tools"] == TOOLS
+
+
+def test_upstream_errors_keep_their_status(client, upstream):
+    upstream.fault = lambda body: web.json_response({"error": {"message": "teapot"}}, status=418)
+    with pytest.raises(openai.APIStatusError, match="teapot") as caught:
+        ask(client, HARD, stream=True)
+    assert caught.value.status_code == 418
+    upstream.fault = lambda body: "broken"
+    with pytest.raises(openai.APIError, match="broke off"):
+        streamed(ask(client, HARD, stream=True)[1])
+
+
+@pytest.mark.parametrize(
+    ("body", "length", "status"),
+    [
+        (b"{oops", None, 400),
+        (b"[]", None, 400),
+        (b'{"messages": "hi"}', None, 400),
+        (b'{"messages": [{"role": "user", "content": 5}]}', None, 400),
+        (b"", 2**21, 413),
+    ],
+)
+def test_a_bad_body_is_refused_in_openais_shape(client, body, length, status):
+    connection = http.client.HTTPConnection(urlsplit(str(client.base_url)).netloc, timeout=10)
+    connection.request(
+        "POST", "/v1/chat/completions", body, {"Content-Length": str(length or len(body))}
+    )
+    with contextlib.closing(connection):
+        response = connection.getresponse()
+        assert (response.status, bool(json.load(response)["error"]["message"])) == (status, True)
+
+
+def test_a_client_that_leaves_cancels_its_upstream_request(client, upstream):
+    upstream.fault = lambda body: "stall"
+    _, chunks = ask(client, HARD, stream=True)
+    assert upstream.open == 1
+    chunks.close()
+    wait_for(lambda: upstream.open == metric(client, "thinkworth_open_requests") == 0, 10)
+
+
+def test_an_upstream_that_is_down_gives_502_until_it_is_back(proxied, serve):
+    upstream = serve()
+    upstream.stop()
+    with proxied(upstream, key="passed-on") as (_, client):
+        for _ in range(2):
+            with pytest.raises(openai.InternalServerError) as caught:
+                ask(client, HARD)
+            assert (caught.value.status_code, caught.value.type) == (502, "upstream_error")
+            upstream = serve(port=upstream.port, key="passed-on")
+            assert ask(client, HARD)[0] == "long"
+            upstream.stop()
+
+
+def test_keys_a_quiet_log_and_sigterm(proxied, serve):
+    upstream = serve(key="upper-secret", pause=0.1)
+    keys = os.environ | {"THINKWORTH_PROXY_KEY": "own-secret", "THINKWORTH_API_KEY": "upper-secret"}
+    with proxied(upstream, key="own-secret", env=keys, stderr=subprocess.PIPE, text=True) as (
+        process,
+        client,
+    ):
+        with pytest.raises(openai.AuthenticationError):
+            ask(client.with_options(api_key="guess"), HARD)
+        _, chunks = ask(client, HARD, stream=True)
+        process.send_signal(signal.SIGTERM)
+        assert streamed(chunks) == r"It is \boxed{3}."
+        said = process.communicate(timeout=30)[1]
+    assert process.returncode == 0
+    assert "127.0.0.1" in said
+    assert "secret" not in said
+    assert "tangled" not in said
+
+
+def test_exposure_without_a_key_is_warned_of(cli, monkeypatch):
+    monkeypatch.setattr(web, "run_app", lambda *given, **options: None)
+    cli("train", make_run("run", learnable(range(30))), "--out", "switcher")
+    command = (
+        "serve",
+        "--switcher",
+        "switcher",
+        "--model",
+        "fake",
+        "--base-url",
+        "http://127.0.0.1:1/v1",
+    )
+    assert "no key" in cli(*command, "--host", "0.0.0.0").err
+    assert "no key" not in cli(*command).err

@@ -1,0 +1,76 @@
+import csv
+import io
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+
+from tests.recorded import make_run, reply
+from thinkworth.report import terminal
+from thinkworth.report.tables import Table
+
+NASTY = "=1+1 \x1b[2J [bold]x[/bold] | a_b & \\input{x}"
+
+
+@pytest.fixture
+def nasty():
+    fields = {"model": NASTY, "benchmark": NASTY, "problem": NASTY}
+    unfinished = reply(1, "long", True, 1500, response=f"<think>{NASTY} \\boxed{{1}}", **fields)
+    return make_run("run", [reply(0, "long", True, 1000, **fields), unfinished])
+
+
+def test_the_average_is_unweighted_and_pass_at_k_is_unbiased(cli):
+    rows = [reply(0, "long", s < 3, 10, sample=s) for s in range(8)]
+    rows += [reply(n, "long", True, 30, benchmark="other") for n in range(3)]
+    found = cli("report", make_run("run", rows), "--json").json
+    assert found["rows"][0]["pass_at"]["4"] == pytest.approx(13 / 14)
+    assert found["rows"][0]["maj_at_k"] == 1
+    (average,) = found["average"]
+    assert (average["accuracy"], average["mean_tokens"]) == ((3 / 8 + 1) / 2, 20)
+
+
+def test_checkpoints_stand_side_by_side(cli):
+    runs = [make_run(f"step{step}", [reply(0, "long", step > 1, 9)]) for step in (1, 2)]
+    lines = cli("report", *runs, "--format", "csv").out.splitlines()
+    assert [(row["run"], row["accuracy"]) for row in csv.DictReader(lines)] == [
+        ("step1", "0.0"),
+        ("step2", "100.0"),
+    ]
+
+
+def test_text_stays_text_in_a_terminal(cli, nasty):
+    for command in (["report"], ["show", "--trace-only"], ["show", "--outcome", "unfinished"]):
+        out = cli(*command, nasty).out
+        assert "\x1b" not in out
+        assert r"\x1b[2J [bold]x[/bold]" in out
+    assert "problem 0" not in out
+
+
+def test_tables_for_documents(cli, nasty):
+    assert r"x\[/bold] \| a_b \&" in cli("report", nasty, "--format", "markdown").out
+    assert r"a\_b \& \textbackslash{}input\{x\}" in cli("report", nasty, "--format", "latex").out
+    (row,) = csv.DictReader(io.StringIO(cli("report", nasty, "--format", "csv").out))
+    assert (row["task"][:2], row["tokens"], row["95% interval low"]) == ("'=", "1250", "9.5")
+
+
+def test_exported_cells_never_become_formulas(cli, nasty):
+    cli("report", nasty, "--export", "rows.csv")
+    with Path("rows.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["problem"] for row in csv.DictReader(file)] == [f"'{NASTY}"] * 2
+    cli("report", nasty, "--export", "rows.parquet")
+    rows = pyarrow.parquet.read_table("rows.parquet").to_pylist()
+    assert [(r["problem"], r["outcome"], r["trace_only"]) for r in rows] == [
+        (NASTY, "correct", False),
+        (NASTY, "unfinished", True),
+    ]
+
+
+def test_a_table_too_wide_for_the_terminal_goes_on_below(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("TTY_COMPATIBLE", "0")
+    figures = [f"{n}23456789" for n in range(5)]
+    terminal.print_table(Table("", ["task", *"abcde"], [["sums", *figures]], labels=1))
+    out = capsys.readouterr().out
+    assert max(map(len, out.splitlines())) <= 30
+    assert all(figure in out for figure in figures)

@@ -1,0 +1,114 @@
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.recorded import learnable, make_run, reply, write_lines
+
+
+def scores_file(scores, benchmark="sums"):
+    rows = [{"benchmark": benchmark, "problem_id": n, "score": s} for n, s in enumerate(scores)]
+    return write_lines("scores.jsonl", rows)
+
+
+def test_anyones_scores_and_the_papers_table(cli):
+    rows = [
+        reply(n, "short", n == 2, 100, sample=s, response=text)
+        for n in range(3)
+        for s, text in enumerate(
+            [
+                [r"\boxed{8}", r"\boxed{9}"],
+                [r"\boxed{8}", r"\boxed{8.0}"],
+                [r"\boxed{2}", r"\boxed{2}"],
+            ][n]
+        )
+    ]
+    rows += [reply(n, "long", True, tokens) for n, tokens in enumerate([400, 700, 1000])]
+    make_run("run", rows)
+    found = cli(
+        "curve", "run", "--scores", scores_file([3, 2, 1]), "--threshold", 2.5, "--json"
+    ).json
+    points = [value for p in found["pooled"]["points"] for value in (p["tokens"], p["accuracy"])]
+    assert points == pytest.approx([100, 1 / 3, 200, 2 / 3, 400, 1, 700, 1])
+    assert found["pooled"]["auc_ac_tokens"] == pytest.approx(50 + 500 / 3 + 300)
+    table = {
+        row["name"]: (row["average"]["tokens"], row["average"]["accuracy"])
+        for row in found["table"]
+    }
+    assert table["scores"] == pytest.approx((200, 2 / 3))
+    assert table["random at the cost of scores"] == pytest.approx((200, 1 / 3 + 1 / 9))
+    assert table["think if two drafts disagree"] == pytest.approx((200 + 400 / 3, 2 / 3))
+    assert table["long, cut at 512"] == pytest.approx(((400 + 2 * 512) / 3, 1 / 3))
+    assert table["oracle"] == pytest.approx((400, 1))
+
+
+def test_the_average_weighs_tasks_and_pooled_weighs_problems(cli):
+    small = [
+        reply(0, mode, mode == "long", 10 + 90 * (mode == "long"), benchmark="gsm8k")
+        for mode in ("short", "long")
+    ]
+    large = [
+        reply(n, mode, True, 10 + 90 * (mode == "long"))
+        for n in range(3)
+        for mode in ("short", "long")
+    ]
+    make_run("run", small + large)
+    path = scores_file([0, 0, 0])
+    assert "no score for 1 of the run's 4" in cli("curve", "run", "--scores", path).error
+    path.write_text(path.read_text() + '{"benchmark": "GSM8K", "problem_id": "0", "score": 1}\n')
+    result = cli("curve", "run", "--scores", path, "--json")
+    starts = [result.json[view]["points"][0]["accuracy"] for view in ("average", "pooled")]
+    assert starts == pytest.approx([0.5, 0.75])
+    assert "1 of the 7 tasks of the suite thinkswitcher" in result.err
+
+
+def test_where_thinking_is_no_dearer_the_areas_are_undefined(cli):
+    make_run("run", [reply(0, mode, True, 10) for mode in ("short", "long")])
+    result = cli("curve", "run", "--scores", scores_file([1]), "--json")
+    assert result.json["pooled"]["nauc_ac"] is None
+    assert "undefined" in result.err
+
+
+def test_problems_that_were_trained_on_are_left_out(cli):
+    cli("train", make_run("seen", learnable(range(60))), "--out", "switcher")
+    assert "every problem" in cli("curve", "seen", "--switcher", "switcher").error
+    respelled = [
+        row | {"problem": row["problem"].upper() + "\n"} for row in learnable(range(50, 110))
+    ]
+    result = cli(
+        "curve", make_run("run", respelled), "--switcher", "switcher", "--json", "--plot", "c.png"
+    )
+    assert "left out 10 problems" in result.err
+    pooled = result.json["pooled"]
+    assert pooled["problems"] == 50
+    assert 0 < pooled["ci95"]["nauc_ac"][0] < pooled["nauc_ac"] < pooled["ci95"]["nauc_ac"][1]
+    assert "saves 6" in result.json["advice"]
+    assert Path("c.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_cross_validation_learns_nothing_from_noise_even_with_copies(cli):
+    rng, rows = random.Random(0), []
+    for number in range(150):
+        text, right = (
+            " ".join("".join(rng.choices("abcdefgh", k=5)) for _ in range(8)),
+            rng.random() < 0.5,
+        )
+        for copy in (number, number + 1000, number + 2000):
+            rows += [
+                reply(copy, "short", right, 10, problem=text),
+                reply(copy, "long", True, 99, problem=text),
+            ]
+    assert (
+        abs(
+            cli("curve", make_run("run", rows), "--cross-validate", 3, "--json").json["pooled"][
+                "nauc_ac"
+            ]
+        )
+        < 0.04
+    )
+
+
+def test_on_real_replies_where_thinking_loses_the_advice_is_not_to(cli, shared):
+    path = shared / "replies/paired/qwen3.5-27b_gsm8k200_cap4096.jsonl.gz"
+    cli("score", path, "--verdict-column", "source_correct", "--out", "run")
+    assert "Do not think" in cli("curve", "run", "--cross-validate", 5).out
