@@ -1,6 +1,6 @@
 """How well each way of ordering problems does on recorded short and long replies.
 
-    python benchmarks/switcher_quality.py [ours] [paper] [bert]
+    python -m benchmarks.switcher_quality [ours] [paper] [bert]
 
 ours    the default method and ordering by benchmark alone: 5 folds, 3 seeds (a minute)
 paper   the paper's network and rule on a text encoder: 5 folds, 3 seeds (needs the extra local)
