@@ -49,7 +49,7 @@ def summarize(*runs: StrPath, thinking: str | None = None) -> Report:
 
 def execute(specs: Sequence[str], options: RunOptions, watch: Watcher = lambda _: None) -> bool:
     """Fill a run folder, and return whether it is complete."""
-    work = generate(Plan(specs, options, _router(options)), options, watch)
+    work = generate(Plan(specs, options, _router(options)), watch)
     try:
         asyncio.get_running_loop()
     except RuntimeError:

@@ -62,6 +62,13 @@ def test_a_run_grows_and_asks_only_for_what_is_missing(serve, run):
     assert run(serve(), "--limit", 2, spec="demo").json["average"][0]["tasks"] == ["next", "demo"]
 
 
+def test_a_larger_plan_that_was_dropped_leaves_nothing_missing(serve, run):
+    server = serve(fault=lambda body: None if len(server.requests) <= 3 else "500")
+    assert run(server, "--samples", 9, "--retries", 0, "--concurrency", 1).row["missing"] == 177
+    result = run(serve(), "--limit", 5)
+    assert (result.row["samples"], result.row["missing"], "missing" in result.err) == (5, 0, False)
+
+
 def test_the_variants_that_choose_a_policy(serve, run):
     untagged = serve(script=lambda number, _: fake_server.Said("", f"\\boxed{{{number + 1}}}"))
     rows = run(untagged, "--mode", "both", spec="next.jsonl:final_answer").json["rows"]

@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from thinkworth.records import Graded, Key, Policy, Problem, Reply, Series, ThinkworthError, choice
 from thinkworth.runs import manifest, verdicts
-from thinkworth.runs.manifest import SWITCHED, Entry, Manifest
+from thinkworth.runs.manifest import Entry, Manifest
 
 MANIFEST, PROBLEMS, REPLIES = "manifest.json", "problems.jsonl", "replies.jsonl"
 FAILURES = "failures.jsonl"
@@ -89,16 +89,22 @@ class Run:
                 continue  # torn by a kill; the sample still counts as missing
             reasons[failure.key] = failure.reason
         stored = self.verdicts.by_key() if reasons else {}
-        return Counter(reason for key, reason in reasons.items() if key not in stored)
+        rows = [(entry, set(self._problems_of(entry))) for entry in self.manifest.entries]
+        return Counter(
+            reason
+            for key, reason in reasons.items()
+            if key not in stored and any(e.covers(key) and key.problem in ids for e, ids in rows)
+        )
+
+    def _problems_of(self, entry: Entry) -> dict[str, Problem]:
+        return dict(islice(self.problems.get(entry.task, {}).items(), entry.problems))
 
     def _series(self, entry: Entry, graded: list[Graded], policy: Policy) -> Series:
-        problems = dict(islice(self.problems.get(entry.task, {}).items(), entry.problems))
+        problems = self._problems_of(entry)
         samples: dict[str, list[Graded]] = {name: [] for name in problems}
         for one in graded:
-            _, _, problem, mode, number = one.key
-            wanted = entry.samples is None or number < entry.samples
-            if wanted and entry.mode in (mode, SWITCHED) and problem in samples:
-                samples[problem].append(one)
+            if entry.covers(one.key) and one.key.problem in samples:
+                samples[one.key.problem].append(one)
         for found in samples.values():
             found.sort(key=lambda one: one.key.sample)
         return Series(

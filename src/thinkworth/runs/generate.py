@@ -10,6 +10,7 @@ from thinkworth.backends.pool import Pool
 from thinkworth.backends.protocol import Backend, HaltError, Model, SampleError
 from thinkworth.backends.server import Server
 from thinkworth.options import RunOptions
+from thinkworth.runs import extend
 from thinkworth.runs.plan import Plan
 from thinkworth.runs.progress import ModeCheck, Progress
 from thinkworth.runs.writer import Writer, writing
@@ -20,16 +21,17 @@ log = logging.getLogger(__name__)
 Watcher = Callable[[Progress], None]
 
 
-async def generate(plan: Plan, options: RunOptions, watch: Watcher) -> bool:
+async def generate(plan: Plan, watch: Watcher) -> bool:
     """Fill the run folder, and return whether it now holds all that the plan wants."""
+    options = plan.options
     if options.family:
-        family_named(options.family)
+        family_named(options.family)  # a slip is named before a model is loaded
     with writing(options.out) as writer:
-        plan.add_tasks(writer)
+        extend.add_tasks(writer, plan)
         with _backends(options) as backends:
             pool = Pool(backends, options.retries, options.same_weights)
             try:
-                return await _fill(writer, plan, pool, options.concurrency, watch)
+                return await _fill(writer, plan, pool, watch)
             except HaltError as error:
                 log.error("stopped: %s", error)
             except OSError as error:
@@ -39,11 +41,10 @@ async def generate(plan: Plan, options: RunOptions, watch: Watcher) -> bool:
     return False
 
 
-async def _fill(
-    writer: Writer, plan: Plan, backend: Backend, concurrency: int | None, watch: Watcher
-) -> bool:
+async def _fill(writer: Writer, plan: Plan, backend: Backend, watch: Watcher) -> bool:
     card = await backend.open()
-    generation = plan.add_generation(writer, card)
+    generation = plan.generation(card)
+    extend.add_generation(writer, generation, same_weights=plan.options.same_weights)
     writer.save()
 
     stored = writer.verdicts.by_key()
@@ -57,25 +58,25 @@ async def _fill(
     )
     watch(progress)
 
-    requests = plan.requests(generation, stored)
-    concurrency = min(concurrency or card.capacity, progress.total - progress.stored)
+    missing = (wanted for wanted in plan.wanted() if wanted.key not in stored)
+    concurrency = min(plan.options.concurrency or card.capacity, progress.total - progress.stored)
     failed_in_a_row = 0
 
     async def work() -> None:
         nonlocal failed_in_a_row
-        for request, problem, spec in requests:
+        for wanted in missing:
             try:
-                reply = await backend.generate(request)
+                reply = await backend.generate(wanted.request(generation))
             except SampleError as error:
-                writer.note_failure(request.key, str(error))
+                writer.note_failure(wanted.key, str(error))
                 progress.failed += 1
                 failed_in_a_row += error.exhausted
                 if failed_in_a_row > max(16, concurrency):
                     raise HaltError(f"every request fails: {error}") from None
             else:
                 failed_in_a_row = 0
-                graded = writer.append_graded(reply, problem.gold)
-                progress.count(graded, spec.policy)
+                graded = writer.append_graded(reply, wanted.problem.gold)
+                progress.count(graded, wanted.spec.policy)
                 progress.new_tokens += reply.tokens or 0
                 check.count(graded)
                 if backend.refused.difference(generation.refused_fields):

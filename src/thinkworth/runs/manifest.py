@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from thinkworth.backends.protocol import checkpoint_change
-from thinkworth.records import Mode, Policy, ThinkworthError
+from thinkworth.records import Key, Mode, Policy, ThinkworthError
 from thinkworth.thinking.families import Sampling
 from thinkworth.version import __version__
 
@@ -68,6 +68,13 @@ class Entry(Struct):
     problems: int | None = None
     """It covers this many of the task's first problems; ``None`` covers all."""
     suite: str | None = None
+
+    def covers(self, key: Key) -> bool:
+        ours = (key.model, key.task) == (self.model, self.task) and self.mode in (
+            key.mode,
+            SWITCHED,
+        )
+        return ours and (self.samples is None or key.sample < self.samples)
 
 
 class Source(Struct):

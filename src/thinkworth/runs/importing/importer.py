@@ -3,21 +3,17 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from thinkworth.backends.counting import count_tokens
-from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Broken, RowError
 from thinkworth.options import ScoreOptions
 from thinkworth.records import Key, Mode, Reply, ThinkworthError, TraceState
-from thinkworth.runs.importing import harnesses
 from thinkworth.runs.importing.found import Found
 from thinkworth.runs.importing.keys import Keys
+from thinkworth.runs.importing.layouts import read_replies
 from thinkworth.runs.importing.survey import Survey
-from thinkworth.runs.importing.table import Columns
 from thinkworth.runs.importing.tasks import Tasks
 from thinkworth.runs.manifest import Entry, Source, TaskRecord
 from thinkworth.runs.writer import Writer, writing
@@ -43,7 +39,6 @@ def import_files(paths: Sequence[Path], options: ScoreOptions) -> bool:
 class _Importer:
     def __init__(self, writer: Writer, options: ScoreOptions, paths: Sequence[Path]) -> None:
         self._writer, self._options = writer, options
-        self._columns = Columns(options.columns(), ignore_mode=bool(options.mode))
         self._tasks = Tasks(options, paths[0])
         self._tokenizer = Tokenizer(options.tokenizer) if options.tokenizer else None
         self._keys = Keys(writer.problems, set(writer.verdicts.by_key()))
@@ -54,7 +49,7 @@ class _Importer:
 
     def run(self) -> bool:
         for path in self._sources:
-            for item in self._read(path):
+            for item in read_replies(path, self._options):
                 if not isinstance(item, Broken):
                     self._survey.add(path, item[1])
         prefilled = self._survey.prefilled()
@@ -70,10 +65,8 @@ class _Importer:
         return not broken
 
     def _new_sources(self, paths: Sequence[Path]) -> dict[Path, Source]:
-        sources, known = (
-            {},
-            {(source.name, source.sha256) for source in self._writer.manifest.sources},
-        )
+        known = {(source.name, source.sha256) for source in self._writer.manifest.sources}
+        sources = {}
         for path in dict.fromkeys(paths):
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -83,37 +76,12 @@ class _Importer:
                 sources[path] = Source(path.name, digest, 0, [])
         return sources
 
-    def _read(self, path: Path) -> Iterator[tuple[str, Found] | Broken]:
-        options = self._options
-        for row in read_rows(path, self._columns.known):
-            if isinstance(row, Broken):
-                yield row
-                continue
-            harness = harnesses.reader_for(row)
-            try:
-                replies = list(harness(row, path) if harness else self._columns.read(row))
-                # The harnesses' fields are taken as they are, so their types are checked here.
-                for found in replies if harness else ():
-                    msgspec.convert(msgspec.structs.asdict(found), Found)
-                if not replies:
-                    raise RowError("its list of replies is empty")
-            except RowError as error:
-                yield Broken(row.place, str(error))
-                continue
-            except (LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
-                yield Broken(row.place, f"a field is missing or has another shape ({error})")
-                continue
-            for found in replies:
-                found.model = options.model or found.model
-                found.mode = Mode(options.mode or found.mode or Mode.LONG)
-                yield row.place, found
-
     def _store_file(
         self, path: Path, source: Source, prefilled: set[tuple[str | None, Path]]
     ) -> None:
         self._keys.next_file()
         repeats = 0
-        for item in self._read(path):
+        for item in read_replies(path, self._options):
             source.rows += 1
             if isinstance(item, Broken):
                 source.broken.append(str(item))
@@ -124,20 +92,21 @@ class _Importer:
             elif (found.model, path) in prefilled and not found.reasoning:
                 found.prompt_trace = TraceState.OPEN
             try:
-                repeats += not self._store(found, path, place)
+                repeats += not self._store(found, place)
             except RowError as error:
                 source.broken.append(f"{place}: {error}")
         if repeats:
             log.info("%s: %d replies repeat earlier ones exactly, and count once", path, repeats)
 
-    def _store(self, found: Found, path: Path, place: str) -> bool:
+    def _store(self, found: Found, place: str) -> bool:
+        """Return whether the reply is new."""
         if found.text is None and found.reasoning is None and not found.failure:
             if found.verdict is not None and not self._options.verdict_column:
                 raise RowError("no text to grade; --verdict-column NAME takes the source's verdict")
             if found.verdict is None:
                 found.failure = f"{place} has neither text nor verdict"
         task = self._tasks.name(found)
-        own = self._tasks.problem(task, found, place, path in self._survey.from_zero)
+        own = self._tasks.problem(task, found, place, self._survey.from_zero)
         problem = self._keys.problem(task, own, place)
         models = self._survey.models  # a failed request does not say whose it was
         model = found.model or (min(models) if found.failure and len(models) == 1 else "unknown")
@@ -150,9 +119,9 @@ class _Importer:
         else:
             self._replies += 1
             reply = _reply(key, found)
-            self._writer.append(
-                count_tokens(reply, self._tokenizer.encode) if self._tokenizer else reply
-            )
+            if self._tokenizer:
+                reply = count_tokens(reply, self._tokenizer.encode)
+            self._writer.append(reply)
         return True
 
     def _record(self) -> None:

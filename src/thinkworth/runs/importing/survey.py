@@ -17,8 +17,8 @@ _LEAST_CLOSERS = 0.1
 
 class Survey:
     def __init__(self) -> None:
-        self.from_zero: set[Path] = set()
-        """Files whose ids include 0."""
+        self.from_zero = False
+        """Whether an id is 0, so that the others cannot be counting from 1."""
         self.models: set[str] = set()
         self._first: defaultdict[tuple[str | None, Path], Counter[TraceState]] = defaultdict(
             Counter
@@ -26,8 +26,7 @@ class Survey:
 
     def add(self, path: Path, found: Found) -> None:
         self.models |= {found.model} if found.model else set()
-        if found.id and position(found.id) == 0:
-            self.from_zero.add(path)
+        self.from_zero = self.from_zero or position(found.id or "") == 0
         unknown = found.prompt_trace is TraceState.UNKNOWN
         if found.mode is Mode.LONG and unknown and found.text and not found.reasoning:
             marker = first_marker(found.text)

@@ -1,0 +1,76 @@
+"""Fit a plan into a run folder. A run may grow; what its replies depend on may not change."""
+
+from msgspec.structs import replace
+
+from thinkworth.records import Problem, ThinkworthError
+from thinkworth.runs.manifest import SWITCHED, Entry, Generation, TaskRecord
+from thinkworth.runs.plan import Plan
+from thinkworth.runs.writer import Writer
+from thinkworth.tasks.load import Dataset
+from thinkworth.tasks.spec import Spec
+
+
+def add_tasks(writer: Writer, plan: Plan) -> None:
+    manifest = writer.manifest
+    if manifest.sources:
+        raise ThinkworthError(f"{writer.path} holds imported replies: use another --out")
+    for spec, dataset in plan.tasks:
+        record = TaskRecord(dataset.checksum, spec.max_tokens, dataset.screened)
+        cap = manifest.tasks.get(spec.task, record).max_tokens
+        if cap != spec.max_tokens:
+            raise _refusal(writer, f"{spec.task}'s max_tokens is {spec.max_tokens}, not {cap}")
+        stored = writer.problems.setdefault(spec.task, {})
+        if change := _data_change(stored, dataset):
+            raise _refusal(writer, f"the data of {spec.task} has changed ({change})")
+        wanted = {problem.id: problem for problem in dataset.problems[: plan.options.limit]}
+        stored |= wanted
+        manifest.tasks[spec.task] = record
+        for mode in [SWITCHED] if plan.router else plan.modes:
+            _add_row(writer, plan.options.model, spec, mode, set(wanted))
+
+
+def add_generation(writer: Writer, new: Generation, *, same_weights: bool) -> None:
+    if old := writer.manifest.generation:
+        if found := old.differences(new, same_weights=same_weights):
+            raise _refusal(writer, "; ".join(found))
+        new.modes, new.checkpoint = old.modes | new.modes, old.checkpoint | new.checkpoint
+        new.refused_fields = old.refused_fields
+    writer.manifest.generation = new
+
+
+def _add_row(writer: Writer, model: str, spec: Spec, mode: str, wanted: set[str]) -> None:
+    """A row covers what is wanted now and what it holds, not a larger plan that was dropped."""
+    entries = writer.manifest.entries
+    entry = next((e for e in entries if (e.spec, e.mode) == (str(spec), mode)), None)
+    if entry is None:
+        entry = Entry(model, spec.task, str(spec), "", mode, spec.policy, 0, samples=0)
+        entries.append(entry)
+    held = [graded.key for graded in writer.verdicts.graded if entry.covers(graded.key)]
+    names = wanted | {key.problem for key in held}
+    entry.samples = max([spec.samples, *(key.sample + 1 for key in held)])
+    entry.problems = max(
+        at for at, name in enumerate(writer.problems[spec.task], 1) if name in names
+    )
+    entry.expected = entry.samples * entry.problems
+    checksum = writer.manifest.tasks[spec.task].checksum
+    entry.hash = replace(spec, samples=entry.samples).hash(checksum)
+    entry.suite = spec.suite or entry.suite
+
+
+def _data_change(stored: dict[str, Problem], dataset: Dataset) -> str | None:
+    """New problems may follow the stored ones, which must stay as they were."""
+    now = {problem.id: problem for problem in dataset.problems}
+    for name, problem in stored.items():
+        if name not in now:
+            return f"problem {name} is gone"
+        if now[name].text != problem.text:
+            return f"problem {name} has another text"
+        if now[name].gold != problem.gold:
+            return f"problem {name} has another answer"
+    return None
+
+
+def _refusal(writer: Writer, difference: str) -> ThinkworthError:
+    return ThinkworthError(
+        f"this differs from the run in {writer.path}: {difference}. Use another --out"
+    )

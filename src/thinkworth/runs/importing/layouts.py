@@ -1,0 +1,45 @@
+"""The replies in a file, whichever layout each of its rows has."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from thinkworth.files.reader import read_rows
+from thinkworth.files.row import Broken, Row, RowError
+from thinkworth.options import ScoreOptions
+from thinkworth.records import Mode
+from thinkworth.runs.importing import harnesses
+from thinkworth.runs.importing.found import Found
+from thinkworth.runs.importing.table import Columns
+
+
+def read_replies(path: Path, options: ScoreOptions) -> Iterator[tuple[str, Found] | Broken]:
+    """Each reply with its place, or why a row cannot be read."""
+    columns = Columns(options.columns(), ignore_mode=bool(options.mode))
+    for row in read_rows(path, columns.known):
+        if isinstance(row, Broken):
+            yield row
+            continue
+        try:
+            replies = _replies(row, path, columns)
+        except RowError as error:
+            yield Broken(row.place, str(error))
+            continue
+        for found in replies:
+            found.model = options.model or found.model
+            found.mode = Mode(options.mode or found.mode or Mode.LONG)
+            yield row.place, found
+
+
+def _replies(row: Row, path: Path, columns: Columns) -> list[Found]:
+    harness = harnesses.reader_for(row)
+    try:
+        replies = list(harness(row, path) if harness else columns.read(row))
+        for found in replies if harness else ():  # their fields were taken unchecked
+            msgspec.convert(msgspec.structs.asdict(found), Found)
+    except (LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
+        raise RowError(f"a field is missing or has another shape ({error})") from None
+    if not replies:
+        raise RowError("its list of replies is empty")
+    return replies
