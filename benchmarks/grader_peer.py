@@ -33,6 +33,7 @@ logging.getLogger("math_verify").setLevel(logging.CRITICAL)
 
 
 def ours(text: str, gold: Gold) -> bool:
+    """Through the public function, so the time includes its search for a trace."""
     return grade(text, gold, thinking="whole").correct
 
 
@@ -47,16 +48,17 @@ def peer_gold(text: str) -> list[object]:
 
 
 def timed(
-    grader: Callable[[str, Gold], bool], replies: Sequence[Recorded]
+    grader: Callable[[str, Gold], bool], replies: Sequence[Recorded], batch: int
 ) -> tuple[list[bool], list[float]]:
+    """The verdicts, and the CPU seconds of each batch."""
     # Neither side pays for its imports, or for collecting the other's garbage.
     grader(r"\boxed{\sqrt{8}}", Gold((r"2\sqrt{2}",)))
     gc.collect()
     gc.freeze()
     verdicts, seconds = [], []
-    for reply in replies:
+    for first in range(0, len(replies), batch):
         start = time.process_time()
-        verdicts.append(grader(reply.final, reply.gold))
+        verdicts += [grader(reply.final, reply.gold) for reply in replies[first : first + batch]]
         seconds.append(time.process_time() - start)
     return verdicts, seconds
 
@@ -67,16 +69,15 @@ def import_seconds() -> float:
     return statistics.median(float(subprocess.check_output(command)) for _ in range(9))
 
 
-def report_speed(our_seconds: list[float], peer_seconds: list[float]) -> None:
-    for name, seconds in (("thinkworth", our_seconds), ("Math-Verify", peer_seconds)):
-        mean, median = statistics.mean(seconds) * 1e3, statistics.median(seconds) * 1e3
-        print(
-            f"{name}: mean {mean:.3f} ms, median {median:.3f} ms, most {max(seconds) * 1e3:.0f} ms"
-        )
-    print(f"Ratio of means: {sum(peer_seconds) / sum(our_seconds):.0f}")
-    finished = [seconds for seconds in peer_seconds if seconds < STALL]
-    ratio = statistics.mean(finished) / statistics.mean(our_seconds)
-    print(f"Without Math-Verify's {len(peer_seconds) - len(finished)} stalls: {ratio:.0f}")
+def report_speed(our_mean: float, peer_seconds: list[float]) -> None:
+    print(f"thinkworth: {our_mean * 1e3:.3f} ms a reply")
+    brisk = [seconds for seconds in peer_seconds if seconds < STALL]
+    for name, seconds in (
+        ("Math-Verify", peer_seconds),
+        (f"Math-Verify without its {len(peer_seconds) - len(brisk)} stalls", brisk),
+    ):
+        mean = statistics.mean(seconds)
+        print(f"{name}: {mean * 1e3:.1f} ms a reply, {mean / our_mean:.0f} times ours")
     print(f"from thinkworth import grade: {import_seconds() * 1e3:.0f} ms")
 
 
@@ -107,9 +108,10 @@ def main() -> None:
     for reply in replies:
         gold_fault(reply.gold)
         peer_gold(reply.gold.answers[0])
-    our_verdicts, our_seconds = timed(ours, replies)
-    peer_verdicts, peer_seconds = timed(peer, replies)
-    report_speed(our_seconds, peer_seconds)
+    # Reading the clock is a system call, too slow to make for each of our verdicts.
+    our_verdicts, our_seconds = timed(ours, replies, batch=len(replies))
+    peer_verdicts, peer_seconds = timed(peer, replies, batch=1)
+    report_speed(sum(our_seconds) / len(replies), peer_seconds)
     verdicts = zip(replies, our_verdicts, peer_verdicts, strict=True)
     report_disagreements([(reply, our) for reply, our, theirs in verdicts if our != theirs])
 

@@ -56,6 +56,11 @@ def test_values(gold, answer, correct):
         ("She has 12 apples. The answer is 13.", "13"),
         (r"There are 12 cases. \boxed{}", None),
         (r"There are 12 cases. \boxed{1", None),
+        ("Answer:\nStep 1: add 3 and 9.\nStep 2: she has 12 apples.", "12"),
+        ("Answer: She has 3 apples. She buys 9. Now she has 12.", "12"),
+        ("Here is the answer:\n\n1. Add 3 and 9.\n2. She has 12 apples.", "12"),
+        ("The answer is 12 apples after 3 days.", "12 apples"),
+        ("The answer is 12! I hope that answer is helpful.", "12"),
         ("I have no idea.", None),
     ],
 )

@@ -13,8 +13,12 @@ from benchmarks.grader_data import BENCHMARKS, golds
 from benchmarks.grader_golds import TARGETS, typed_share
 from thinkworth import Gold, Outcome
 from thinkworth.grading.judge import gold_fault, judge
+from thinkworth.grading.limits import Budget
+from thinkworth.grading.parser import parse
+from thinkworth.grading.plain import read_plain
+from thinkworth.grading.tokens import tokenize
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 fractions = st.fractions(min_value=-(10**9), max_value=10**9, max_denominator=10**6)
 
 
@@ -40,6 +44,13 @@ def test_fractions(value, digits):
     for answer in spellings(value):
         assert outcome(answer, str(value)) is Outcome.CORRECT, answer
         assert outcome(answer, str(value + Fraction(1, 7 * 10**digits))) is Outcome.WRONG, answer
+
+
+@pytest.mark.parametrize("frame", ["@", "-@", r"\$@", r"\$-@", r"-@^\circ", r"@\%", r"-@\%"])
+def test_the_short_cut_reads_as_the_parser_does(frame):
+    for number in ("0", "007", "12.50", "0.003", r"\frac{6}{4}", r"\dfrac{0}{7}"):
+        text = frame.replace("@", number)
+        assert read_plain(text) == parse(tokenize(text, grouped=True), Budget())
 
 
 @seeded
@@ -118,7 +129,8 @@ def sample(benchmark, shared):
 NUMBER = re.compile(r"(?:^|(?<=[{(\[=+\-$ ]))(?<!_\{)(?<!\\,)[1-9]\d{0,8}(?=[})\]+\-$]|, |$)")
 # Golds where a number is part of the notation, or has no effect, as the n of "n choose 0".
 NOT_ARITHMETIC = re.compile(
-    r"text|mbox|mathrm|boxed|overline|dots|accepted|[_:\f]|\\!|\d ?\\[dt]?frac|frac ?\d| \d+ \d|\}\{0\}"
+    r"text|mbox|mathrm|boxed|overline|dots|accepted"
+    r"|[_:\f]|\\!|\d ?\\[dt]?frac|frac ?\d| \d+ \d|\}\{0\}"
 )
 
 

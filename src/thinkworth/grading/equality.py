@@ -9,6 +9,7 @@ from thinkworth.grading import expressions as ex
 from thinkworth.grading.exact import InexactError, Point
 from thinkworth.grading.expressions import Expr, Symbol
 from thinkworth.grading.limits import Budget, TooLargeError, UndecidedError, UndefinedError
+from thinkworth.grading.rough import far_apart
 from thinkworth.grading.sampling import points, typical
 
 _MIN_POINTS = 3
@@ -71,6 +72,8 @@ def proportional(a: Expr, b: Expr, budget: Budget) -> bool:
 
 
 def _equal_constants(a: Expr, b: Expr, budget: Budget) -> bool:
+    if far_apart(a, b):
+        return False
     try:
         return exact.evaluate(a, {}, budget) == exact.evaluate(b, {}, budget)
     except TooLargeError:

@@ -69,6 +69,8 @@ def joint(text: str, earlier: Mention, later: Mention) -> str | None:
     if not 0 <= later.start - earlier.end <= _REACH:
         return None
     gap = text[earlier.end : later.start]
+    if earlier.text == later.text and "Answer" in gap:
+        return None  # It is only repeated, under a heading.
     if re.fullmatch(_SEPARATOR, re.sub(_LABEL, "", gap) if "=" in gap else gap):
         if re.search("approx|≈|about", gap):
             return ROUNDED

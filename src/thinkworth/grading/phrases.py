@@ -33,15 +33,19 @@ _PHRASE = r"""(?ix)
     | \#{4} (?=\s{0,2}\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt)(?![\d.]*[.)]\ +\**[a-z]))
 """
 _DENIAL = r"(?:\bdoubt|(?:not|n't) (?:think|believe|sure|say)|\bwhether|\b[Ii]f)(?: that)? the $"
-_COMMENT = r"(?:indeed )?(?:correct|right|consistent|reasonable|as follows)\b(?! ?:)"
+_COMMENT = (
+    r"(?:indeed )?(?:correct|right|consistent|reasonable|helpful|useful|clear|as follows)\b(?! ?:)"
+)
+_FIRST_STEP = r"Step ?1\b|First\b.* [a-z]|1[.)] +\**[A-Z].*\n+2[.)] "
 _DISPLAY = r"(?s)\$\$(.+?)\$\$|\\\[(.+?)\\\]"
 _SENTENCE_END = (
     r"\.(?<![ap]\.m\.)(?<!Mr\.)(?<!Mrs\.)(?<!Ms\.)(?=[\s*]|[A-Z][a-z]|$)"
-    r"|\n|</|<\|| (?<=\.m\. )[A-Z]"
+    r"|(?<=!) [A-Z]|\n|</|<\|| (?<=\.m\. )[A-Z]"
 )
 _ASIDE = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
     | [,;]\ (?!or\b|and\b|but\b|if\b|maybe|perhaps|possibly|unless)[a-z]{2,}\b
     | ,?\ and\ (?:it|we|that|this|I)\b | (?<=\d)\ for\ the\b | (?<=\d)\ [-–—]\ [a-z]{2}
+    | (?<=[a-z])\ (?:after|during|within|over|for)\ \d+\ [a-z]
     | (?<=\d):\ (?=.*[a-z]{3}) | (?<=\d)\ \((?=[\d\ ]+[×*x=][^()]*\)$)
     | \ \((?!or\b|maybe|perhaps|possibly|if\b|base)(?=[^()]*\b[a-z]{2,}\ )"""
 _FORMULA = r"\$\$?(?!\d[\d.,]*\** [a-z]{2})[^$]+\$|\\\(.+?\\\)"
@@ -60,8 +64,9 @@ def phrases(text: str) -> Iterator[Mention]:
     """What follows each answer phrase near the end of a text, last first."""
     floor = max(len(text) - MAX_LENGTH, 0)
     at = limit = len(text)
+    cues = [cue for cue in _CUES if text.find(cue, floor) >= 0]
     for _ in range(MAX_BOXES):
-        at = max(text.rfind(cue, floor, at) for cue in _CUES)
+        at = max((text.rfind(cue, floor, at) for cue in cues), default=-1)
         if at < 0:
             return
         phrase = re.compile(_PHRASE).match(text, at)
@@ -106,8 +111,8 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     if not stop and limit < len(text):
         # The words that lead up to the next phrase are no part of this answer.
         sentence = re.sub(r"[A-Za-z ,;*]+$", "", sentence)
-    if not phrase["verb"] and re.fullmatch(r"\D{60,}", sentence):
-        return None  # This "Answer:" heads a worked solution.
+    if not phrase["verb"] and _opens_working(sentence, body):
+        return None
     aside = re.search(_ASIDE, sentence)
     if aside and re.search(r"\d|^\W*\w+\W*$|\$", sentence[: aside.start()]):
         sentence = sentence[: aside.start()]
@@ -116,6 +121,14 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     # "The answer is" leads straight to a value, but "Answer:" may lead to a whole sentence.
     answer = sentence if phrase["verb"] else _value_in(bold + sentence)
     return Mention(phrase.start(), start + len(sentence), _money(answer.strip(" *_\t\r")))
+
+
+def _opens_working(sentence: str, body: str) -> bool:
+    """Whether an "Answer:" heads a whole solution, of which the sentence is only the first."""
+    if re.match(_FIRST_STEP, body) or re.fullmatch(r"\D{60,}", sentence):
+        return True
+    wordy = re.match(r"[A-Z][a-z]+ [a-z]", sentence) and "**" not in sentence
+    return bool(wordy) and len(re.findall(r"\d+", body[len(sentence) :])) > 1
 
 
 def _value_in(sentence: str) -> str:

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from thinkworth.grading.expressions import Expr, variables
 from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError, UnreadableError
-from thinkworth.grading.numerals import read_number
 from thinkworth.grading.parser import parse
+from thinkworth.grading.plain import read_plain
 from thinkworth.grading.sentences import final_values, trimmed
 from thinkworth.grading.tokens import Kind, Token, tokenize
 from thinkworth.grading.values import (
@@ -86,8 +86,8 @@ def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
     """The readings of an answer that the gold's shape allows; nearly always there is one."""
     if isinstance(gold, Numeral) and text.isascii() and text.isalnum():
         text = f"{text.upper()}_{{{gold.base}}}"
-    if text.isdecimal() and len(text) <= MAX_LENGTH:
-        yield read_number(text)  # Most answers are plain integers.
+    if (plain := read_plain(text)) is not None:
+        yield plain
         return
     amount = gold.amount if isinstance(gold, Quantity) else gold
     if text[-1:] in "mgsL23²³" and isinstance(amount, Expr) and not variables(amount):
