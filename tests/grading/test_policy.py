@@ -3,6 +3,7 @@ import pytest
 from thinkworth import ThinkworthError, grade
 from thinkworth.grading.policy import grade_reply
 from thinkworth.records import Gold, Mode, Policy, Reply, TraceState
+from thinkworth.thinking.trace import MARKERS
 
 RIGHT, WRONG = r"It is \boxed{7}.", r"It is \boxed{8}."
 
@@ -73,6 +74,12 @@ def test_other_families_markers(opener, closer, end):
     assert outcomes(f"{opener}{WRONG}{closer}The answer is 7{end}")[1:] == "ccc"
     assert outcomes(f"{opener}{RIGHT}{closer}No idea.{end}") == "cnnn"
     assert outcomes(f"{opener}{RIGHT} But") == "ccuu"
+
+
+@pytest.mark.parametrize(("opener", "closer"), MARKERS)
+def test_every_marker_is_seen_alone(opener, closer):
+    assert outcomes(opener + RIGHT) == "ccuu"
+    assert outcomes(RIGHT + closer) == "cnnn"
 
 
 def test_an_end_token_closes_only_a_harmony_trace():

@@ -24,6 +24,12 @@ _POWERS_BEFORE = {"square": "^2", "sq": "^2", "cubic": "^3", "cu": "^3"}
 _POWERS_AFTER = {"squared": "^2", "cubed": "^3", "^2": "^2", "^3": "^3"}
 # These change or deny the number before them, so they cannot be dropped as a noun can.
 _NOT_NOUNS = DOUBTS | word_set("is factorial root power third fourth fifth tenth onwards")
+# "3 times a day" is 3, but "3 times the radius" is not.
+_FACTOR_OF = word_set("times multiplied divided")
+_NO_OPERAND = word_set("""
+    a per each every hour in during daily weekly total altogether as
+    more larger bigger greater older longer taller higher heavier faster smaller slower
+""")
 _VAGUE_NOUNS = word_set("unit units way ways item items people times total values numbers")
 
 CURRENCIES = word_set("$ € £ ¥ ₹")
@@ -62,6 +68,8 @@ def read_unit(words: Sequence[str]) -> tuple[str, ...]:
     for position, word in enumerate(words):
         if word in _NOT_NOUNS or (word in _POWERS_AFTER and position == 0):
             raise UnreadableError(f"{word!r} is not a unit")
+        if word in _FACTOR_OF and not _NO_OPERAND.issuperset(words[position + 1 : position + 2]):
+            raise UnreadableError("the number is only one part of a product or a quotient")
         if word in _POWERS_BEFORE:
             exponent = _POWERS_BEFORE[word]
         elif word in _POWERS_AFTER and unit:

@@ -56,9 +56,11 @@ def split(reply: Reply) -> Parts:
     if reasoning and not text.strip() and _prompt_closed(reply) and reply.cut is False:
         # Some parsers file all that precedes a closer as trace, although the prompt closed it.
         text, reasoning = reasoning, ""
-    whole = f"{reasoning}\n{text}" if reasoning else text
-
     hidden = reply.reasoning_tokens or 0
+    if not (reasoning or hidden or _may_hold_marker(text)):
+        ending = _untagged_ending(reply)
+        return Parts("", text, text, ending, reply.prompt_trace is TraceState.OPEN)
+    whole = f"{reasoning}\n{text}" if reasoning else text
     never_left = bool(reasoning or hidden) and (
         not text.strip()
         # A server that is told never to send empty content sends a cut trace as the content.
@@ -116,6 +118,13 @@ def _untagged_ending(reply: Reply) -> Ending:
     if reply.prompt_trace is TraceState.OPEN or reply.cut:
         return Ending.INSIDE
     return Ending.UNTAGGED
+
+
+def _may_hold_marker(text: str) -> bool:
+    """A reward function is called millions of times, and these few scans settle most texts."""
+    if "<" in text and ("<|" in text or "think>" in text or "<channel|>" in text):
+        return True
+    return "K]" in text or "▷" in text or "assistantfinal" in text or text.startswith("analysis")
 
 
 def _last_closer(text: str) -> tuple[int, int]:
