@@ -27,7 +27,7 @@ _NOT_NOUNS = DOUBTS | word_set("is factorial root power third fourth fifth tenth
 # "3 times a day" is 3, but "3 times the radius" is not.
 _FACTOR_OF = word_set("times multiplied divided")
 _NO_OPERAND = word_set("""
-    a per each every hour in during daily weekly total altogether as
+    per each every in during daily weekly total altogether as
     more larger bigger greater older longer taller higher heavier faster smaller slower
 """)
 _VAGUE_NOUNS = word_set("unit units way ways item items people times total values numbers")
@@ -68,7 +68,8 @@ def read_unit(words: Sequence[str]) -> tuple[str, ...]:
     for position, word in enumerate(words):
         if word in _NOT_NOUNS or (word in _POWERS_AFTER and position == 0):
             raise UnreadableError(f"{word!r} is not a unit")
-        if word in _FACTOR_OF and not _NO_OPERAND.issuperset(words[position + 1 : position + 2]):
+        following = words[position + 1] if position + 1 < len(words) else "total"
+        if word in _FACTOR_OF and not (following in _NO_OPERAND or is_unit(following)):
             raise UnreadableError("the number is only one part of a product or a quotient")
         if word in _POWERS_BEFORE:
             exponent = _POWERS_BEFORE[word]
