@@ -82,7 +82,7 @@ def test_near_duplicates_survive_other_typesetting():
 
 @pytest.fixture
 def no_hub(monkeypatch):
-    monkeypatch.setattr(hub, "_reachable", lambda repository: False)
+    monkeypatch.setattr(hub, "_obstacle", lambda repository: "offline")
 
 
 def test_the_hub_path_goes_through_datasets_once(shared, no_hub):

@@ -9,6 +9,9 @@ from thinkworth.thinking.families import detect, family_named
 from thinkworth.thinking.steering import Steering
 from thinkworth.thinking.template import Template
 
+# A base model simply continues the text.
+_NO_TEMPLATE = "{{ bos_token }}{% for turn in messages %}{{ turn.content + '\\n\\n' }}{% endfor %}"
+
 
 def load(
     name: str, kind: str, tokenizer: str | None = None, seed: int = 0, **options: Any
@@ -36,10 +39,8 @@ def load(
 
 
 def steering_for(model: Model, tokenizer: Any) -> Steering:
-    template = None
-    if tokenizer.chat_template:
-        marks = (tokenizer.bos_token or "", tokenizer.eos_token or "")
-        template = Template(tokenizer.get_chat_template(), *marks)
+    source = tokenizer.get_chat_template() if tokenizer.chat_template else _NO_TEMPLATE
+    template = Template(source, tokenizer.bos_token or "", tokenizer.eos_token or "")
     family = family_named(model.family) if model.family else detect(model.name, template)
     return Steering(family, template)
 

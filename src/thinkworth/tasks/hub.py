@@ -31,7 +31,8 @@ def _download(task: Task) -> Iterator[dict[str, Any]]:
 
     # Offline, datasets still finds its own cache and local folders, and does not retry for minutes.
     was_offline = datasets.config.HF_HUB_OFFLINE
-    datasets.config.HF_HUB_OFFLINE = was_offline or not _reachable(task.hub)
+    obstacle = _obstacle(task.hub)
+    datasets.config.HF_HUB_OFFLINE = was_offline or bool(obstacle)
     try:
         for config in task.configs or (None,):
             if task.rows:
@@ -40,7 +41,7 @@ def _download(task: Task) -> Iterator[dict[str, Any]]:
                 splits = datasets.load_dataset(task.hub, config)
                 yield from splits[task.split if len(splits) > 1 else next(iter(splits))]
     except Exception as error:  # datasets raises a dozen unrelated kinds
-        cause = str(error).strip().partition("\n")[0][:160]
+        cause = (obstacle or str(error)).strip().partition("\n")[0][:160]
         raise UnavailableError(
             f"cannot load {task.name} ({task.hub}) from the Hugging Face Hub: {cause}. "
             f"Pass --data-dir, or set THINKWORTH_DATA, to read {task.file}.jsonl from a folder"
@@ -49,13 +50,12 @@ def _download(task: Task) -> Iterator[dict[str, Any]]:
         datasets.config.HF_HUB_OFFLINE = was_offline
 
 
-def _reachable(repository: str) -> bool:
+def _obstacle(repository: str) -> str | None:
+    """Why the Hub cannot be had, found out within seconds."""
     import huggingface_hub
 
-    if Path(repository).is_dir():
-        return False
     try:
         huggingface_hub.dataset_info(repository, timeout=5)
-    except Exception:
-        return False
-    return True
+    except Exception as error:
+        return str(error) or type(error).__name__
+    return None

@@ -1,0 +1,74 @@
+"""Embeddings of texts: a model's hidden states in process, or a server's embeddings route."""
+
+import json
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Sequence
+from typing import Any
+
+from thinkworth.backends import weights
+from thinkworth.backends.endpoint import api_key, checked_url, redact
+from thinkworth.backends.protocol import Model
+from thinkworth.backends.wire import error_message
+from thinkworth.records import Mode, ThinkworthError
+
+MOST_TOKENS = 2048
+
+
+class HiddenStates:
+    """A generative model's state at the last token of its prompt, or an encoder's mean state."""
+
+    def __init__(self, name: str, layer: int) -> None:
+        self._model, self._tokenizer = weights.load(name, "AutoModel")
+        self._layer, self._most = layer, min(MOST_TOKENS, self._tokenizer.model_max_length)
+        layers = self._model.config.get_text_config().num_hidden_layers
+        if not -layers - 1 <= layer <= layers:
+            raise ThinkworthError(f"there is no --layer {layer}: {name} has {layers}")
+        kinds = " ".join(self._model.config.architectures or ())
+        generative = self._tokenizer.chat_template or "CausalLM" in kinds or "LMHead" in kinds
+        self._steering = weights.steering_for(Model(name), self._tokenizer) if generative else None
+
+    def __call__(self, texts: Sequence[str]) -> Any:
+        import torch
+
+        inputs = self._inputs(texts)
+        with torch.inference_mode():
+            result = self._model(**inputs, output_hidden_states=True)
+        states, mask = (
+            result.hidden_states[self._layer].float(),
+            inputs["attention_mask"][..., None],
+        )
+        pooled = states[:, -1] if self._steering else (states * mask).sum(1) / mask.sum(1)
+        return pooled.cpu().numpy()
+
+    def _inputs(self, texts: Sequence[str]) -> Any:
+        from thinkworth.backends.decoding import left_pad
+
+        if self._steering is None:
+            options = {"padding": True, "truncation": True, "max_length": self._most}
+            return self._tokenizer([*texts], return_tensors="pt", **options).to(self._model.device)
+        turns = ({"role": "user", "content": text} for text in texts)
+        prompts = [self._steering.prompt([turn], Mode.LONG) for turn in turns]
+        rows = self._tokenizer(prompts, add_special_tokens=False)["input_ids"]
+        return left_pad([row[-self._most :] for row in rows], self._model.device)
+
+
+def from_server(url: str, model: str, texts: Sequence[str], tries: int = 5) -> list[list[float]]:
+    body = json.dumps({"model": model, "input": list(texts)}).encode()
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(f"{checked_url(url)}/embeddings", body, headers)
+    if key := api_key():
+        request.add_unredirected_header("Authorization", f"Bearer {key}")
+    try:
+        with urllib.request.urlopen(request, timeout=600) as response:
+            data = sorted(json.load(response)["data"], key=lambda item: item["index"])
+        return [item["embedding"] for item, _ in zip(data, texts, strict=True)]
+    except urllib.error.HTTPError as error:
+        if tries > 1 and error.code in (429, 500, 502, 503, 504):
+            time.sleep(2 ** (3 - tries))
+            return from_server(url, model, texts, tries - 1)
+        cause = f"{error.code} {redact(error_message(error.read()))}"
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        cause = str(error)
+    raise ThinkworthError(f"cannot get embeddings from {url}: {cause}")
