@@ -1,5 +1,6 @@
 """Find the catalogue's problem for a reply that came without its gold."""
 
+import logging
 import re
 from collections import defaultdict
 
@@ -7,6 +8,8 @@ from thinkworth.files.row import RowError
 from thinkworth.records import Problem
 from thinkworth.runs.importing.found import Found
 from thinkworth.tasks.overlap import squeeze
+
+log = logging.getLogger(__name__)
 
 # Every copy of these has one order. The AIME sets, for one, do not.
 _FIXED_ORDER = ("gsm8k", "math500")
@@ -22,8 +25,7 @@ class GoldIndex:
         for text in self._by_text:
             self._by_end[text[-_ANCHOR:]].append(text)
 
-    def find(self, found: Found, from_zero: bool) -> Problem:
-        """``from_zero`` says that the file's ids are known to count from 0."""
+    def find(self, found: Found, lowest_id: float) -> Problem:
         if found.problem:
             text = squeeze(found.problem)
             if problem := self._by_text.get(text) or self._within(text):
@@ -36,8 +38,10 @@ class GoldIndex:
             return self._by_id[found.id]
         if not (self._is_file or self._name in _FIXED_ORDER):
             raise RowError(f"no gold or problem text, and copies of {self._name} differ in order")
-        if "0" in self._by_id and not from_zero and number is not None:
-            raise RowError("no gold or problem text, and the ids may count from 0 or from 1")
+        if "0" in self._by_id and lowest_id > 0 and number is not None:
+            if lowest_id == 1:
+                raise RowError("no gold or problem text, and the ids may count from 0 or from 1")
+            log.warning("the ids are taken as positions in %s, counted from 0", self._name)
         if problem := self._by_id.get(found.id) or self._by_id.get(str(number)):
             return problem
         raise RowError(f"no gold, and {self._name} has no problem with the id {found.id}")

@@ -106,7 +106,7 @@ class _Importer:
             if found.verdict is None:
                 found.failure = f"{place} has neither text nor verdict"
         task = self._tasks.name(found)
-        own = self._tasks.problem(task, found, place, self._survey.from_zero)
+        own = self._tasks.problem(task, found, place, self._survey.lowest_id)
         problem = self._keys.problem(task, own, place)
         models = self._survey.models  # a failed request does not say whose it was
         model = found.model or (min(models) if found.failure and len(models) == 1 else "unknown")

@@ -1,6 +1,7 @@
 """A first look at the files, for what no single row can tell."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -17,8 +18,8 @@ _LEAST_CLOSERS = 0.1
 
 class Survey:
     def __init__(self) -> None:
-        self.from_zero = False
-        """Whether an id is 0, so that the others cannot be counting from 1."""
+        self.lowest_id = math.inf
+        """It hints whether ids count from 0 or from 1."""
         self.models: set[str] = set()
         self._first: defaultdict[tuple[str | None, Path], Counter[TraceState]] = defaultdict(
             Counter
@@ -26,7 +27,8 @@ class Survey:
 
     def add(self, path: Path, found: Found) -> None:
         self.models |= {found.model} if found.model else set()
-        self.from_zero = self.from_zero or position(found.id or "") == 0
+        if (number := position(found.id or "")) is not None:
+            self.lowest_id = min(self.lowest_id, number)
         unknown = found.prompt_trace is TraceState.UNKNOWN
         if found.mode is Mode.LONG and unknown and found.text and not found.reasoning:
             marker = first_marker(found.text)

@@ -41,10 +41,10 @@ class Tasks:
         """Other tasks in the files are scored in the same way as the one that --task names."""
         return self._named.get(task) or replace(self._scoring, task=task)
 
-    def problem(self, task: str, found: Found, place: str, from_zero: bool) -> Problem:
+    def problem(self, task: str, found: Found, place: str, lowest_id: float) -> Problem:
         needs_gold = found.text is not None or found.reasoning is not None
         if found.gold is None and (task in self._named or (needs_gold and task in CATALOGUE)):
-            return self._index(task).find(found, from_zero)
+            return self._index(task).find(found, lowest_id)
         if found.gold is None and needs_gold:
             raise RowError("no gold; name its column with --column gold=NAME, or pass --task")
         gold = found.gold or Gold(("",))
