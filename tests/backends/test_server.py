@@ -149,6 +149,20 @@ def test_a_refused_field_is_dropped_and_recorded(serve, run, message):
     assert "chat_template_kwargs" in generation["refused_fields"]
 
 
+@pytest.mark.parametrize(
+    ("message", "status"), [("Unsupported: 'temperature'", 0), ("temperature must be below 2", 1)]
+)
+def test_a_bad_value_is_not_mistaken_for_a_refused_field(serve, run, message, status):
+    server = serve(fault=lambda body: "temperature" in body and error(400, message))
+    assert run(server, "--temperature", 5).status == status
+
+
+def test_the_mode_switch_is_the_last_field_to_be_given_up(serve, run):
+    server = serve(fault=lambda body: "min_p" in body and error(400, "bad request"))
+    assert run(server).status == 0
+    assert "chat_template_kwargs" in server.requests[-1]
+
+
 def test_the_cap_moves_to_the_field_that_the_server_wants(serve, run):
     message = "Use 'max_completion_tokens' instead"
     server = serve(fault=lambda body: "max_tokens" in body and error(400, message))

@@ -35,17 +35,15 @@ def strategies(pairs: Pairs, routers: Sequence[Scores]) -> list[Strategy]:
         spent, most = (np.sum(weights * pairs.extra_tokens * part) for part in (thinks, 1))
         if most > 0:
             found.append(_mix(f"random at the cost of {name}", pairs, np.clip(spent / most, 0, 1)))
-    drafted = map(
-        _drafts, pairs.short_samples, pairs.policy, pairs.long_accuracy, pairs.long_tokens
-    )
-    drafts = _strategy("think if two drafts disagree", pairs, np.array(list(drafted)))
+    columns = pairs.short_samples, pairs.policy, pairs.long_accuracy, pairs.long_tokens
+    drafts = _strategy("think if two drafts disagree", pairs, np.array([*map(_drafts, *columns)]))
     found += [drafts] if any(drafts.tasks.values()) else []
     found += _caps(pairs)
     better = (pairs.gain > 0) | ((pairs.gain == 0) & (pairs.extra_tokens < 0))
     return [*found, _mix("oracle", pairs, better)]
 
 
-def at_cap(samples: Sequence[Graded], policy: Policy, cap: float) -> tuple[float, float]:
+def _at_cap(samples: Sequence[Graded], policy: Policy, cap: float) -> tuple[float, float]:
     """Mean tokens and accuracy had the cap been lower: a longer reply is cut, and earns 0."""
     counted = [(s.tokens, s.verdict(policy).correct) for s in samples if s.tokens is not None]
     return (
@@ -91,5 +89,5 @@ def _caps(pairs: Pairs) -> Iterator[Strategy]:
     caps = [2**power for power in range(4, max(0, longest - 1).bit_length())]
     for cap in caps[-CAPS_SHOWN:]:
         each = zip(pairs.long_samples, pairs.policy, strict=True)
-        results = np.array([(*at_cap(samples, policy, cap), 1) for samples, policy in each])
+        results = np.array([(*_at_cap(samples, policy, cap), 1) for samples, policy in each])
         yield _strategy(f"long, cut at {cap:,}", pairs, results)

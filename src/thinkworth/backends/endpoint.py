@@ -39,6 +39,7 @@ def connect(silence: float | None) -> aiohttp.ClientSession:
         # Servers close idle connections after 5 s, and reusing one just then would fail.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=silence),
+        cookie_jar=aiohttp.DummyCookieJar(),
         headers={"Authorization": f"Bearer {key}"} if key else None,
     )
 

@@ -19,17 +19,23 @@ log = logging.getLogger(__name__)
 
 DEFAULT_CONCURRENCY = 32
 
-# A run can go on without these. The first group is outside OpenAI's own schema.
+# A run can go on without these, and misses the first least. They are outside OpenAI's own schema.
 _EXTENSIONS = (
-    "chat_template_kwargs",
-    "top_k",
-    "min_p",
-    "add_special_tokens",
-    "skip_special_tokens",
+    {"top_k", "min_p"},
+    {"add_special_tokens", "skip_special_tokens"},
+    {"chat_template_kwargs"},
 )
-_OPTIONAL = (
-    *_EXTENSIONS,
-    *("stream_options", "seed", "reasoning_effort", "presence_penalty", "temperature", "top_p"),
+# These it gives up only where the server says that it does not take them at all.
+_STANDARD = {
+    "stream_options",
+    "seed",
+    "reasoning_effort",
+    "presence_penalty",
+    "temperature",
+    "top_p",
+}
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|unrecogni|unknown|unexpected|not (permit|allow)", re.I
 )
 _TOO_LONG = re.compile(
     r"context[ _-]?(length|size|window)|model length|(prompt|input).{0,30}too long", re.I
@@ -105,7 +111,8 @@ class Server:
             try:
                 said = await self._post(route, sent)
             except _RejectedError as error:
-                blamed = self._blame(str(error), sent)
+                # Another request may have found the culprit while this one was under way.
+                blamed = self.refused & sent.keys() or self._blame(str(error), sent)
                 if not blamed:
                     raise
                 suspects |= blamed
@@ -120,10 +127,15 @@ class Server:
     def _blame(self, message: str, sent: dict[str, Any]) -> set[str]:
         if "max_completion_tokens" in message and "max_tokens" in sent:
             return {"max_tokens"}
-        named = {name for name in _OPTIONAL if name in sent and re.search(rf"\b{name}\b", message)}
-        if "enable_thinking" in message:
-            named |= {"chat_template_kwargs"} & set(sent)
-        return named or (set() if self._accepted else set(_EXTENSIONS) & set(sent))
+        named = sent.keys() & re.findall(
+            r"\w+", message.replace("enable_thinking", "chat_template_kwargs")
+        )
+        if blamed := named & set().union(*_EXTENSIONS):
+            return blamed
+        if named & _STANDARD:
+            return named & _STANDARD if _UNSUPPORTED.search(message) else set()
+        untried = [] if self._accepted else [group & sent.keys() for group in _EXTENSIONS]
+        return next(filter(None, untried), set())
 
     async def _post(self, route: str, body: dict[str, Any]) -> Completion:
         assert self._session, "open() comes first"

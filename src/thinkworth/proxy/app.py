@@ -14,7 +14,7 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
-from thinkworth.backends.endpoint import RAW, Endpoint, KeyRefusedError, api_key, connect
+from thinkworth.backends.endpoint import Endpoint, KeyRefusedError, api_key, connect
 from thinkworth.backends.protocol import TransientError
 from thinkworth.proxy import guards, routing
 from thinkworth.proxy.metrics import Metrics
@@ -104,12 +104,8 @@ class Proxy:
         routed = routing.route(body, mode, self._upstream, set_by_client=own is not None)
         if self._log_prompts:
             log.info("%s %.4g %r", routed.mode, score, question)
-        prefill = (
-            self._upstream.steering.family.setting(mode).prefill if routed.route == RAW else None
-        )
-        relay = Relay(
-            prefill, wants_usage=bool((body.get("stream_options") or {}).get("include_usage"))
-        )
+        wants_usage = (body.get("stream_options") or {}).get("include_usage")
+        relay = Relay(routed.prefill, wants_usage=bool(wants_usage))
 
         status, told = CLIENT_LEFT, {MODE: routed.mode.value, SCORE: repr(score)}
         try:
@@ -135,10 +131,8 @@ class Proxy:
             async with self._session.post(url, data=data, headers=headers) as reply:
                 headers = _headers(reply) | told
                 if reply.content_type != "text/event-stream":
-                    body = relay.whole(await reply.read())
-                    return web.Response(
-                        body=body, status=reply.status, headers=headers
-                    ), reply.status
+                    body, status = relay.whole(await reply.read()), reply.status
+                    return web.Response(body=body, status=status, headers=headers), status
                 response = web.StreamResponse(status=reply.status, headers=headers)
                 with contextlib.suppress(ConnectionResetError):
                     await response.prepare(request)

@@ -25,6 +25,8 @@ class Routed(NamedTuple):
     mode: Mode
     route: str
     body: Body
+    prefill: str | None = None
+    """On the completions route, the words that the reply was started with."""
 
 
 def last_user_text(body: Body) -> str:
@@ -60,7 +62,8 @@ def route(body: Body, mode: Mode, endpoint: Endpoint, *, set_by_client: bool) ->
         body["stream_options"] = (body.get("stream_options") or {}) | {"include_usage": True}
     if endpoint.is_raw(mode):
         if _is_plain_text(body):
-            return Routed(mode, RAW, _as_completion(body, mode, endpoint))
+            prefill = endpoint.steering.family.setting(mode).prefill
+            return Routed(mode, RAW, _as_completion(body, mode, endpoint), prefill)
         mode = Mode.LONG
     if set_by_client:
         return Routed(mode, CHAT, body)

@@ -118,7 +118,6 @@ def _score(predicted: Floats, constants: Floats) -> Floats:
     gain, failure, log_short, log_long = predicted.T
     mended, short_factor, long_factor, least_cost = constants
     cost = long_factor * np.exp(log_long) - short_factor * np.exp(log_short)
-    scores: Floats = (
-        1000 * (gain + mended * failure.clip(0.02, 1)) / 2 / np.maximum(cost, least_cost)
-    )
+    expected_gain = (gain + mended * failure.clip(0.02, 1)) / 2
+    scores: Floats = 1000 * expected_gain / np.maximum(cost, least_cost)
     return scores
