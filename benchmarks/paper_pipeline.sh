@@ -7,11 +7,11 @@
 set -euo pipefail
 folder=$1
 shift
-run=(thinkworth run --model HuggingFaceTB/SmolLM2-360M-Instruct --samples 2 --max-tokens 160 "$@")
+run=(thinkworth run --model HuggingFaceTB/SmolLM2-360M-Instruct --max-tokens 160 "$@")
 
 python "$(dirname "$0")/word_problems.py" "$folder"
 for part in train test; do
-    "${run[@]}" "$folder/sums_$part.jsonl" --mode both --out "$folder/$part"
+    "${run[@]}" "$folder/sums_$part.jsonl" --mode both --samples 2 --out "$folder/$part"
 done
 thinkworth train "$folder/train" --method thinkswitcher --threshold 0.05 --out "$folder/paper"
 thinkworth train "$folder/train" --out "$folder/default"

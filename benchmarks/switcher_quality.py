@@ -4,7 +4,7 @@
 
 ours    the default method and ordering by benchmark alone: 5 folds, 3 seeds (a minute)
 paper   the paper's network and rule on a text encoder: 5 folds, 3 seeds (needs the extra local)
-bert    ModernBERT-base on one split of the first seed, beside ours on that split (half an hour)
+bert    ModernBERT-base for one epoch, on one split, beside ours on that split (20 minutes)
 """
 
 import sys
@@ -85,9 +85,8 @@ def paper(data):
 def bert(data):
     test = folds(data.pairs, 5, SEEDS[0]) == 0
     for method in ("ridge", "bert"):
-        switcher = training.train(
-            data._replace(pairs=data.pairs[~test]), TrainOptions(method=method)
-        )
+        options = TrainOptions(method=method, epochs=1)  # an epoch takes ten minutes a core
+        switcher = training.train(data._replace(pairs=data.pairs[~test]), options)
         scores = np.array(switcher.scores(list(data.pairs.text[test])))
         show(f"{method} on one split", data.pairs[test], [Scores("", scores)])
 

@@ -74,7 +74,8 @@ def results_table(report: Report) -> Table:
 
     policies = " and ".join(sorted({row.policy for row in report.rows if row.policy}))
     model = f"{min(models)}: " if len(models) == 1 else ""
-    title = f"{model}rates in %, scored by the policy {policies}"
+    graded = any(row.unfinished is not None or not row.samples for row in rows)
+    title = f"{model}rates in %, " + (f"policy {policies}" if graded else "the source's verdicts")
     return Table(title, list(columns), [[c(row) for c in columns.values()] for row in rows], labels)
 
 
