@@ -8,7 +8,7 @@ TORCH ?= torch==2.13.0
 
 demo: $(VENV)/.local
 	$(BIN)/thinkworth run demo --model HuggingFaceTB/SmolLM2-360M-Instruct --mode both \
-		--max-tokens 160 --concurrency 48 --out runs/demo
+		--max-tokens 160 --temperature 0 --concurrency 48 --out runs/demo
 	$(BIN)/thinkworth report runs/demo --html runs/demo.html >/dev/null 2>&1
 	@echo "Charts and every reply: runs/demo.html"
 
