@@ -201,6 +201,12 @@ def test_the_template_is_found_where_the_server_loaded_it(serve, run, tokenizer)
     assert result.row["outcomes"]["unfinished"] == 1  # the prompt opened a trace that never closed
 
 
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json"])
+def test_a_damaged_tokenizer_is_named(serve, run, tokenizer, name):
+    Path(tokenizer, name).write_text("{")
+    assert name in run(serve(), "--tokenizer", tokenizer).error
+
+
 def test_ollama_gets_its_own_switch(serve, run):
     server = serve(routes={"/api/version": {"version": "1"}})
     result = run(server, "--mode", "short", "--limit", 1, "--family", "r1")

@@ -57,7 +57,10 @@ class Tokenizer:
 
     def template(self) -> Template | None:
         config_file = self._file("tokenizer_config.json")
-        config = json.loads(config_file.read_bytes()) if config_file else {}
+        try:
+            config = json.loads(config_file.read_bytes()) if config_file else {}
+        except ValueError as error:
+            raise ThinkworthError(f"cannot read {config_file}: {error}") from None
         source = config.get("chat_template")
         if isinstance(source, list):
             source = {entry["name"]: entry["template"] for entry in source}.get("default")
@@ -84,7 +87,10 @@ class Tokenizer:
         file = self._file("tokenizer.json")
         if file is None:
             raise ThinkworthError(self.not_found())
-        encoder = tokenizers.Tokenizer.from_file(str(file))
+        try:
+            encoder = tokenizers.Tokenizer.from_file(str(file))
+        except Exception as error:  # it raises nothing narrower
+            raise ThinkworthError(f"cannot read {file}: {error}") from None
         encoder.no_truncation()
         encoder.no_padding()
         return encoder
