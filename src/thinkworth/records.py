@@ -204,3 +204,10 @@ class Series(Struct, frozen=True):
     problems: dict[str, Problem]
     samples: dict[str, list[Graded]]
     """By problem id, for the problems that have any."""
+
+    def all_samples(self) -> list[Graded]:
+        return [sample for group in self.samples.values() for sample in group]
+
+    def pass_rate(self, problem: str) -> float:
+        group = self.samples[problem]
+        return sum(sample.verdict(self.policy).correct for sample in group) / len(group)

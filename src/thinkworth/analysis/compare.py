@@ -92,8 +92,7 @@ def _join(a: Series, b: Series) -> dict[str, str]:
 
 
 def _same_gold(a: Series, b: Series, first: str, second: str) -> bool:
-    golds = a.problems[first].gold.answers[0], b.problems[second].gold.answers[0]
-    return golds[0] == golds[1] or same_answer(*golds)
+    return same_answer(a.problems[first].gold.answers[0], b.problems[second].gold.answers[0])
 
 
 def _unfair(a: Series, b: Series, joined: dict[str, str]) -> Iterator[str]:
@@ -110,7 +109,7 @@ def _unfair(a: Series, b: Series, joined: dict[str, str]) -> Iterator[str]:
         yield f"the token cap differs: {' against '.join(caps)}"
     if a.policy != b.policy:
         yield f"the scoring policy differs: {a.policy} against {b.policy} (see --thinking)"
-    graded = (any(s.whole for group in side.samples.values() for s in group) for side in (a, b))
+    graded = (any(s.whole for s in side.all_samples()) for side in (a, b))
     if len(set(graded)) > 1:
         yield "the scoring differs: one run has its source's verdicts, not ours"
     if a.missing or b.missing:
@@ -118,13 +117,12 @@ def _unfair(a: Series, b: Series, joined: dict[str, str]) -> Iterator[str]:
 
 
 def _difference(a: Series, b: Series, joined: dict[str, str]) -> Difference:
-    def rate(side: Series, name: str) -> float:
-        return fmean(sample.verdict(side.policy).correct for sample in side.samples[name])
-
     def length(side: Series, name: str) -> float | None:
         return mean_known(sample.tokens for sample in side.samples[name])
 
-    rates = [Flip(first, rate(a, first), rate(b, second)) for first, second in joined.items()]
+    rates = [
+        Flip(first, a.pass_rate(first), b.pass_rate(second)) for first, second in joined.items()
+    ]
     lengths = [(length(a, first), length(b, second)) for first, second in joined.items()]
     extra = [y - x for x, y in lengths if x is not None and y is not None]
     accuracy = stats.paired([one.b - one.a for one in rates], bound=1)

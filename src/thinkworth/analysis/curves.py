@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from thinkworth.analysis.pairs import Floats, Pairs
@@ -53,18 +54,18 @@ def curves(pairs: Pairs, scores: Scores) -> Curves:
         return _curve(name, pairs[within], scores.values[within], weights[within], thinks)
 
     ones, everything = np.ones(len(pairs)), np.ones(len(pairs), bool)
-    return Curves(
-        scores.name,
-        [over(task, pairs.task == task, ones) for task in pairs.tasks],
-        over("average", everything, pairs.weights()),
-        over("pooled", everything, ones),
-    )
+    tasks = [over(task, pairs.task == task, ones) for task in pairs.tasks]
+    if len(tasks) == 1:  # the three curves are one, and its bootstrap is the dear part
+        average, pooled = (replace(tasks[0], task=name) for name in ("average", "pooled"))
+    else:
+        average = over("average", everything, pairs.weights())
+        pooled = over("pooled", everything, ones)
+    return Curves(scores.name, tasks, average, pooled)
 
 
 def point(pairs: Pairs, thinks: Floats | NDArray[np.bool_], weights: Floats) -> Point:
     """The result when each problem thinks with the given chance."""
-    tokens = pairs.short_tokens + thinks * pairs.extra_tokens
-    accuracy = pairs.short_accuracy + thinks * pairs.gain
+    tokens, accuracy = pairs.when(thinks)
     return Point(*(float(np.average(one, weights=weights)) for one in (tokens, accuracy, thinks)))
 
 

@@ -46,6 +46,11 @@ class Pairs:
     def tasks(self) -> list[str]:
         return list(dict.fromkeys(self.task))
 
+    def when(self, thinks: Floats | NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """Each problem's tokens and accuracy when it thinks with the given chance."""
+        tokens = self.short_tokens + thinks * self.extra_tokens
+        return tokens, self.short_accuracy + thinks * self.gain
+
     def weights(self) -> Floats:
         """They sum to 1, and give each task the same weight."""
         _, which, sizes = np.unique(self.task.astype(str), return_inverse=True, return_counts=True)

@@ -54,8 +54,7 @@ def _at_cap(samples: Sequence[Graded], policy: Policy, cap: float) -> tuple[floa
 
 def _mix(name: str, pairs: Pairs, thinks: float | NDArray[np.bool_]) -> Strategy:
     share = np.broadcast_to(thinks, len(pairs))
-    tokens = pairs.short_tokens + share * pairs.extra_tokens
-    return _strategy(name, pairs, np.c_[tokens, pairs.short_accuracy + share * pairs.gain, share])
+    return _strategy(name, pairs, np.c_[*pairs.when(share), share])
 
 
 def _strategy(name: str, pairs: Pairs, results: Floats) -> Strategy:

@@ -71,7 +71,7 @@ def summarize(series: Series) -> Row:
     row.accuracy, row.ci95 = estimate.value, (estimate.low, estimate.high)
 
     row.mean_tokens = _by_problem(problems, lambda sample: sample.tokens)
-    everything = [sample for samples in problems for sample in samples]
+    everything = series.all_samples()
     if row.mean_tokens is not None and None not in map(_thinking_tokens, everything):
         row.mean_thinking_tokens = _by_problem(problems, _thinking_tokens)
         row.mean_answer_tokens = row.mean_tokens - (row.mean_thinking_tokens or 0)

@@ -31,7 +31,8 @@ class Notices(logging.Handler):
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         line = level + inert(" ".join(record.getMessage().split("\n")).strip())
         if line not in self._said:
-            self._said |= {line} if level and len(self._said) < 1000 else set()
+            if level and len(self._said) < 1000:
+                self._said.add(line)
             print(line, file=sys.stderr, flush=True)
 
 

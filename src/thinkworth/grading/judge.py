@@ -39,9 +39,11 @@ def judge(text: str, gold: Gold, *, cut: bool = False) -> Verdict:
 
 def same_answer(a: str, b: str) -> bool:
     """Whether two extracted answers are the same, as a majority vote needs to know."""
+    if a == b:
+        return True
     from thinkworth.grading.weigh import against_answer
 
-    return a == b or any(against_answer(x, y)[0] is Outcome.CORRECT for x, y in ((a, b), (b, a)))
+    return any(against_answer(x, y)[0] is Outcome.CORRECT for x, y in ((a, b), (b, a)))
 
 
 def gold_fault(gold: Gold) -> str | None:

@@ -109,10 +109,7 @@ def against_cap(series: Sequence[Series]) -> Chart:
 
 def outcomes(series: Sequence[Series]) -> Chart:
     def draw(axes: Axes) -> None:
-        found = [
-            [s.verdict(one.policy).outcome for g in one.samples.values() for s in g]
-            for one in series
-        ]
+        found = [[s.verdict(one.policy).outcome for s in one.all_samples()] for one in series]
         left = np.zeros(len(series))
         for outcome, colour in zip(Outcome, _OUTCOME_COLOURS, strict=True):
             shares = np.array([each.count(outcome) / len(each) for each in found])
@@ -150,9 +147,9 @@ def lengths(series: Sequence[Series]) -> Chart:
 def groups_of(series: Series, field: Callable[[Problem], str | None]) -> dict[str, list[float]]:
     """Per-problem pass rates by subject or level: the largest groups, in natural order."""
     rates = defaultdict(list)
-    for name, group in series.samples.items():
+    for name in series.samples:
         if label := field(series.problems[name]):
-            rates[label].append(sum(s.verdict(series.policy).correct for s in group) / len(group))
+            rates[label].append(series.pass_rate(name))
     largest = sorted(rates, key=lambda label: -len(rates[label]))[:MOST_GROUPS]
     order = sorted(largest, key=lambda label: re.sub(r"^\d+", lambda n: n[0].zfill(9), label))
     return {label: rates[label] for label in order}
@@ -216,9 +213,7 @@ def _styles(series: Sequence[Series]) -> list[tuple[str, str]]:
 
 
 def _lengths(series: Series) -> list[int]:
-    return [
-        max(1, s.tokens) for group in series.samples.values() for s in group if s.tokens is not None
-    ]
+    return [max(1, s.tokens) for s in series.all_samples() if s.tokens is not None]
 
 
 def _name(series: Series) -> str:

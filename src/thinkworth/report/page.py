@@ -114,9 +114,7 @@ def _figures(series: list[Series]) -> Iterator[tuple[str, str]]:
     def height(rows: int) -> float:
         return 1.2 + 0.3 * rows
 
-    counted = [
-        one for one in series if all(s.tokens is not None for g in one.samples.values() for s in g)
-    ]
+    counted = [one for one in series if all(s.tokens is not None for s in one.all_samples())]
     if counted:
         yield "Accuracy against the token cap", charts.svg(charts.against_cap(counted))
     if series:

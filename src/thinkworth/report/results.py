@@ -46,7 +46,7 @@ def build(runs: Sequence[Run]) -> Report:
 
 
 def _of_row(row: Row, series: Series) -> Iterator[str]:
-    samples = [sample for group in series.samples.values() for sample in group]
+    samples = series.all_samples()
     if row.missing:
         yield f"missing samples: {row.missing}; the figures cover the {row.samples} stored"
     lost = sum(bool(s.cut) and not s.verdict(series.policy).correct for s in samples)

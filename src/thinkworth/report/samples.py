@@ -49,9 +49,8 @@ class Sample(NamedTuple):
 
 def samples_of(run: Run) -> Iterator[Sample]:
     for series in run.series:
-        for group in series.samples.values():
-            for graded in group:
-                yield Sample(run, series, graded)
+        for graded in series.all_samples():
+            yield Sample(run, series, graded)
 
 
 def clip(text: str, most: int) -> str:

@@ -51,17 +51,9 @@ class Run:
         except msgspec.DecodeError as error:
             raise ThinkworthError(f"{self.path / PROBLEMS} is damaged: {error}") from None
 
-    @property
-    def golds(self) -> verdicts.Golds:
-        return {
-            (task, problem.id): problem.gold
-            for task, problems in self.problems.items()
-            for problem in problems.values()
-        }
-
     @cached_property
     def verdicts(self) -> verdicts.Verdicts:
-        return verdicts.load(self.path / REPLIES, self.golds)
+        return verdicts.load(self.path / REPLIES, verdicts.golds_of(self.problems))
 
     @cached_property
     def series(self) -> list[Series]:
@@ -88,7 +80,9 @@ class Run:
             except (msgspec.DecodeError, UnicodeError):
                 continue  # torn by a kill; the sample still counts as missing
             reasons[failure.key] = failure.reason
-        stored = self.verdicts.by_key() if reasons else {}
+        if not reasons:
+            return Counter()
+        stored = self.verdicts.by_key()
         rows = [(entry, set(self._problems_of(entry))) for entry in self.manifest.entries]
         return Counter(
             reason

@@ -14,7 +14,7 @@ from msgspec import Struct
 from thinkworth.files.storage import write_atomically
 from thinkworth.grading.judge import GRADER_VERSION
 from thinkworth.grading.policy import grade_reply
-from thinkworth.records import Gold, Graded, Key, Reply
+from thinkworth.records import Gold, Graded, Key, Problem, Reply
 from thinkworth.thinking.trace import SPLIT_VERSION
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,10 @@ class Verdicts(Struct):
     def by_key(self) -> dict[Key, Graded]:
         """Where two lines share a key, the first stands."""
         return {graded.key: graded for graded in reversed(self.graded)}
+
+
+def golds_of(problems: dict[str, dict[str, Problem]]) -> Golds:
+    return {(task, p.id): p.gold for task, by_id in problems.items() for p in by_id.values()}
 
 
 def stamp(golds: Golds) -> str:

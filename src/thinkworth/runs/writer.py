@@ -47,8 +47,7 @@ class Writer:
         write_atomically(self.path / PROBLEMS, msgspec.json.Encoder().encode_lines(lines))
         document = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
         write_atomically(self.path / MANIFEST, document)
-        golds = {(line.task, line.problem.id): line.problem.gold for line in lines}
-        self.verdicts.stamp = verdicts.stamp(golds)
+        self.verdicts.stamp = verdicts.stamp(verdicts.golds_of(self.problems))
 
     def append(self, reply: Reply) -> bytes:
         """Store a reply whole or not at all. It is graded when the run is next read."""

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from thinkworth.files.row import RowError
 from thinkworth.grading.judge import same_answer
-from thinkworth.records import Gold, Key, Mode, Problem
+from thinkworth.records import Key, Mode, Problem
 from thinkworth.runs.importing.found import Found
 from thinkworth.tasks.overlap import fingerprint, squeeze
 
@@ -35,8 +35,8 @@ class Keys:
                 return self.problem(task, replace(problem, id=own), place)
         elif not known.text:
             stored[problem.id] = replace(known, text=problem.text)
-        if not _same_gold(known.gold, problem.gold):
-            was, now = known.gold.answers[0], problem.gold.answers[0]
+        was, now = known.gold.answers[0], problem.gold.answers[0]
+        if not same_answer(was, now):
             raise RowError(f"the id {problem.id} is repeated with the gold {now!r}, after {was!r}")
         return problem.id
 
@@ -58,7 +58,3 @@ class Keys:
             key = key._replace(sample=self._next[group])
         self._taken.add(key)
         return key
-
-
-def _same_gold(a: Gold, b: Gold) -> bool:
-    return a.answers == b.answers or same_answer(a.answers[0], b.answers[0])
