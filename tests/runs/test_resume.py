@@ -161,8 +161,11 @@ def test_grading_on_all_cores_gives_the_same(serve, run, cli, monkeypatch):
 
 
 def test_ctrl_c_keeps_what_came(serve, run):
-    server = serve(pause=0.02)
-    with started(command(server, "--concurrency", 1), stderr=subprocess.PIPE, text=True) as process:
+    def hear_ctrl_c():  # a shell's background job ignores it, and its children inherit that
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    words = command(serve(pause=0.02), "--concurrency", 1)
+    with started(words, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
         wait_for(lambda: lines_in(REPLIES) >= 2)
         process.send_signal(signal.SIGINT)
         said = process.communicate()[1]
