@@ -6,14 +6,30 @@ A stored reply, one line of ``replies.jsonl``:
      "text": "So \\boxed{18}.", "reasoning": "She has...", "finish_reason": "stop", "tokens": 412}
 """
 
+import re
 from enum import StrEnum
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
 
 class ThinkworthError(ValueError):
     """Something that the user can put right. The message names the cause."""
+
+
+class Notice(Struct, frozen=True, omit_defaults=True):
+    """A caveat that goes with a result. Code reads its fields, and only people read its message."""
+
+    code: str
+    """The kind of caveat, such as ``cut`` or ``missing_samples``."""
+    message: str
+    model: str | None = None
+    task: str | None = None
+    mode: str | None = None
+    """The model, the task and the mode name the row that the notice is about, if there is one."""
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class Mode(StrEnum):
@@ -71,6 +87,8 @@ class Gold(Struct, frozen=True, omit_defaults=True):
     """The answer is a list of several values, so its commas never mark thousands."""
     last_number: bool = False
     """A reply with no box and no answer phrase is graded by its last number."""
+    options: tuple[str, ...] = ()
+    """The options of a multiple-choice problem, in the order of their letters."""
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):
@@ -83,6 +101,27 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     level: str | None = None
     columns: dict[str, str] = {}
     """The other columns of its row, for ``report --by``."""
+    messages: tuple[dict[str, Any], ...] = ()
+    """The whole conversation, where the problem is one. ``text`` is then its last user turn."""
+
+    @property
+    def fingerprint(self) -> str | None:
+        """What identifies this problem in any run or task. It is ``None`` if there is no text."""
+        if len(self.messages) > 1:
+            return fingerprint("".join(str(turn.get("content")) for turn in self.messages))
+        return fingerprint(self.text) if self.text else None
+
+
+def squeeze(text: str) -> str:
+    """Return a text without its case, spacing, quotes and maths delimiters."""
+    return re.sub(r"\\[()\[\]]|[\s$'\"‘’“”]", "", text.lower())
+
+
+def fingerprint(text: str) -> str:
+    """Return a short hash that is the same however a text is typeset."""
+    import hashlib
+
+    return hashlib.sha256(squeeze(text).encode(errors="replace")).hexdigest()[:16]
 
 
 class Key(NamedTuple):
@@ -162,6 +201,23 @@ class Probe(Struct, frozen=True, omit_defaults=True, gc=False):
     """Whether the model went on to close its trace."""
     pieces: tuple[str, ...] | None = None
     logprobs: tuple[float, ...] | None = None
+    offset: int | None = None
+    """The characters of the reply's transcript before the probe. Imported probes have none."""
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    failed: bool = False
+    """The probe was asked and gave nothing that can be trusted, so its answer is unknown."""
+
+
+class WriteUp(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The reply that a model wrote after its trace was stopped and closed for it."""
+
+    kind: ProbeKind
+    at: int
+    """The tokens of the trace before the stop."""
+    text: str
+    tokens: int
+    finish_reason: str | None = None
 
 
 class Verdict(Struct, frozen=True, gc=False):

@@ -19,9 +19,9 @@ SMALL, LARGE = ({"problem": "x" * size, "answer": "1"} for size in (9, 3 * limit
 
 @pytest.fixture(autouse=True)
 def _low_limits(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_IN_A_ROW", limits.MB)
+    monkeypatch.setattr(limits, "MAX_IN_A_ROW", limits.MB)
     monkeypatch.setattr(limits, "FREE_EXPANSION", 4 * limits.MB)
-    monkeypatch.setattr(limits, "MOST_IN_A_DOCUMENT", 4 * limits.MB)
+    monkeypatch.setattr(limits, "MAX_IN_A_DOCUMENT", 4 * limits.MB)
 
 
 def read(content):

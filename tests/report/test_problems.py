@@ -96,7 +96,7 @@ def test_a_large_run_loses_whole_problems_and_says_so(opened, written, monkeypat
     run = make_run("run", [noisy(n, s) for n in range(30) for s in (0, 1)])
     written(run, "--problem", "none")
     most = Path("report.html").stat().st_size + 400_000
-    monkeypatch.setattr(document, "MOST_BYTES", most)
+    monkeypatch.setattr(document, "MAX_BYTES", most)
     page = opened(run, at="#problems")
     assert Path("report.html").stat().st_size <= most
     held = listed(page).all_inner_texts()

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from thinkworth.analysis import stats
 from thinkworth.analysis.summary import accuracy_bounds, mean_known
 from thinkworth.grading.verdict import same_answer
-from thinkworth.records import Estimate, Mode, Series, ThinkworthError
+from thinkworth.records import Estimate, Mode, Series, ThinkworthError, fingerprint
 from thinkworth.tasks.catalogue import recognised
-from thinkworth.tasks.overlap import fingerprint
 
 
 class Flip(Struct):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from thinkworth.analysis.pairs import Floats
 
-MOST_PROBLEMS = 1_000_000
+MAX_PROBLEMS = 1_000_000
 
 
 def upper_bound(
@@ -51,7 +51,7 @@ def problems_needed(losses: Floats, most: float, risk: float) -> int | None:
     """About how many problems like these a candidate would need, to pass."""
     count = len(losses)
     while upper_bound(losses, risk, problems=count) > most:
-        if (count := int(count * 1.05) + 1) > MOST_PROBLEMS:
+        if (count := int(count * 1.05) + 1) > MAX_PROBLEMS:
             return None
     step: int = 10 ** max(0, len(str(count)) - 2)
     return -(-count // step) * step

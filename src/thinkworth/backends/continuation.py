@@ -4,7 +4,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from thinkworth.backends.protocol import Card, Generator, Listener, Request, SampleError
+from thinkworth.backends.protocol import (
+    Generator,
+    Listener,
+    Request,
+    SampleError,
+    ServerCapabilities,
+)
 from thinkworth.records import Reply, ThinkworthError
 from thinkworth.thinking.trace import split
 from thinkworth.thinking.transcript import Transcript
@@ -15,13 +21,13 @@ Show = Callable[[Transcript, int], None]
 
 async def generate_reply(
     backend: Generator,
-    card: Card,
+    capabilities: ServerCapabilities,
     request: Request,
     source: Reply | None = None,
     show: Show | None = None,
 ) -> Reply:
     """A reply in any mode. A budget takes its trace from ``source``, which thought longer."""
-    budget, shown = request.mode.budget, card.transcript()
+    budget, shown = request.mode.budget, capabilities.transcript()
 
     def hear(field: str, piece: str) -> None:
         shown.add(field, piece)
@@ -29,10 +35,10 @@ async def generate_reply(
             show(shown, len(shown.text))
 
     listen = show and hear
-    if budget is None or not card.continues:  # then the server's own field keeps the budget
+    if budget is None or not capabilities.continues:  # then the server's own field keeps the budget
         return (await backend.generate(request, listen)).reply
     request = replace(request, mode=replace(request.mode, budget=None))
-    start = source and await _start_of(source, budget, backend, card, request)
+    start = source and await _start_of(source, budget, backend, capabilities, request)
     if start is None:
         start = (await backend.generate(replace(request, max_tokens=budget), listen)).reply
         if (start.tokens or 0) > budget + 1:
@@ -43,7 +49,7 @@ async def generate_reply(
     if not start.cut or (start.tokens or 0) >= request.max_tokens:
         return start
     start = replace(start, tokens=start.tokens or budget)
-    transcript = card.transcript(start)
+    transcript = capabilities.transcript(start)
     if transcript.thinking:
         transcript.force()
         shown.force()
@@ -54,10 +60,12 @@ async def generate_reply(
     return replace(whole, prompt_tokens=_sum(start.prompt_tokens, rest.prompt_tokens))
 
 
-async def continue_reply(backend: Generator, card: Card, request: Request, cut: Reply) -> Reply:
+async def continue_reply(
+    backend: Generator, capabilities: ServerCapabilities, request: Request, cut: Reply
+) -> Reply:
     """A reply that a lower cap cut, taken on to the request's cap."""
     request = replace(request, mode=replace(request.mode, budget=None))
-    transcript = card.transcript(cut)
+    transcript = capabilities.transcript(cut)
     if not transcript.text or (cut.reasoning_tokens and not split(cut).trace and cut.text):
         raise SampleError("the server withheld the trace of a cut reply, so it cannot go on")
     whole = joined(cut, await _rest(backend, request, cut, transcript), transcript)
@@ -98,10 +106,14 @@ async def _rest(
 
 
 async def _start_of(
-    source: Reply, budget: int, backend: Generator, card: Card, request: Request
+    source: Reply,
+    budget: int,
+    backend: Generator,
+    capabilities: ServerCapabilities,
+    request: Request,
 ) -> Reply | None:
     """A stored reply, as it stood after ``budget`` tokens; all of it, if its trace is no longer."""
-    transcript = card.transcript(source)
+    transcript = capabilities.transcript(source)
     trace = transcript.text[: transcript.trace_end]
     whole = replace(source, mode=request.key.mode, reused_tokens=source.tokens or 0)
     if (source.reasoning_tokens or source.tokens or budget + 1) <= budget:

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from thinkworth.backends.protocol import (
     Backend,
     BrokenStreamError,
-    Card,
     Completion,
     HaltError,
     Listener,
@@ -22,6 +21,7 @@ from thinkworth.backends.protocol import (
     Request,
     SampleError,
     Sent,
+    ServerCapabilities,
     TransientError,
     checkpoint_change,
 )
@@ -37,7 +37,7 @@ _Result = TypeVar("_Result")
 @dataclass
 class _Member:
     backend: Backend
-    card: Card | None = None
+    capabilities: ServerCapabilities | None = None
     """``None`` until it has been opened, and again once it has gone down."""
     busy: int = 0
     strikes: int = 0
@@ -54,10 +54,10 @@ class Pool:
         self.refused: set[str] = set()
         self._members = [_Member(backend) for backend in backends]
         self._retries, self._same_weights = retries, same_weights
-        self._card: Card | None = None
+        self._capabilities: ServerCapabilities | None = None
         self._replies = 0
 
-    async def open(self) -> Card:
+    async def open(self) -> ServerCapabilities:
         """One live member is enough to start. The others are tried again as the run goes."""
         for attempt in range(self._retries + 1):
             opened = await asyncio.gather(*map(self._open, self._members), return_exceptions=True)
@@ -65,10 +65,12 @@ class Pool:
             for error in errors:
                 if not isinstance(error, TransientError):
                     raise error
-            if self._card:
+            if self._capabilities:
                 for error in errors:
                     log.warning("%s; it will be tried again", error)
-                return replace(self._card, capacity=self._card.capacity * len(self._members))
+                return replace(
+                    self._capabilities, capacity=self._capabilities.capacity * len(self._members)
+                )
             if attempt >= 2 and all(isinstance(e, TransientError) and e.down for e in errors):
                 break  # a wrong address deserves a quick answer
             await asyncio.sleep(_pause(attempt))
@@ -134,36 +136,36 @@ class Pool:
 
     def _strike(self, member: _Member, failure: TransientError) -> None:
         member.strikes += 1
-        if failure.down and member.card:
-            member.card = None  # what comes back at that address may be another model
+        if failure.down and member.capabilities:
+            member.capabilities = None  # what comes back at that address may be another model
             log.warning("%s; its work goes elsewhere or waits", failure)
         if failure.down or member.strikes > 3:
             pause = max(_pause(min(member.strikes, 4)), failure.wait or 0)
             member.rests_until = time.monotonic() + pause
 
     async def _open(self, member: _Member) -> None:
-        if member.card:
+        if member.capabilities:
             return
         async with member.opening:
-            if member.card:
+            if member.capabilities:
                 return
-            card = await member.backend.open()
-            self._card = first = self._card or card
-            if card.family.name != first.family.name:
+            capabilities = await member.backend.open()
+            self._capabilities = first = self._capabilities or capabilities
+            if capabilities.family.name != first.family.name:
                 raise ThinkworthError(
                     f"the servers look like different families, {first.family.name} and "
-                    f"{card.family.name}; if they hold one model, pass --family"
+                    f"{capabilities.family.name}; if they hold one model, pass --family"
                 )
-            change = checkpoint_change(first.checkpoint, card.checkpoint)
+            change = checkpoint_change(first.checkpoint, capabilities.checkpoint)
             if change and not self._same_weights:
                 raise ThinkworthError(
                     f"a server holds another checkpoint: {change}; if it is a copy, "
                     "pass --same-weights"
                 )
-            member.card = card
+            member.capabilities = capabilities
 
 
-class Lane:
+class StickySession:
     """The requests about one trace. They go to one member, whose prefix cache then serves them."""
 
     def __init__(self, pool: Pool) -> None:

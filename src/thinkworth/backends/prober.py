@@ -6,7 +6,13 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from thinkworth.backends.protocol import Card, Generator, Position, Request, TooLongError
+from thinkworth.backends.protocol import (
+    Generator,
+    Position,
+    Request,
+    ServerCapabilities,
+    TooLongError,
+)
 from thinkworth.grading.extract.boxes import boxes
 from thinkworth.records import Probe, ProbeKind, Reply
 from thinkworth.thinking.modes import Sampling
@@ -27,8 +33,8 @@ Place = tuple[ProbeKind, Position]
 
 
 class Prober:
-    def __init__(self, card: Card, spacing: Spacing) -> None:
-        self.card, self.spacing = card, spacing
+    def __init__(self, capabilities: ServerCapabilities, spacing: Spacing) -> None:
+        self.capabilities, self.spacing = capabilities, spacing
         self._knows_of_cache = self._knows_of_logprobs = False
 
     async def places(
@@ -41,7 +47,7 @@ class Prober:
         doubts: bool,
     ) -> list[Place]:
         """Where a stored reply is probed, in the order in which a prefix cache serves that best."""
-        transcript = self.card.transcript(reply)
+        transcript = self.capabilities.transcript(reply)
         trace = transcript.text[: transcript.trace_end]
         offsets = [*Doubts(self.spacing).scan(trace, len(trace))] if doubts else []
         marks = [mark for mark in marks if mark <= (reply.tokens or mark)]
@@ -75,7 +81,7 @@ class Prober:
         warm: bool,
     ) -> tuple[Probe, Reply | None]:
         """A probe after ``trace``, and its reply. ``warm``: the server has just seen it."""
-        family, is_doubt = self.card.family, kind is ProbeKind.DOUBT
+        family, is_doubt = self.capabilities.family, kind is ProbeKind.DOUBT
         request = request.after(
             trace.rstrip("\ufffd") + CUE, DOUBT_TOKENS if is_doubt else BUDGET_TOKENS
         )

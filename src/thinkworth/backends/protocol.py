@@ -66,7 +66,7 @@ class Sent(Struct, frozen=True):
     """The prompt that the model sees, where that is known."""
 
 
-class Card(Struct, frozen=True, kw_only=True):
+class ServerCapabilities(Struct, frozen=True, kw_only=True):
     """What a back end found out about its model."""
 
     family: Family
@@ -153,7 +153,7 @@ class Backend(Generator, Protocol):
     refused: set[str]
     """Request fields that the model's server would not take."""
 
-    async def open(self) -> Card: ...
+    async def open(self) -> ServerCapabilities: ...
 
     async def close(self) -> None: ...
 

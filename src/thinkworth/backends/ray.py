@@ -11,13 +11,13 @@ from typing import Any, cast
 from thinkworth.backends.counting import Located
 from thinkworth.backends.protocol import (
     Backend,
-    Card,
     Completion,
     HaltError,
     Listener,
     Request,
     SampleError,
     Sent,
+    ServerCapabilities,
     TransientError,
     require,
 )
@@ -109,15 +109,15 @@ class _Worker:
         self._actor, self._name = actor, f"Ray worker {number}"
         self._patience = PLACEMENT_LIMIT
 
-    async def open(self) -> Card:
+    async def open(self) -> ServerCapabilities:
         try:
             await asyncio.wait_for(self._wait(self._actor.placed.remote()), self._patience)
         except TimeoutError:
             raise TransientError(f"the cluster has no room for {self._name}", down=True) from None
         finally:
             self._patience = 5  # from now on a sample is waiting for the answer
-        card: Card = await self._call("open")
-        return card
+        capabilities: ServerCapabilities = await self._call("open")
+        return capabilities
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
         if listen is None:

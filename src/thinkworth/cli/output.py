@@ -27,10 +27,10 @@ class Notices(logging.Handler):
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        from thinkworth.report.text import inert
+        from thinkworth.report.text import printable
 
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        line = level + inert(" ".join(record.getMessage().split("\n")).strip())
+        line = level + printable(" ".join(record.getMessage().split("\n")).strip())
         if line not in self._said:
             if level and len(self._said) < 1000:
                 self._said.add(line)
@@ -38,7 +38,7 @@ class Notices(logging.Handler):
 
 
 def print_result(result: "Shown", json: bool, format: str = "text") -> None:
-    from thinkworth.report.text import inert
+    from thinkworth.report.text import printable
 
     if json:
         print_json(result)
@@ -46,7 +46,7 @@ def print_result(result: "Shown", json: bool, format: str = "text") -> None:
         print_tables(result.tables(), format)
     result.warn()
     if not json and (conclusion := result.conclusion()):  # a document holds only its tables
-        print(inert(conclusion), file=sys.stdout if format == "text" else sys.stderr)
+        print(printable(conclusion), file=sys.stdout if format == "text" else sys.stderr)
 
 
 def print_json(value: object) -> None:

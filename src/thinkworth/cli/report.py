@@ -46,7 +46,7 @@ def report(
     from thinkworth.report.paper import paper_table
     from thinkworth.report.samples import pick
     from thinkworth.report.subjects import in_order, subjects_of
-    from thinkworth.report.text import inert
+    from thinkworth.report.text import printable
     from thinkworth.runs.folder import Run
 
     if not runs:
@@ -81,7 +81,7 @@ def report(
         print_tables([table], format)
         for ranking in summary.checkpoints:
             (print if format == "text" else log.info)(
-                inert(" ".join(tables.best_checkpoint(ranking)))
+                printable(" ".join(tables.best_checkpoint(ranking)))
             )
     for warning in summary.warnings:
         log.warning("%s", warning)

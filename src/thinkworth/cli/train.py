@@ -26,8 +26,8 @@ def train(
     """
     from thinkworth.api.switching import train
     from thinkworth.report.tables import training_summary
-    from thinkworth.report.text import inert
+    from thinkworth.report.text import printable
 
     given = asdict(options) | {"model": model, "thinking": thinking}
     switcher = train(*runs, out=out, allow_overlap=allow_overlap, **given)
-    print(inert(training_summary(switcher.record, out)))
+    print(printable(training_summary(switcher.record, out)))

@@ -26,7 +26,7 @@ def rows(file: IO[bytes], path: Path, columns: Collection[str]) -> Iterator[Row 
         limits.check_row(place, archive.getinfo(member).file_size)
         try:
             with archive.open(member) as stream:
-                text = stream.read(limits.MOST_IN_A_ROW).decode("utf-8-sig")
+                text = stream.read(limits.MAX_IN_A_ROW).decode("utf-8-sig")
             limits.check_objects(place, text)
             return from_mapping(place, json.loads(text))
         except (ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, ZstdError) as error:

@@ -22,7 +22,7 @@ Sized = tuple[Row | Broken, int]
 def records(text: IO[str], name: str, start: str) -> Iterator[Sized]:
     if start.startswith("["):
         return _array(text, name)
-    pieces = iter(lambda: text.readline(limits.MOST_IN_A_ROW), "")
+    pieces = iter(lambda: text.readline(limits.MAX_IN_A_ROW), "")
     # Too long a first line is cut here, and so is taken for a document.
     first = islice(filter(str.strip, pieces), 3)
     one_a_line = any(line.startswith("{") and line.rstrip().endswith("}") for line in first)
@@ -87,9 +87,9 @@ def _whole(text: IO[str], name: str) -> Iterator[Sized]:
     pieces: list[str] = []
     while piece := text.read(limits.MB):
         pieces.append(piece)
-        if len(pieces) * limits.MB > limits.MOST_IN_A_DOCUMENT:
+        if len(pieces) * limits.MB > limits.MAX_IN_A_DOCUMENT:
             raise ThinkworthError(
-                f"{name} is larger than the limit of {limits.MOST_IN_A_DOCUMENT // limits.MB} MB "
+                f"{name} is larger than the limit of {limits.MAX_IN_A_DOCUMENT // limits.MB} MB "
                 "for JSON that must be read whole: save it as JSON Lines"
             )
     document, decoder, end, line = "".join(pieces), json.JSONDecoder(strict=False), 0, 1

@@ -24,7 +24,7 @@ def rows(file: IO[bytes], path: Path) -> Iterator[Row | Broken]:
         size = max((g.total_byte_size // max(1, g.num_rows) for g in groups), default=0)
         limits.check_row(f"a row of {path}", size)
         for batch in table.iter_batches(max(1, min(_BATCH_ROWS, _BATCH_BYTES // (size + 1)))):
-            for at in range(len(batch) if batch.nbytes > limits.MOST_IN_A_ROW else 0):
+            for at in range(len(batch) if batch.nbytes > limits.MAX_IN_A_ROW else 0):
                 limits.check_row(f"{path}, row {number + at + 1}", batch.slice(at, 1).nbytes)
             for record in batch.to_pylist():
                 number += 1

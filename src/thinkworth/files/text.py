@@ -32,8 +32,8 @@ def decoded(file: IO[bytes], name: str) -> io.TextIOWrapper:
 
 
 def lines(text: IO[str], name: str) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: text.readline(limits.MOST_IN_A_ROW + 1), ""), 1):
-        if len(line) > limits.MOST_IN_A_ROW:
+    for number, line in enumerate(iter(lambda: text.readline(limits.MAX_IN_A_ROW + 1), ""), 1):
+        if len(line) > limits.MAX_IN_A_ROW:
             limits.check_row(f"{name}, line {number}", len(line))
         yield line
 

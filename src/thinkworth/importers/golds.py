@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 
 from thinkworth.files.row import RowError
 from thinkworth.importers.imported import Imported
-from thinkworth.records import Problem
+from thinkworth.records import Problem, squeeze
 from thinkworth.tasks.choices import without_options
-from thinkworth.tasks.overlap import squeeze
 from thinkworth.tasks.problems import Dataset
 
 log = logging.getLogger(__name__)

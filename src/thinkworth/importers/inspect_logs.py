@@ -11,7 +11,7 @@ from thinkworth.importers.endings import finish_reason
 from thinkworth.importers.imported import PROBLEM_COLUMNS, Imported, dig, inner_row, passed
 from thinkworth.tasks import problems
 
-MOST_PLANNED = 1_000_000
+MAX_PLANNED = 1_000_000
 
 
 def is_sample(row: Row) -> bool:
@@ -60,8 +60,8 @@ def unlogged(row: Row, logged: set[tuple[str | None, int | None]]) -> list[Impor
     epochs, ids = dig(header, "config", "epochs") or 1, dig(header, "dataset", "sample_ids")
     if ids is None and status != "success" and not dig(header, "config", "sample_id"):
         ids = _stand_in_ids(header, {name for name, _ in logged})
-    if len(ids or ()) * epochs > MOST_PLANNED:
-        raise RowError(f"the log plans more than the limit of {MOST_PLANNED:,} samples")
+    if len(ids or ()) * epochs > MAX_PLANNED:
+        raise RowError(f"the log plans more than the limit of {MAX_PLANNED:,} samples")
     reason = f"Inspect's log ({status or 'unfinished'}) lacks samples that it planned"
     model, task = dig(header, "model"), _task(row)
     return [
@@ -77,7 +77,7 @@ def _stand_in_ids(header: Any, seen: set[str | None]) -> list[str | None]:
     count, limit = dig(header, "dataset", "samples") or 0, dig(header, "config", "limit")
     if limit:
         count = len(range(count)[slice(*limit) if isinstance(limit, list) else slice(limit)])
-    unseen = range(min(count, MOST_PLANNED + 1 + len(seen)) - len(seen))
+    unseen = range(min(count, MAX_PLANNED + 1 + len(seen)) - len(seen))
     return [*sorted(seen, key=str), *(f"unlogged-{number}" for number in unseen)]
 
 

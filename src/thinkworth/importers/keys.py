@@ -11,9 +11,8 @@ from thinkworth.files.row import RowError
 from thinkworth.grading.verdict import same_answer
 from thinkworth.importers.imported import Imported
 from thinkworth.importers.repeats import digest
-from thinkworth.records import Gold, Key, Problem, Reply
+from thinkworth.records import Gold, Key, Problem, Reply, fingerprint, squeeze
 from thinkworth.runs.folder import REPLIES, read_failures
-from thinkworth.tasks.overlap import fingerprint, squeeze
 
 NO_GOLD = Gold(("",))
 

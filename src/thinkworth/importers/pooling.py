@@ -14,7 +14,7 @@ _COUNTER = re.compile(
     r"|generation|gen|response|completion|idx|index|[ikn])(?:_(?:id|idx|index|no|num|number))?$"
     r"|(?:^|[._])(?:seed|idx|index)_"
 )
-_MOST_VALUES, _NAMED_VALUES = 1_000, 3
+_MAX_VALUES, _NAMED_VALUES = 1_000, 3
 
 
 class PooledColumns:
@@ -29,7 +29,7 @@ class PooledColumns:
         problem = hash((reply.model, reply.task, reply.mode, reply.problem or reply.id))
         self._rows[problem] += bool(reply.problem or reply.id)
         for name, value in labels.items():
-            if len(self._distinct[name]) <= _MOST_VALUES:
+            if len(self._distinct[name]) <= _MAX_VALUES:
                 self._distinct[name].add(value)
                 self._values[name][problem].append(value)
 

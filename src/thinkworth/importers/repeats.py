@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from thinkworth.importers.imported import Imported
-from thinkworth.records import Key, Reply
-from thinkworth.tasks.overlap import squeeze
+from thinkworth.records import Key, Reply, squeeze
 
 # Two samples this long do not agree to the letter by chance.
 _NO_COINCIDENCE_FROM = 200

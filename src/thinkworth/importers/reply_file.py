@@ -18,7 +18,7 @@ from thinkworth.tasks.rival_golds import RivalGolds
 
 log = logging.getLogger(__name__)
 
-MOST_BROKEN_AT_FIRST = 10_000
+MAX_BROKEN_AT_FIRST = 10_000
 _OUTLINE = ("model", "task", "mode", "id", "problem", "gold", "subject", "level", "failure")
 _SAID = ("id", "problem", "gold", "response", "reasoning", "extracted_answer", "tokens")
 
@@ -73,7 +73,7 @@ class ReplyFile:
         first_places: dict[object, str] = {}
         for number, item in enumerate(self.read(watch)):
             if isinstance(item, Broken):
-                if number >= MOST_BROKEN_AT_FIRST and not glances:
+                if number >= MAX_BROKEN_AT_FIRST and not glances:
                     raise ThinkworthError(f"{item}; nor can the {number:,} rows before it be read")
                 continue
             place, reply = item

@@ -12,10 +12,9 @@ from thinkworth.files.row import RowError
 from thinkworth.importers.golds import GoldIndex
 from thinkworth.importers.imported import Imported
 from thinkworth.importers.keys import NO_GOLD
-from thinkworth.records import Problem
+from thinkworth.records import Problem, fingerprint
 from thinkworth.tasks.catalogue import CATALOGUE, canonical, recognised
 from thinkworth.tasks.load import Loader
-from thinkworth.tasks.overlap import fingerprint
 from thinkworth.tasks.spec import Spec, policy_settings, resolve
 
 _recognised = lru_cache(maxsize=256)(recognised)

@@ -18,7 +18,7 @@ from thinkworth.backends.http.client import Client
 from thinkworth.backends.http.failures import KeyRefusedError
 from thinkworth.backends.keys import api_key
 from thinkworth.backends.prober import Prober
-from thinkworth.backends.protocol import Card, TransientError
+from thinkworth.backends.protocol import ServerCapabilities, TransientError
 from thinkworth.proxy import guards, headers, routing
 from thinkworth.proxy.chat_reply import STOPS
 from thinkworth.proxy.forwarding import CLIENT_LEFT, forward, passed_back
@@ -30,7 +30,7 @@ from thinkworth.proxy.samples import ClientSamples, Upstream
 from thinkworth.proxy.served import Served
 from thinkworth.records import Mode, ThinkworthError, choice
 from thinkworth.strategies.ask import Strategy
-from thinkworth.strategies.live import check_card
+from thinkworth.strategies.live import check_capabilities
 from thinkworth.strategies.one_mode import OneMode, Switched
 from thinkworth.thinking.modes import ModeSettings, Overrides, is_built_in, resolve_mode
 
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    _card: Card
+    _capabilities: ServerCapabilities
     _modes: dict[str, ModeSettings]
     _raw: set[str]
     """The modes that the chat route cannot do."""
@@ -81,18 +81,20 @@ class Proxy:
             if self._responder:
                 return self._responder
             served, upstream = self._served, self._upstream
-            self._card = card = await upstream.open(credentials)
-            check_card(served.strategy, card)
+            self._capabilities = capabilities = await upstream.open(credentials)
+            check_capabilities(served.strategy, capabilities)
             self._modes = {
-                m: resolve_mode(m, card.modes, Overrides(), served.defined)
-                for m in served.modes(card)
+                m: resolve_mode(m, capabilities.modes, Overrides(), served.defined)
+                for m in served.modes(capabilities)
             }
             opening, routes = upstream.endpoint.opening, upstream.routes(credentials)
             self._raw = {
                 m for m, mode in self._modes.items() if (await opening(routes, mode)).suffix
             }
             self._responder = Responder(
-                Upstream(upstream, self._metrics), Prober(card, served.spacing), self._metrics
+                Upstream(upstream, self._metrics),
+                Prober(capabilities, served.spacing),
+                self._metrics,
             )
             return self._responder
 
@@ -220,7 +222,7 @@ class Proxy:
     ) -> web.StreamResponse:
         start, metrics = time.monotonic(), self._metrics
         samples = ClientSamples(
-            body, self._credentials(request), responder.upstream, self._card, self._modes
+            body, self._credentials(request), responder.upstream, self._capabilities, self._modes
         )
         told |= {headers.FALL_BACK: "holdout"} if held_out else {}
         try:

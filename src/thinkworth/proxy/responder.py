@@ -48,7 +48,7 @@ class Responder:
                 reply.news.clear()
             if not reply.deltas or solving.done():
                 solved = await solving
-                reply.end(self._prober.card.transcript(solved.reply))
+                reply.end(self._prober.capabilities.transcript(solved.reply))
                 told[headers.STOP] = STOPS[solved.stopped_at]
             told[headers.MODE] = samples.last_mode
             if not body.get("stream"):
@@ -92,7 +92,7 @@ class Responder:
             event = msgspec.json.encode(guards.error_body(502, guards.upstream_fault(error)))
             await response.write(reply.events() + b"data: %b\n\n" % event)
             return None
-        reply.end(self._prober.card.transcript(solved.reply))
+        reply.end(self._prober.capabilities.transcript(solved.reply))
         usage = bool((body.get("stream_options") or {}).get("include_usage"))
         await response.write(reply.last_events(solved, usage=usage))
         return solved

@@ -8,12 +8,12 @@ from thinkworth.backends.continuation import Show, generate_reply
 from thinkworth.backends.counting import Located
 from thinkworth.backends.http.client import Client
 from thinkworth.backends.protocol import (
-    Card,
     Completion,
     Listener,
     Request,
     SampleError,
     Sent,
+    ServerCapabilities,
     TooLongError,
     TransientError,
 )
@@ -62,12 +62,12 @@ class ClientSamples:
         body: routing.Body,
         headers: dict[str, str],
         upstream: Upstream,
-        card: Card,
+        capabilities: ServerCapabilities,
         modes: dict[str, ModeSettings],
     ) -> None:
         self.last_mode = ""
         self._body, self._headers, self._upstream = body, headers, upstream
-        self._card, self._modes = card, modes
+        self._capabilities, self._modes = capabilities, modes
         self._turns = routing.plain_turns(body)
         size = sum(len(turn["content"].encode(errors="replace")) for turn in self._turns)
         self._cap = routing.cap_of(body, upstream.client.endpoint.stated.context, size)
@@ -98,7 +98,7 @@ class ClientSamples:
         if (mode, number) in self._taken:
             return self._taken[mode, number]._replace(is_new=False)
         reply = await generate_reply(
-            self._upstream, self._card, self.request(mode, number), None, show
+            self._upstream, self._capabilities, self.request(mode, number), None, show
         )
         self._taken[mode, number] = Taken(reply, answer_of(reply), True)
         return self._taken[mode, number]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from thinkworth.backends.protocol import Card
+from thinkworth.backends.protocol import ServerCapabilities
 from thinkworth.proxy import routing
 from thinkworth.records import Mode
 from thinkworth.strategies.ask import Strategy
@@ -22,9 +22,9 @@ class Served(NamedTuple):
     expected_saving: float | None
     """What tuning measured."""
 
-    def modes(self, card: Card) -> list[str]:
+    def modes(self, capabilities: ServerCapabilities) -> list[str]:
         """Those that it draws on, and those that a client may ask for itself."""
-        plain = [mode.value for mode in Mode if mode in card.modes]
+        plain = [mode.value for mode in Mode if mode in capabilities.modes]
         return list(dict.fromkeys([*plain, *self.strategy.needs, *self.baseline.needs]))
 
     def why_not(self, body: routing.Body, question: str) -> str | None:

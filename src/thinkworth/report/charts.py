@@ -13,10 +13,10 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from thinkworth.analysis.curves import Curve
 from thinkworth.records import ThinkworthError
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 from thinkworth.strategies.rows import StrategyRow
 
-MOST_POINTS = 400
+MAX_POINTS = 400
 
 _STYLE = {
     "text.parse_math": False,  # names come from files, and may hold dollar signs
@@ -60,7 +60,7 @@ def trade_off(curves: Mapping[str, Curve]) -> Chart:
         axes.plot(tokens, accuracy, "--", color="#777777", label="random")
         for colour, name in zip(cycle(_COLOURS), curves):
             curve = curves[name]
-            points = [*curve.points[:: 1 + len(curve.points) // MOST_POINTS], curve.points[-1]]
+            points = [*curve.points[:: 1 + len(curve.points) // MAX_POINTS], curve.points[-1]]
             area = "" if curve.nauc_ac is None else f", nAUC-AC {curve.nauc_ac:.3f}"
             line = [p.tokens for p in points], [p.accuracy for p in points]
             axes.plot(*line, color=colour, label=_label(name) + area)
@@ -125,5 +125,5 @@ def _log_tokens(axes: Axes) -> None:
 
 
 def _label(text: str) -> str:
-    shown = inert(" ".join(text.split())).lstrip("_")  # Matplotlib hides labels that start so
+    shown = printable(" ".join(text.split())).lstrip("_")  # Matplotlib hides labels that start so
     return shown if len(shown) <= 30 else f"{shown[:14]}…{shown[-15:]}"

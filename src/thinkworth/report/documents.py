@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from thinkworth.report.tables import Table
-from thinkworth.report.text import inert, never_formula
+from thinkworth.report.text import never_formula, printable
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
@@ -38,10 +38,10 @@ def comma_separated(table: Table) -> str:
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(never_formula(inert(part)) for name in table.header for part in names(name))
+    writer.writerow(never_formula(printable(part)) for name in table.header for part in names(name))
     for row in table.rows:
         columns = list(zip(table.header, row, strict=True))[table.labels :]
-        labels = [never_formula(inert(cell)) for cell in row[: table.labels]]
+        labels = [never_formula(printable(cell)) for cell in row[: table.labels]]
         writer.writerow(labels + [part for column in columns for part in figures(*column)])
     return text.getvalue()
 
@@ -85,7 +85,7 @@ def _one_figure_a_cell(table: Table) -> Table:
 
 
 def _one_line(cell: str) -> str:
-    return " ".join(inert(cell).split())
+    return " ".join(printable(cell).split())
 
 
 WRITERS: dict[str, Callable[[Table], str]] = {

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from thinkworth.report.samples import Sample, clip
 from thinkworth.report.tables import Table
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 
 
 def print_table(table: Table) -> None:
@@ -21,7 +21,7 @@ def print_table(table: Table) -> None:
     console.width = 10_000
     labels, figures = list(range(table.labels)), list(range(table.labels, len(table.header)))
     if table.title:
-        console.print(Text(inert(table.title), "bold"))
+        console.print(Text(printable(table.title), "bold"))
     while True:
         count = len(figures)
         while count > 1 and _width(console, _part(table, labels + figures[:count])) > room:
@@ -37,7 +37,9 @@ def print_sample(sample: Sample, *, full: bool) -> None:
     heading = (
         f"{sample.series.model}, {sample.series.spec}, {sample.graded.key.mode}, {sample.facts}"
     )
-    console.print(Text.assemble((verdict.outcome, "bold reverse"), " ", (inert(heading), "bold")))
+    console.print(
+        Text.assemble((verdict.outcome, "bold reverse"), " ", (printable(heading), "bold"))
+    )
     trace, final = sample.texts()
     for label, text in (
         ("Problem", sample.problem.text),
@@ -49,7 +51,7 @@ def print_sample(sample: Sample, *, full: bool) -> None:
         ("Reason", verdict.reason),
     ):
         if text:  # indented, so that a model's lines cannot pass for ours
-            shown = inert(text if full else clip(text, 900)).replace("\n", "\n    ")
+            shown = printable(text if full else clip(text, 900)).replace("\n", "\n    ")
             console.print(Text.assemble((f"{label}: ", "cyan"), shown))
     console.print()
 
@@ -59,10 +61,10 @@ def _part(table: Table, columns: Iterable[int]) -> RichTable:
     columns = list(columns)
     for at in columns:
         part.add_column(
-            Text(inert(table.header[at])), justify="left" if at < table.labels else "right"
+            Text(printable(table.header[at])), justify="left" if at < table.labels else "right"
         )
     for row in table.rows:
-        part.add_row(*(Text(inert(row[at])) for at in columns))
+        part.add_row(*(Text(printable(row[at])) for at in columns))
     return part
 
 

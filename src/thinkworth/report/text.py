@@ -5,7 +5,7 @@ import re
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def inert(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out escape codes and the like, so that they are seen and not obeyed."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 

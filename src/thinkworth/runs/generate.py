@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from thinkworth.backends.connection import Connection
-from thinkworth.backends.pool import Lane, Pool
-from thinkworth.backends.protocol import Card, HaltError, SampleError
+from thinkworth.backends.pool import Pool, StickySession
+from thinkworth.backends.protocol import HaltError, SampleError, ServerCapabilities
 from thinkworth.records import Graded, Key, ThinkworthError
 from thinkworth.runs import extend
-from thinkworth.runs.plan import Plan, Wanted
+from thinkworth.runs.plan import Plan, PlannedSample
 from thinkworth.runs.probing import Probing
 from thinkworth.runs.progress import ModeCheck, Progress
 from thinkworth.runs.sampler import Sampler
@@ -39,26 +39,31 @@ async def generate(plan: Plan, connection: Connection, out: Path, watch: Watcher
 
 class _Filler:
     def __init__(
-        self, writer: Writer, plan: Plan, connection: Connection, pool: Pool, card: Card
+        self,
+        writer: Writer,
+        plan: Plan,
+        connection: Connection,
+        pool: Pool,
+        capabilities: ServerCapabilities,
     ) -> None:
-        self._writer, self._plan, self._pool, self._card = writer, plan, pool, card
-        self._concurrency = connection.concurrency or card.capacity
-        modes = plan.settings(card, writer.manifest.generation)
+        self._writer, self._plan, self._pool, self._capabilities = writer, plan, pool, capabilities
+        self._concurrency = connection.concurrency or capabilities.capacity
+        modes = plan.settings(capabilities, writer.manifest.generation)
         extend.add_generation(
-            writer, plan.generation(card, modes), same_weights=connection.same_weights
+            writer, plan.generation(capabilities, modes), same_weights=connection.same_weights
         )
-        self._sampler = sampler = Sampler(writer, plan, card, modes)
+        self._sampler = sampler = Sampler(writer, plan, capabilities, modes)
         self._chains = [tuple(plan.rows)] if plan.solver else sampler.chains(plan.modes)
         self._probing = plan.spacing and Probing(writer, sampler, plan.spacing)
         if plan.solver:
             plan.solver.begin(sampler, self._concurrency)
         self._sent = SentLog(
             writer,
-            card,
+            capabilities,
             modes,
             lambda mode: sampler.request(Key("", "", "", mode, 0), "{problem}", 1),
         )
-        self._progress, self._check = Progress(total=0), ModeCheck(card.family, modes)
+        self._progress, self._check = Progress(total=0), ModeCheck(capabilities.family, modes)
         self._failed_in_a_row = 0
 
     async def fill(self, watch: Watcher) -> bool:
@@ -67,7 +72,7 @@ class _Filler:
         self._writer.save()
         log.info(
             "family %s; %d of %d samples stored",
-            self._card.family.name,
+            self._capabilities.family.name,
             progress.stored,
             progress.total,
         )
@@ -96,14 +101,16 @@ class _Filler:
     async def _prepare(self) -> None:
         """Count what is stored, and refuse what cannot be done before anything is changed."""
         sampler = self._sampler
-        longest: dict[int, Wanted] = {}  # for each cap, the problem that is least likely to fit
+        longest: dict[
+            int, PlannedSample
+        ] = {}  # for each cap, the problem that is least likely to fit
         for chain in self._plan.wanted(self._chains):
             for wanted in chain:
                 self._progress.total += 1
                 if graded := sampler.held(wanted.key):
                     self._progress.count(graded, wanted.spec.policy)
                     continue
-                if wanted.key in sampler.stored and not self._card.continues:
+                if wanted.key in sampler.stored and not self._capabilities.continues:
                     raise ThinkworthError(
                         "this server cannot continue the replies that the lower cap cut, and new "
                         "ones would bias the sample: use another --out"
@@ -111,15 +118,15 @@ class _Filler:
                 known = longest.setdefault(wanted.spec.max_tokens, wanted)
                 if len(wanted.problem.text) > len(known.problem.text):
                     longest[wanted.spec.max_tokens] = wanted
-        lane = Lane(self._pool)
+        lane = StickySession(self._pool)
         for cap, wanted in longest.items():
             key = wanted.key._replace(mode=self._plan.modes[0])
             await lane.describe(sampler.request(key, wanted.problem.text, cap))
         await self._sent.check(lane)
 
-    async def _work(self, chains: Iterator[list[Wanted]], watch: Watcher) -> None:
+    async def _work(self, chains: Iterator[list[PlannedSample]], watch: Watcher) -> None:
         for chain in chains:
-            lane = Lane(self._pool)
+            lane = StickySession(self._pool)
             for wanted in chain:
                 graded = self._sampler.held(wanted.key)
                 probes = self._probing and self._probing.is_due(wanted)
@@ -135,7 +142,7 @@ class _Filler:
                     self._note_failure(wanted, error)
                 watch(self._progress)
 
-    async def _add(self, lane: Lane, wanted: Wanted) -> Graded:
+    async def _add(self, lane: StickySession, wanted: PlannedSample) -> Graded:
         solver = self._plan.solver
         reply = await (solver.solve if solver else self._sampler.make)(lane, wanted)
         for mode in self._plan.modes if solver else [reply.mode]:
@@ -149,7 +156,7 @@ class _Filler:
             self._check.count(graded)
         return graded
 
-    def _note_failure(self, wanted: Wanted, error: SampleError) -> None:
+    def _note_failure(self, wanted: PlannedSample, error: SampleError) -> None:
         if self._sampler.held(wanted.key):
             log.warning("a trace is left without all its probes: %s", error)
         else:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 from msgspec.structs import replace
 
-from thinkworth.backends.protocol import Card, Generator
+from thinkworth.backends.protocol import Generator, ServerCapabilities
 from thinkworth.records import Key, Mode, Problem, Reply, ThinkworthError
 from thinkworth.runs.manifest import SWITCHED, Generation
 from thinkworth.tasks.problems import Dataset
@@ -32,7 +32,7 @@ class Router(NamedTuple):
     choose: Callable[[Sequence[str]], list[Mode]]
 
 
-class Wanted(NamedTuple):
+class PlannedSample(NamedTuple):
     key: Key
     problem: Problem
     spec: Spec
@@ -47,7 +47,7 @@ class Solver(Protocol):
     def begin(self, sampler: Any, concurrency: int) -> None:
         """Take the run's ``Sampler``, or refuse a model that cannot do the strategy."""
 
-    async def solve(self, backend: Generator, wanted: Wanted) -> Reply: ...
+    async def solve(self, backend: Generator, wanted: PlannedSample) -> Reply: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ class Plan:
     def rows(self) -> list[str]:
         return [SWITCHED] if self.router else [self.solver.name] if self.solver else self.modes
 
-    def wanted(self, chains: Sequence[Sequence[str]]) -> Iterator[list[Wanted]]:
+    def wanted(self, chains: Sequence[Sequence[str]]) -> Iterator[list[PlannedSample]]:
         """First samples first and modes side by side, so that a part of a run is a fair part.
 
         The modes of a chain share a trace, so their samples come together, to be made in turn.
@@ -85,11 +85,13 @@ class Plan:
                 for problem in dataset.problems[: self.limit]:
                     for chain in [[self._chosen[problem.text]]] if self.router else chains:
                         keys = (Key(self.model, spec.task, problem.id, m, number) for m in chain)
-                        yield [Wanted(key, problem, spec) for key in keys]
+                        yield [PlannedSample(key, problem, spec) for key in keys]
 
-    def settings(self, card: Card, earlier: Generation | None) -> dict[str, ModeSettings]:
+    def settings(
+        self, capabilities: ServerCapabilities, earlier: Generation | None
+    ) -> dict[str, ModeSettings]:
         """Those of each mode. One that the model or its server cannot do is refused."""
-        offered = dict(card.modes)
+        offered = dict(capabilities.modes)
         for name, mode in earlier.modes.items() if earlier else ():
             # A run that began before its family's own sampling was known goes on as it began.
             if name in offered and mode.sampling == replace(Sampling(), **self.flags.sampling):
@@ -109,17 +111,19 @@ class Plan:
                 )
         return modes
 
-    def generation(self, card: Card, modes: dict[str, ModeSettings]) -> Generation:
+    def generation(
+        self, capabilities: ServerCapabilities, modes: dict[str, ModeSettings]
+    ) -> Generation:
         return Generation(
             model=self.model,
-            family=card.family.name,
+            family=capabilities.family.name,
             seed=self.seed,
             seeded=self.seeded,
             extra_body=self.extra_body,
             switcher=self.router.identity if self.router else None,
             modes=dict(modes),
             strategies={self.solver.name: self.solver.identity} if self.solver else {},
-            checkpoint=card.checkpoint,
+            checkpoint=capabilities.checkpoint,
         )
 
     @cached_property

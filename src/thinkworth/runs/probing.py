@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Generator, SampleError
 from thinkworth.records import Graded, Mode, ThinkworthError
-from thinkworth.runs.plan import Wanted
+from thinkworth.runs.plan import PlannedSample
 from thinkworth.runs.probes import Probed, ProbeLine, read_probes
 from thinkworth.runs.sampler import Sampler
 from thinkworth.runs.writer import Writer
@@ -21,8 +21,8 @@ _TOKENS_A_DOUBT = 400
 
 class Probing:
     def __init__(self, writer: Writer, sampler: Sampler, spacing: Spacing) -> None:
-        card, old = sampler.card, writer.manifest.spacing
-        if not (card.continues and card.family.thinks):
+        capabilities, old = sampler.capabilities, writer.manifest.spacing
+        if not (capabilities.continues and capabilities.family.thinks):
             raise ThinkworthError(
                 "--probes needs a model that thinks, on a server that can continue a trace"
             )
@@ -33,9 +33,9 @@ class Probing:
             )
         writer.manifest.spacing = spacing
         self._writer, self._sampler, self._spacing = writer, sampler, spacing
-        self._prober, self._probed = Prober(card, spacing), read_probes(writer.path)
+        self._prober, self._probed = Prober(capabilities, spacing), read_probes(writer.path)
 
-    def is_due(self, wanted: Wanted) -> bool:
+    def is_due(self, wanted: PlannedSample) -> bool:
         if wanted.key.mode != Mode.LONG:
             return False
         graded, probed = self._sampler.held(wanted.key), self._probed.get(wanted.key)
@@ -43,7 +43,7 @@ class Probing:
             graded and probed and probed.is_complete(graded) and probed.every == self._spacing.every
         )
 
-    def announce(self, due: Iterable[Wanted]) -> None:
+    def announce(self, due: Iterable[PlannedSample]) -> None:
         """Stored traces are counted, and tell what to expect of the new ones."""
         due = list(due)
         stored = [graded for wanted in due if (graded := self._sampler.held(wanted.key))]
@@ -61,11 +61,11 @@ class Probing:
                 *(f"{each * len(due):,}", len(due), tokens),
             )
 
-    async def probe(self, backend: Generator, wanted: Wanted, graded: Graded) -> int:
+    async def probe(self, backend: Generator, wanted: PlannedSample, graded: Graded) -> int:
         """Store the probes that a trace lacks, each as it comes, and return their tokens."""
         key, every, reply = wanted.key, self._spacing.every, self._sampler.read(graded)
         request = self._sampler.request(key, wanted.problem.text, wanted.spec.max_tokens)
-        transcript = self._sampler.card.transcript(reply)
+        transcript = self._sampler.capabilities.transcript(reply)
         if reply.reasoning_tokens and not transcript.trace_end:
             raise SampleError("the server withheld the trace, so it cannot be probed")
         marks = range(every, wanted.spec.max_tokens + 1, every)
@@ -87,7 +87,7 @@ class Probing:
         return sum(asked)
 
     def _expected(self, graded: Graded) -> int:
-        transcript = self._sampler.card.transcript(self._sampler.read(graded))
+        transcript = self._sampler.capabilities.transcript(self._sampler.read(graded))
         doubts = len([*Doubts(self._spacing).scan(transcript.text, transcript.trace_end)])
         share = transcript.trace_end / max(1, len(transcript.text))
         return doubts + int((graded.tokens or 0) * share) // self._spacing.every

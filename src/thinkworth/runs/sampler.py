@@ -3,19 +3,27 @@
 from msgspec.structs import replace
 
 from thinkworth.backends.continuation import continue_reply, generate_reply
-from thinkworth.backends.protocol import Card, Generator, Request
+from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
 from thinkworth.records import Graded, Key, Mode, Reply
 from thinkworth.runs.folder import read_reply
-from thinkworth.runs.plan import Plan, Wanted, sample_seed
+from thinkworth.runs.plan import Plan, PlannedSample, sample_seed
 from thinkworth.runs.writer import Writer
 from thinkworth.thinking.modes import ModeSettings
 
 
 class Sampler:
     def __init__(
-        self, writer: Writer, plan: Plan, card: Card, modes: dict[str, ModeSettings]
+        self,
+        writer: Writer,
+        plan: Plan,
+        capabilities: ServerCapabilities,
+        modes: dict[str, ModeSettings],
     ) -> None:
-        self.card, self.folder, self.stored = card, writer.path, writer.verdicts.by_key()
+        self.capabilities, self.folder, self.stored = (
+            capabilities,
+            writer.path,
+            writer.verdicts.by_key(),
+        )
         self._writer, self._plan = writer, plan
         self._modes = {name: mode.with_fields(plan.extra_body) for name, mode in modes.items()}
         known = writer.manifest.generation.modes if writer.manifest.generation else {}
@@ -49,16 +57,16 @@ class Sampler:
     def read(self, graded: Graded) -> Reply:
         return read_reply(self.folder, graded)
 
-    async def make(self, backend: Generator, wanted: Wanted) -> Reply:
+    async def make(self, backend: Generator, wanted: PlannedSample) -> Reply:
         request = self.request(wanted.key, wanted.problem.text, wanted.spec.max_tokens)
         source = self._source(wanted.key) if request.mode.budget else None
         cut = self.stored.get(wanted.key)
         # A budget's reply that is the whole of its source goes on as the source did.
         if cut and (cut.forced or not source):
-            return await continue_reply(backend, self.card, request, self.read(cut))
-        return await generate_reply(backend, self.card, request, source)
+            return await continue_reply(backend, self.capabilities, request, self.read(cut))
+        return await generate_reply(backend, self.capabilities, request, source)
 
-    def store(self, reply: Reply, wanted: Wanted) -> Graded:
+    def store(self, reply: Reply, wanted: PlannedSample) -> Graded:
         task = self._writer.manifest.tasks[reply.task]
         if task.first_max_tokens:
             reply = replace(reply, max_tokens=task.max_tokens)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import combinations
 from typing import Any
 
-from thinkworth.backends.protocol import Card, Generator, Request, Sent
+from thinkworth.backends.protocol import Generator, Request, Sent, ServerCapabilities
 from thinkworth.records import ThinkworthError
 from thinkworth.runs.writer import Writer
 from thinkworth.thinking.modes import BUILT_IN, ModeSettings, Sampling
@@ -19,12 +19,17 @@ class SentLog:
     def __init__(
         self,
         writer: Writer,
-        card: Card,
+        capabilities: ServerCapabilities,
         modes: dict[str, ModeSettings],
         request: Callable[[str], Request],
     ) -> None:
         """``request`` makes a mode's request, with ``{problem}`` for the problem."""
-        self._writer, self._card, self._modes, self._request = writer, card, modes, request
+        self._writer, self._capabilities, self._modes, self._request = (
+            writer,
+            capabilities,
+            modes,
+            request,
+        )
         self._sent: dict[str, Sent] = {}
         self._noted: dict[str, int] = {}
 
@@ -54,9 +59,9 @@ class SentLog:
 
     async def _describe(self, backend: Generator, mode: str) -> Sent:
         sent, budget = await backend.describe(self._request(mode)), self._modes[mode].budget
-        if not (budget and self._card.continues):
+        if not (budget and self._capabilities.continues):
             return sent
-        transcript = self._card.transcript()
+        transcript = self._capabilities.transcript()
         transcript.force()
         return Sent(sent.request | {"budget": budget, "closed_with": transcript.text}, None)
 
@@ -65,7 +70,7 @@ class SentLog:
             x, y = self._modes[a], self._modes[b]
             switched = (x.switch, x.thinks) != (y.switch, y.thinks)
             if first.request == second.request or (switched and _ask(first) == _ask(second)):
-                offered = ", ".join(mode for mode in BUILT_IN if mode in self._card.modes)
+                offered = ", ".join(mode for mode in BUILT_IN if mode in self._capabilities.modes)
                 raise ThinkworthError(
                     f"the modes {a} and {b} send the same request to this model and server: run "
                     f"one of them, or check --family and --extra-body (on offer: {offered})"

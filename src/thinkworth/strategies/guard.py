@@ -11,9 +11,9 @@ from typing import Self
 
 from msgspec import Struct
 
-MOST_CHARACTERS = 8000
+MAX_CHARACTERS = 8000
 """No benchmark's problem is longer, and a longer text is not read."""
-_MOST_WORDS = 20_000
+_MAX_WORDS = 20_000
 
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{3,}")
 _ASIDE = re.compile(
@@ -77,11 +77,11 @@ class Guard(Struct, frozen=True, dict=True):
         least = shares[len(shares) // 50]
         by_rules = least < 0.5 or sum(map(_asks_for_a_value, texts)) >= 0.7 * len(texts)
         return cls(
-            tuple(sorted(word for word, _ in holders.most_common(_MOST_WORDS))), least, by_rules
+            tuple(sorted(word for word, _ in holders.most_common(_MAX_WORDS))), least, by_rules
         )
 
     def admits(self, request: str) -> bool:
-        if len(request) > MOST_CHARACTERS:
+        if len(request) > MAX_CHARACTERS:
             return False
         text = _ASIDE.sub(" ", request)
         words = _words(text)

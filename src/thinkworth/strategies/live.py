@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from thinkworth.analysis.votes import group_answers
 from thinkworth.backends.continuation import Show
 from thinkworth.backends.prober import Prober
-from thinkworth.backends.protocol import Card, Generator, Request
+from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
 from thinkworth.records import Mode, Probe, Reply, ThinkworthError
 from thinkworth.strategies.ask import Draft, StopPoint, Strategy, Trace, Watch
 from thinkworth.strategies.early_exit import EarlyExit
@@ -108,8 +108,10 @@ class LiveAsk:
         return Draft(number, group_answers(self._answers)[-1])
 
 
-def check_card(strategy: Strategy, card: Card) -> None:
-    if isinstance(strategy, EarlyExit) and not (card.continues and card.family.thinks):
+def check_capabilities(strategy: Strategy, capabilities: ServerCapabilities) -> None:
+    if isinstance(strategy, EarlyExit) and not (
+        capabilities.continues and capabilities.family.thinks
+    ):
         raise ThinkworthError(
             f"{strategy} needs a model that thinks, on a server that can continue a trace"
         )

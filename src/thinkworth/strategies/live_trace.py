@@ -23,7 +23,7 @@ from thinkworth.strategies.early_exit import concluding_box
 from thinkworth.thinking.probing import LONGEST_DOUBT, Doubts
 
 STRIDE = 64
-_MOST_BREAKS = 8
+_MAX_BREAKS = 8
 _CHARACTERS_A_TOKEN = 4
 
 
@@ -66,7 +66,7 @@ class _Watched:
     ) -> None:
         self._backend, self._prober, self._request = backend, prober, request
         self._watch, self._bill = watch, bill
-        self._transcript = prober.card.transcript()
+        self._transcript = prober.capabilities.transcript()
 
     def _at(self, point: StopPoint, offset: int) -> StopPoint:
         self._point, self._offset = point, offset
@@ -134,7 +134,7 @@ class GrowingTrace(_Watched):
             )
             for offset in doubts:
                 self._release(offset)
-                if self._prober.card.queues:
+                if self._prober.capabilities.queues:
                     await self._interrupt()
                 return self._at("doubt", offset)
             if transcript.closed or self._last:
@@ -179,7 +179,7 @@ class GrowingTrace(_Watched):
         request = self._request
         if self._stream is None:
             self._limit = min(budget or request.max_tokens, request.max_tokens)
-            if strides := may_stop and not self._prober.card.cancels:
+            if strides := may_stop and not self._prober.capabilities.cancels:
                 self._limit = min(self._limit, self._tokens + STRIDE)
             room = self._limit - self._tokens
             if room <= 0:
@@ -220,7 +220,7 @@ class GrowingTrace(_Watched):
             with contextlib.suppress(asyncio.CancelledError):
                 reply = stream.result().reply
         except BrokenStreamError:  # it goes on from where it broke
-            if (breaks := self._breaks + 1) > _MOST_BREAKS:
+            if (breaks := self._breaks + 1) > _MAX_BREAKS:
                 raise
             self._breaks = breaks
         except TooLongError:  # a trace that has filled the context is cut, and not missing
@@ -247,7 +247,7 @@ class GrowingTrace(_Watched):
         return self._tokens + (self._pieces if by_pieces else size // _CHARACTERS_A_TOKEN)
 
     async def _locate(self, offset: int) -> Located | None:
-        if not (self._prober.card.tokenizes and offset):
+        if not (self._prober.capabilities.tokenizes and offset):
             return None
         return await self._backend.locate(
             self._request, self._transcript.text[:offset], [], [offset]
@@ -260,7 +260,9 @@ class GrowingTrace(_Watched):
             finish_reason=self._last.finish_reason if self._last else None,
             tokens=self._tokens,
             token_source="server" if self._last else "stream",
-            prompt_trace=TraceState.OPEN if self._prober.card.opened else TraceState.UNKNOWN,
+            prompt_trace=TraceState.OPEN
+            if self._prober.capabilities.opened
+            else TraceState.UNKNOWN,
         )
 
     def _draft(self, reply: Reply) -> Draft:

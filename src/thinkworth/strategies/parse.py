@@ -9,7 +9,7 @@ from thinkworth.strategies.early_exit import EarlyExit
 from thinkworth.strategies.one_mode import OneMode
 from thinkworth.strategies.votes import SureVote, Vote
 
-MOST_SAMPLES = 1024
+MAX_SAMPLES = 1024
 FORMS = (
     "a mode's name, drafts=N, confidence=T, budget=N, confidence=T+budget=N, vote=N, "
     "sure_vote=N:P, or a folder from train or tune"
@@ -27,12 +27,12 @@ def parse_strategy(text: str) -> Strategy:
             raise ValueError("a part is repeated")
         match [*values.items()]:
             case [("drafts", count)]:
-                return Drafts(_count(count, 2, MOST_SAMPLES))
+                return Drafts(_count(count, 2, MAX_SAMPLES))
             case [("vote", count)]:
-                return Vote(_count(count, 1, MOST_SAMPLES))
+                return Vote(_count(count, 1, MAX_SAMPLES))
             case [("sure_vote", both)]:
                 count, _, probability = both.partition(":")
-                return SureVote(_count(count, 1, MOST_SAMPLES), _fraction(probability, "P"))
+                return SureVote(_count(count, 1, MAX_SAMPLES), _fraction(probability, "P"))
         return _early_exit(values)
     except ValueError as error:
         raise ThinkworthError(f"cannot read the strategy {text!r}: {error}") from None

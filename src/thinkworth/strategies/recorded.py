@@ -18,11 +18,11 @@ from thinkworth.records import (
     ProbeKind,
     Problem,
     ThinkworthError,
+    fingerprint,
 )
 from thinkworth.runs.folder import Run
 from thinkworth.runs.probes import read_probes
 from thinkworth.strategies.early_exit import concluding_box
-from thinkworth.tasks.overlap import fingerprint
 from thinkworth.thinking.trace import split
 
 

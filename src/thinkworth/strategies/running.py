@@ -9,11 +9,11 @@ from thinkworth.backends.continuation import Show
 from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Generator, Request
 from thinkworth.records import Key, Probe, Reply
-from thinkworth.runs.plan import Wanted
+from thinkworth.runs.plan import PlannedSample
 from thinkworth.runs.probes import Probed, read_probes
 from thinkworth.runs.sampler import Sampler
 from thinkworth.strategies.early_exit import EarlyExit
-from thinkworth.strategies.live import LiveAsk, Taken, check_card
+from thinkworth.strategies.live import LiveAsk, Taken, check_capabilities
 from thinkworth.strategies.named import Named
 from thinkworth.thinking.probing import Spacing
 
@@ -32,11 +32,11 @@ class RunSolver:
             self.identity["spacing"] = {name: asdict(spacing)[name] for name in ("gap", "most")}
 
     def begin(self, sampler: Sampler, concurrency: int) -> None:
-        check_card(self._strategy, sampler.card)
-        self.sampler, self.prober = sampler, Prober(sampler.card, self._spacing)
+        check_capabilities(self._strategy, sampler.capabilities)
+        self.sampler, self.prober = sampler, Prober(sampler.capabilities, self._spacing)
         self.probed, self.room = read_probes(sampler.folder), asyncio.Semaphore(concurrency)
 
-    async def solve(self, backend: Generator, wanted: Wanted) -> Reply:
+    async def solve(self, backend: Generator, wanted: PlannedSample) -> Reply:
         samples = _RunSamples(self, backend, wanted)
         ask = LiveAsk(wanted.problem.text, samples, backend, self.prober, None)
         solved = await ask.solve(self._strategy, wanted.key.sample)
@@ -44,7 +44,7 @@ class RunSolver:
 
 
 class _RunSamples:
-    def __init__(self, solver: RunSolver, backend: Generator, wanted: Wanted) -> None:
+    def __init__(self, solver: RunSolver, backend: Generator, wanted: PlannedSample) -> None:
         self._solver, self._sampler = solver, solver.sampler
         self._backend, self._wanted = backend, wanted
 
@@ -66,5 +66,5 @@ class _RunSamples:
             reply = await self._sampler.make(self._backend, part)
         return Taken(reply, self._sampler.store(reply, part).verdict(part.spec.policy).answer, True)
 
-    def _part(self, mode: str, number: int) -> Wanted:
+    def _part(self, mode: str, number: int) -> PlannedSample:
         return self._wanted._replace(key=self._wanted.key._replace(mode=mode, sample=number))

@@ -13,7 +13,7 @@ from thinkworth.switcher.recipe import Recipe
 
 DEFAULT_ENCODER = "answerdotai/ModernBERT-base"
 KIND = "AutoModelForSequenceClassification"
-EPOCHS, RATE, BATCH, MOST_TOKENS = 3, 3e-5, 16, 256
+EPOCHS, RATE, BATCH, MAX_TOKENS = 3, 3e-5, 16, 256
 
 
 class FineTuned:
@@ -29,7 +29,7 @@ class FineTuned:
         self._tokenizer.save_pretrained(folder / "encoder")
 
     def rates(self, texts: Sequence[str]) -> Any:
-        options = {"padding": True, "truncation": True, "max_length": MOST_TOKENS}
+        options = {"padding": True, "truncation": True, "max_length": MAX_TOKENS}
         inputs = self._tokenizer(list(texts), return_tensors="pt", **options)
         return self.model(**inputs.to(self.model.device)).logits.float().sigmoid().cpu()
 

@@ -15,12 +15,11 @@ from thinkworth.analysis.pairs import Floats, Pairs
 from thinkworth.files import cells
 from thinkworth.files.reader import read_rows, stem
 from thinkworth.files.row import Broken, RowError
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.records import Mode, ThinkworthError, fingerprint
 from thinkworth.switcher.recipe import Recipe, ThresholdGoal
 from thinkworth.switcher.switcher import Switcher, warn_if_foreign
 from thinkworth.switcher.training import Labelled, cross_validate
 from thinkworth.tasks.catalogue import SUITES, part_of_suite, recognised
-from thinkworth.tasks.overlap import fingerprint
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from thinkworth.analysis.pairs import Floats
 
-MOST_CHARACTERS = 4000
+MAX_CHARACTERS = 4000
 """Longer texts are judged by their two ends, which bounds the time of a decision."""
-MOST_TERMS = 50_000
+MAX_TERMS = 50_000
 
 _TOKEN = re.compile(r"\\[a-z]+|[^\W\d_]+|\d+|[^\w\s]")
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)  # a number's length says more than its value
@@ -28,8 +28,8 @@ _STEP_WORDS = frozenset(
 
 def analyse(text: str) -> tuple[Counter[str], list[int]]:
     """A text's terms, and counts that tell its length, its numbers and its notation."""
-    if len(text) > MOST_CHARACTERS:
-        text = f"{text[: MOST_CHARACTERS // 2]} {text[-MOST_CHARACTERS // 2 :]}"
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
     tokens = _TOKEN.findall(text.lower().translate(_DIGITS_ALIKE))
     terms = Counter(tokens)
     numbers = _NUMBER.findall(text)
@@ -63,7 +63,7 @@ class Vocabulary:
     @classmethod
     def fit(cls, documents: Sequence[Counter[str]]) -> Self:
         holders = Counter(term for terms in documents for term in terms)
-        kept = [(term, count) for term, count in holders.most_common(MOST_TERMS) if count > 1]
+        kept = [(term, count) for term, count in holders.most_common(MAX_TERMS) if count > 1]
         idf = [1 + math.log((1 + len(documents)) / (1 + count)) for _, count in kept]
         return cls([term for term, _ in kept], np.array(idf))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thinkworth.analysis.pairs import Floats, Pairs
-from thinkworth.tasks.overlap import fingerprint
+from thinkworth.records import fingerprint
 
 WEIGHTS = "weights.safetensors"
 

@@ -23,7 +23,7 @@ FOLDS = 5
 # The variance of each dense block of features, beside the words' 1.
 _COUNTS_WEIGHT, _EMBEDDING_WEIGHT = 0.25, 0.5
 # The best shrinkage hardly moves with the number of problems, and finding it is cubic in that.
-_MOST_FOR_SHRINKAGE = 1500
+_MAX_FOR_SHRINKAGE = 1500
 
 
 class GainPerToken:
@@ -76,7 +76,7 @@ def fit(pairs: Pairs, encoder: Encoder | None, seed: int) -> Fit:
     logs = np.log1p([pairs.short_tokens, pairs.long_tokens]).T
     targets = np.c_[pairs.gain, 1 - pairs.short_accuracy, logs]
 
-    some = np.random.default_rng(seed).permutation(len(pairs))[:_MOST_FOR_SHRINKAGE]
+    some = np.random.default_rng(seed).permutation(len(pairs))[:_MAX_FOR_SHRINKAGE]
     search = RidgeCV(np.logspace(-0.5, 3.5, 17), gcv_mode="eigen", alpha_per_target=True)
     shrinkage = search.fit(features[some], targets[some]).alpha_
 

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from thinkworth.analysis.curves import Scores, point
 from thinkworth.analysis.pairs import Pairs, pair_up
 from thinkworth.analysis.sweep import areas, sweep
-from thinkworth.records import Series, ThinkworthError
+from thinkworth.records import Series, ThinkworthError, fingerprint
 from thinkworth.runs.folder import Run, one_model
 from thinkworth.runs.pooling import warn_if_unlike
 from thinkworth.switcher import bert, mlp, ridge
@@ -21,7 +21,6 @@ from thinkworth.switcher.predictor import Fit, folds
 from thinkworth.switcher.recipe import Recipe, ThresholdGoal
 from thinkworth.switcher.switcher import Record, Switcher
 from thinkworth.tasks.load import OMNI_MATH_OVERLAP
-from thinkworth.tasks.overlap import fingerprint
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 from thinkworth.files import cells
 from thinkworth.files.row import Row, RowError
-from thinkworth.records import Problem, ThinkworthError
+from thinkworth.records import Problem, ThinkworthError, squeeze
 from thinkworth.tasks.columns import Columns
-from thinkworth.tasks.overlap import squeeze
 
 SHUFFLE_SEED = 0
 """The same for every run, so that any two runs are asked the same."""

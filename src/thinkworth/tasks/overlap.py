@@ -1,6 +1,5 @@
 """Recognise a problem when it is typeset differently, or wrapped in a prompt."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,15 +7,6 @@ from collections.abc import Iterable
 NEAR = 0.7
 
 _DRAWING_OR_COMMAND = re.compile(r"\[asy\].*?\[/asy\]|\\[A-Za-z]+", re.DOTALL)
-
-
-def squeeze(text: str) -> str:
-    """A text without its case, spacing, quotes and maths delimiters."""
-    return re.sub(r"\\[()\[\]]|[\s$'\"‘’“”]", "", text.lower())
-
-
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(squeeze(text).encode(errors="replace")).hexdigest()[:16]
 
 
 def trigrams(text: str) -> frozenset[str]:

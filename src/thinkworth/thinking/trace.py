@@ -86,7 +86,7 @@ _ANY_MARKER = "|".join(pattern.pattern for _, _, pattern in _PATTERNS)
 _LEADING = re.compile(rf"\s*({_ANY_MARKER})")
 _TRAILING = re.compile(rf"(?:{_ANY_MARKER})\Z")
 # Bounds on the work that a hostile reply can cause.
-_SEARCHED_AT_EACH_END, _MOST_KINDS = 100_000, 6
+_SEARCHED_AT_EACH_END, _MAX_KINDS = 100_000, 6
 
 # What some families wrap the final text in. They would stand between an answer and its end.
 _WRAPPERS = re.compile(
@@ -245,7 +245,7 @@ def _cut(text: str, *, opened: bool, apart: bool) -> _Cut | None:
     rest = text[end:]
     if not (every := markers_in(rest)):
         return _Cut(text[:start], rest, True, False) if end else None
-    if len(every) > _MOST_KINDS:
+    if len(every) > _MAX_KINDS:
         return _Cut(text[:start], rest, bool(end), True)
 
     known = [markers for markers in every if markers in _KNOWN]

@@ -29,12 +29,12 @@ from thinkworth.backends.http.usage import counts
 from thinkworth.backends.http.wire import Received, receive
 from thinkworth.backends.keys import redact, without_keys
 from thinkworth.backends.protocol import (
-    Card,
     Completion,
     Listener,
     Model,
     Request,
     Sent,
+    ServerCapabilities,
     TooLongError,
     TransientError,
 )
@@ -60,7 +60,7 @@ class Client:
         self._silence, self._connected = silence, False
         self._negotiations: dict[bytes, Negotiation] = {}
 
-    async def open(self, headers: dict[str, str] | None = None) -> Card:
+    async def open(self, headers: dict[str, str] | None = None) -> ServerCapabilities:
         if not self._connected:
             self.session, self._connected = connect(self._silence), True
         routes = self.routes(headers or {})
@@ -70,7 +70,7 @@ class Client:
         opened = (await endpoint.opening(routes, modes[Mode.LONG])).trace is TraceState.OPEN
         self.endpoint, slots = endpoint, stated.slots or stated.dialect.slots
         self.refused |= set(stated.dialect.lacks)
-        return Card(
+        return ServerCapabilities(
             family=endpoint.steering.family,
             checkpoint={name: str(value) for name, value in stated.checkpoint.items() if value},
             capacity=slots or DEFAULT_CONCURRENCY,

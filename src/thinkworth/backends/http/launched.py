@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 
 from thinkworth.backends.http.client import Client
-from thinkworth.backends.protocol import Card, Model, TransientError
+from thinkworth.backends.protocol import Model, ServerCapabilities, TransientError
 from thinkworth.records import ThinkworthError
 
 STARTUP_LIMIT = 1800
@@ -31,7 +31,7 @@ class Launched(Client):
         self._process: subprocess.Popen[bytes] | None = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
 
-    async def open(self, headers: dict[str, str] | None = None) -> Card:
+    async def open(self, headers: dict[str, str] | None = None) -> ServerCapabilities:
         if self._process is None or self._process.poll() is not None:
             await self._stop()
             self._process = subprocess.Popen(

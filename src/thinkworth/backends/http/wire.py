@@ -22,7 +22,7 @@ from thinkworth.backends.protocol import Listener, SampleError, TransientError
 from thinkworth.files.cells import whole_characters
 from thinkworth.thinking.transcript import CONTENT
 
-MOST_CHARACTERS_A_TOKEN, MOST_BYTES_A_TOKEN, SPARE_BYTES = 128, 4096, 1 << 20
+MAX_CHARACTERS_A_TOKEN, MAX_BYTES_A_TOKEN, SPARE_BYTES = 128, 4096, 1 << 20
 
 # The server gave up on the reply, so it says nothing of the model.
 _ABANDONED = {"abort", "aborted", "error", "server_interrupted", "insufficient_system_resource"}
@@ -119,7 +119,7 @@ async def receive(
     if finish is None or finish in _ABANDONED:
         raise TransientError(f"the reply broke off ({finish or 'no finish reason'})")
     said, thought = "".join(text), "".join(trace)
-    if len(said) + len(thought) > cap * MOST_CHARACTERS_A_TOKEN + SPARE_BYTES:
+    if len(said) + len(thought) > cap * MAX_CHARACTERS_A_TOKEN + SPARE_BYTES:
         raise _too_large(cap)
     known = [(token.token, token.logprob) for token in tokens if token.logprob is not None]
     return Received(whole_characters(said), whole_characters(thought), finish, usage, known)
@@ -135,7 +135,7 @@ async def _events(
     whole: list[bytes] = []
     while True:
         data = await response.content.readany()
-        if (size := size + len(data)) > cap * MOST_BYTES_A_TOKEN + 16 * SPARE_BYTES:
+        if (size := size + len(data)) > cap * MAX_BYTES_A_TOKEN + 16 * SPARE_BYTES:
             raise _too_large(cap)
         complete = [] if is_whole else lines.feed(data)
         payloads = list(filter(None, map(read, complete)))

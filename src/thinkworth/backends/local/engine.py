@@ -10,13 +10,13 @@ from msgspec.structs import asdict, replace
 from thinkworth.backends.counting import Located, count_tokens, locate_by_ends
 from thinkworth.backends.local import weights
 from thinkworth.backends.protocol import (
-    Card,
     Completion,
     HaltError,
     Listener,
     Model,
     Request,
     Sent,
+    ServerCapabilities,
     TooLongError,
 )
 from thinkworth.records import Mode, Reply, ThinkworthError, TraceState
@@ -48,7 +48,7 @@ class Engine:
         self._engine: asyncio.Task[None] | None = None
         self._stops: set[int] = set()
 
-    async def open(self) -> Card:
+    async def open(self) -> ServerCapabilities:
         named = self._named
         try:
             self._model, self._tokenizer = await asyncio.to_thread(
@@ -64,7 +64,7 @@ class Engine:
         }
         family = self._steering.family
         long = family.modes[Mode.LONG]
-        return Card(
+        return ServerCapabilities(
             family=family,
             checkpoint=weights.identify(self._model),
             capacity=DEFAULT_BATCH,

@@ -7,7 +7,7 @@ from thinkworth.backends.local import weights
 from thinkworth.backends.protocol import Model
 from thinkworth.records import Mode, ThinkworthError
 
-MOST_TOKENS = 2048
+MAX_TOKENS = 2048
 
 
 class HiddenStates:
@@ -15,7 +15,7 @@ class HiddenStates:
 
     def __init__(self, name: str, layer: int) -> None:
         self._model, self._tokenizer = weights.load(name, "AutoModel")
-        self._layer, self._most = layer, min(MOST_TOKENS, self._tokenizer.model_max_length)
+        self._layer, self._most = layer, min(MAX_TOKENS, self._tokenizer.model_max_length)
         layers = self._model.config.get_text_config().num_hidden_layers
         if not -layers - 1 <= layer <= layers:
             raise ThinkworthError(f"there is no --layer {layer}: {name} has {layers}")

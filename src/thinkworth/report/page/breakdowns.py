@@ -10,10 +10,10 @@ from thinkworth.records import Outcome, Series
 from thinkworth.report.fairness import scoring
 from thinkworth.report.page.glossary import POLICIES, SOURCE_SCORING
 from thinkworth.report.subjects import Subject
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 from thinkworth.tasks.catalogue import recognised
 
-CAPS, MOST_GROUPS = 60, 12
+CAPS, MAX_GROUPS = 60, 12
 
 
 def row_data(
@@ -25,10 +25,10 @@ def row_data(
     is_counted = len(lengths) == len(samples) > 0
     return {
         "subject": number,
-        "run": inert(str(subject.run.path)),
-        "task": inert(recognised(series.task)),
-        "spec": inert(series.spec),
-        "mode": inert(series.mode),
+        "run": printable(str(subject.run.path)),
+        "task": printable(recognised(series.task)),
+        "spec": printable(series.spec),
+        "mode": printable(series.mode),
         "scoring": scoring_in_words(series),
         "replies": len(samples),
         "knows_cuts": any(sample.cut is not None for sample in samples),
@@ -60,12 +60,16 @@ def _by_column(series: Series, column: str) -> list[dict[str, object]]:
     parts = {
         value: part for value, part in slices(series, column).items() if value and part.samples
     }
-    largest = sorted(parts, key=lambda value: -len(parts[value].samples))[:MOST_GROUPS]
+    largest = sorted(parts, key=lambda value: -len(parts[value].samples))[:MAX_GROUPS]
     points: list[dict[str, object]] = []
     for value in (value for value in parts if value in largest and len(parts) > 1):
         estimate = stats.accuracy([*map(parts[value].pass_rate, parts[value].samples)])
         points.append(
-            {"column": inert(column), "value": inert(value), "omitted": len(parts) - len(largest)}
+            {
+                "column": printable(column),
+                "value": printable(value),
+                "omitted": len(parts) - len(largest),
+            }
             | {"accuracy": estimate.value, "low": estimate.low, "high": estimate.high}
             | {"problems": len(parts[value].samples)}
         )

@@ -25,15 +25,15 @@ from thinkworth.report.results import Report
 from thinkworth.report.sample_filter import SampleFilter
 from thinkworth.report.samples import pick
 from thinkworth.report.subjects import Subject, subjects_of
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import recognised
 from thinkworth.version import __version__
 
 log = logging.getLogger(__name__)
 
-MOST_BYTES = 14_000_000
-MOST_STUDIES = 8
+MAX_BYTES = 14_000_000
+MAX_STUDIES = 8
 """Replaying and tuning take seconds for each model."""
 ADVICE_UNFOLDED, WARNINGS_UNFOLDED = 4, 8
 
@@ -53,7 +53,7 @@ def render(
         dict.fromkeys([*(c for s in report.slices[:1] for c in s.by or ()), "subject", "level"])
     )
     data: dict[str, Any] = {
-        "subjects": [inert(subject.name) for subject in subjects],
+        "subjects": [printable(subject.name) for subject in subjects],
         "has_runs": len(runs) > 1,
         "rows": [row_data(subjects.index(one), one, series, columns) for one, series in rows],
         "trade_off": trade_off(subjects, studies, report),
@@ -76,7 +76,7 @@ def render(
         )
         return text.encode(errors="replace")
 
-    room = MOST_BYTES - len(page(Contents([], [], 0, 0)))
+    room = MAX_BYTES - len(page(Contents([], [], 0, 0)))
     held = contents(pick(runs, wanted), [series for _, series in rows], room)
     if len(held.listed) < held.problems:
         log.info("the page holds %d of %d problems", len(held.listed), held.problems)
@@ -107,10 +107,10 @@ def _studies(
     worthy = [
         s for s in subjects if has_choices(s) and (str(s.run.path), s.model) not in ranked - bests
     ]
-    studies = [study(subject, switchers) for subject in worthy[:MOST_STUDIES]]
+    studies = [study(subject, switchers) for subject in worthy[:MAX_STUDIES]]
     lead = "{}: " if len(subjects) > 1 else ""
     notes = [lead.format(one.subject.name) + note for one in studies for note in one.notes]
-    if rest := worthy[MOST_STUDIES:]:
+    if rest := worthy[MAX_STUDIES:]:
         notes.append(f"only the modes are drawn for {len(rest)} models, and no strategies")
     if switchers and not any(set(one.subject.modes) >= set(Mode) for one in studies):
         notes.append("no switcher is drawn: that needs a run with --mode both")
@@ -134,9 +134,9 @@ def _headings(subjects: Sequence[Subject]) -> dict[str, object]:
     replies = len({id(sample) for one in series for sample in one.all_samples()})
     where = ", ".join(tasks) if len(tasks) <= 6 else f"{len(tasks)} tasks"
     return {
-        "title": inert(title),
-        "subtitle": inert(f"{replies:,} {'reply' if replies == 1 else 'replies'} on {where}"),
-        "runs": [(inert(str(run.path)), _account(run)) for run in runs],
+        "title": printable(title),
+        "subtitle": printable(f"{replies:,} {'reply' if replies == 1 else 'replies'} on {where}"),
+        "runs": [(printable(str(run.path)), _account(run)) for run in runs],
     }
 
 

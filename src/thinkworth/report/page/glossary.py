@@ -5,7 +5,7 @@ import re
 from markupsafe import Markup, escape
 
 from thinkworth.records import Policy, ThinkworthError
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 from thinkworth.strategies.drafts import Drafts
 from thinkworth.strategies.early_exit import EarlyExit
 from thinkworth.strategies.parse import parse_strategy
@@ -77,7 +77,7 @@ _MARKED = re.compile(
 
 def explained(text: str) -> Markup:
     """A sentence of ours, in which commands are code and terms bear their meaning."""
-    text, parts, end = inert(text), [], 0
+    text, parts, end = printable(text), [], 0
     for match in _MARKED.finditer(text):
         code, term, _ = match.groups()
         shown = (

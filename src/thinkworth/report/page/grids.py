@@ -8,7 +8,7 @@ from thinkworth.report.page.glossary import TERMS
 from thinkworth.report.page.study import Study
 from thinkworth.report.strategies import strategy_tables
 from thinkworth.report.tables import Table
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 
 _MEANINGS = TERMS | {
     "mode": "How the model was asked: long thinks first, and short does not.",
@@ -86,14 +86,14 @@ def grid(table: Table, reasons: Mapping[str, str], otherwise: str) -> Grid:
             why = reasons.get(name, otherwise)
             if name in ("median tokens", "p95") and all("average" in row for row in empty):
                 why = "an average of tasks has none"
-            lacking.setdefault((extent, why), []).append(f"“{inert(name)}”")
+            lacking.setdefault((extent, why), []).append(f"“{printable(name)}”")
     gaps = [
         f"{_listed(names)} {'are' if names[1:] else 'is'} {extent}: {why}."
         for (extent, why), names in lacking.items()
     ]
-    columns = [Column(inert(name), _MEANINGS.get(name)) for name in table.header]
-    rows = [[*map(inert, row)] for row in table.rows]
-    return Grid(inert(table.title), columns, rows, table.labels, gaps)
+    columns = [Column(printable(name), _MEANINGS.get(name)) for name in table.header]
+    rows = [[*map(printable, row)] for row in table.rows]
+    return Grid(printable(table.title), columns, rows, table.labels, gaps)
 
 
 def study_grids(study: Study) -> Iterator[Grid]:

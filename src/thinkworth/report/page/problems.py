@@ -10,17 +10,16 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from thinkworth.grading.verdict import grade_answer
-from thinkworth.records import Ending, Gold, Key, Outcome, Probe, Problem, Series
+from thinkworth.records import Ending, Gold, Key, Outcome, Probe, Problem, Series, fingerprint
 from thinkworth.report.page import prose
 from thinkworth.report.page.packing import as_json, pack
 from thinkworth.report.samples import Sample
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 from thinkworth.runs.folder import Run
 from thinkworth.runs.probes import Probed, read_probes
 from thinkworth.tasks.catalogue import recognised
-from thinkworth.tasks.overlap import fingerprint
 
-MOST_LISTED_BYTES = 3_000_000
+MAX_LISTED_BYTES = 3_000_000
 """Of the list, unpacked, which the viewer reads as it opens."""
 MISFITS_TRIED = 20
 
@@ -55,7 +54,7 @@ def contents(samples: Iterable[Sample], rows: Sequence[Series], room: int) -> Co
     groups, numbers = _by_problem(samples), {id(series): at for at, series in enumerate(rows)}
     links, writer = _links(groups), _ReplyWriter()
     kept: dict[int, tuple[Listed, str]] = {}
-    listed_room, misfits = MOST_LISTED_BYTES, 0
+    listed_room, misfits = MAX_LISTED_BYTES, 0
     for at in _fair_order(groups):
         listed = _listed(groups[at], links[at], numbers)
         packed, listed_size = writer.packed(groups[at]), len(as_json(listed))
@@ -116,12 +115,12 @@ def _listed(group: list[Sample], link: str, numbers: dict[int, int]) -> Listed:
 
     problem = group[0].problem
     return Listed(
-        task=inert(recognised(group[0].series.task)),
-        id=inert(problem.id),
-        link=inert(link),
-        other_ids=sorted({inert(s.problem.id) for s in group if s.problem.id != problem.id}),
-        text=inert(problem.text),
-        gold=inert(" or ".join(problem.gold.answers)),
+        task=printable(recognised(group[0].series.task)),
+        id=printable(problem.id),
+        link=printable(link),
+        other_ids=sorted({printable(s.problem.id) for s in group if s.problem.id != problem.id}),
+        text=printable(problem.text),
+        gold=printable(" or ".join(problem.gold.answers)),
         samples=[(numbers[id(s.series)], s.verdict.outcome, flags(s)) for s in group],
     )
 
@@ -135,7 +134,7 @@ class _ReplyWriter:
         golds = [*map(prose.answer, problem.gold.answers)]
         replies = [self._reply(sample, problem) for sample in group]
         topics = {"subject": problem.subject, "level": problem.level}
-        facts = [f"{name}: {inert(value)}" for name, value in topics.items() if value]
+        facts = [f"{name}: {printable(value)}" for name, value in topics.items() if value]
         whole = {"text": prose.blocks(problem.text), "golds": golds, "facts": facts}
         return pack(as_json(whole | {"replies": replies}))
 
@@ -146,18 +145,18 @@ class _ReplyWriter:
             trace, final = f"{trace}{final}", ""  # the policy takes all of it for a trace
         fields = {
             "sample": graded.key.sample,
-            "mode": inert(graded.key.mode),
+            "mode": printable(graded.key.mode),
             "tokens": graded.tokens,
             "thinking": graded.reasoning_tokens if final else graded.tokens,
             "seconds": graded.seconds,
             "forced": graded.forced or None,
             "source": graded.source_correct if sample.differs else None,
-            "id": inert(own.id) if own.id != shown.id else None,
+            "id": printable(own.id) if own.id != shown.id else None,
             "golds": [*map(prose.answer, own.gold.answers)]
             if own.gold.answers != shown.gold.answers
             else None,
             "answer": verdict.answer and prose.answer(verdict.answer),
-            "reason": inert(verdict.reason),
+            "reason": printable(verdict.reason),
             "held": held and (prose.answer(held.answer or ""), held.correct),
             "trace": prose.blocks(trace),
             "final": prose.blocks(final),
@@ -172,7 +171,7 @@ class _ReplyWriter:
         return probed.in_order() if probed else []
 
     def _probe(self, probe: Probe, gold: Gold) -> tuple[object, ...]:
-        answer = probe.answer and inert(probe.answer)
+        answer = probe.answer and printable(probe.answer)
         return probe.kind, probe.at, answer, _is_right(probe.answer, gold), probe.confidence
 
 

@@ -13,7 +13,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 
 from thinkworth.report.page.formulas import LONGEST, has_words, typeset
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 
 Block = str | tuple[str, str]
 """A paragraph as it was written, with its HTML if that differs."""
@@ -64,7 +64,7 @@ _KEPT_OR_HELD = re.compile(
 def blocks(text: str) -> list[Block]:
     """Their sources, joined, are the whole text."""
     rendered: list[Block] = []
-    for at, part in enumerate(_CODE.split(inert(text.replace("\r\n", "\n")))):
+    for at, part in enumerate(_CODE.split(printable(text.replace("\r\n", "\n")))):
         if at % 2:
             rendered.append((part, f"<pre>{escape(part)}</pre>"))
         elif part:
@@ -74,7 +74,7 @@ def blocks(text: str) -> list[Block]:
 
 def answer(text: str) -> Block:
     """An answer is usually LaTeX without delimiters. One without a command needs no typesetting."""
-    text = inert(text)
+    text = printable(text)
     latex = text.strip().removeprefix("$").removesuffix("$")
     html = typeset(latex) if re.search(r"\\[A-Za-z]|[\^_]", latex) else None
     return (text, html) if html else text

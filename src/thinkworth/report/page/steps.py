@@ -6,7 +6,7 @@ from thinkworth.analysis.summary import Result
 from thinkworth.report.page.views import Views
 from thinkworth.report.results import Report, rows_by_key
 from thinkworth.report.subjects import Subject, trainings
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 
 
 def steps(subjects: Sequence[Subject], report: Report) -> dict[str, object]:
@@ -48,7 +48,7 @@ def steps(subjects: Sequence[Subject], report: Report) -> dict[str, object]:
     shown = [None, *views.tasks] if views.tasks[1:] else views.tasks
     lines = [
         {
-            "name": inert(f"{name}, {mode}" if name else mode),
+            "name": printable(f"{name}, {mode}" if name else mode),
             "points": [points(group, mode, task) for task in shown],
         }
         for name, group in groups.items()

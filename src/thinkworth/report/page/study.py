@@ -21,7 +21,7 @@ from thinkworth.switcher.training import labelled
 
 log = logging.getLogger(__name__)
 
-MOST_PROBLEMS = 10_000
+MAX_PROBLEMS = 10_000
 FOLDS = 5
 
 
@@ -53,10 +53,10 @@ def study(subject: Subject, switchers: Sequence[Path]) -> Study:
     log.info("trying strategies on %s, for the page", subject.name)
     result = Study(subject)
     problems = {(one.task, name) for one in subject.series for name in one.samples}
-    is_large = len(problems) > MOST_PROBLEMS
+    is_large = len(problems) > MAX_PROBLEMS
     if is_large:
         result.notes.append(
-            f"strategies are not drawn for over {MOST_PROBLEMS:,} problems; "
+            f"strategies are not drawn for over {MAX_PROBLEMS:,} problems; "
             "`thinkworth replay` and `thinkworth tune` have no such limit"
         )
     else:

@@ -18,11 +18,11 @@ from thinkworth.report.page.study import Study
 from thinkworth.report.page.views import Views
 from thinkworth.report.results import Report, rows_by_key
 from thinkworth.report.subjects import Subject
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 from thinkworth.strategies.rows import StrategyRow
 from thinkworth.tasks.catalogue import recognised
 
-MOST_POINTS = 100
+MAX_POINTS = 100
 
 Role = Literal["mode", "curve", "advised", "hindsight", "chance"]
 
@@ -104,7 +104,9 @@ def _by_view(views: Views, pooled: Mark, by_task: dict[str, list[Mark]]) -> list
 def _mark(
     name: str, meaning: str | None, accuracy: Estimate, tokens: float | None, problems: int
 ) -> Mark:
-    return Mark(inert(name), meaning, accuracy.value, accuracy.low, accuracy.high, tokens, problems)
+    return Mark(
+        printable(name), meaning, accuracy.value, accuracy.low, accuracy.high, tokens, problems
+    )
 
 
 def _mode_line(subject: int, series: list[Series], results: list[Result], views: Views) -> Line:
@@ -131,7 +133,7 @@ def _mode_line(subject: int, series: list[Series], results: list[Result], views:
     if views.tasks[1:] and (missing := sum(row.missing for row in results)):
         for (whole,) in by_view[:2]:
             whole.more = [("Missing samples", f"{missing:,}")]
-    return Line(subject, inert(mode), meaning, "mode", by_view)
+    return Line(subject, printable(mode), meaning, "mode", by_view)
 
 
 def _strategy_lines(subject: int, study: Study, views: Views) -> Iterator[Line]:
@@ -153,7 +155,7 @@ def _strategy_lines(subject: int, study: Study, views: Views) -> Iterator[Line]:
         estimate = Estimate(row.accuracy, *row.ci95)
         gap = f"{points(-row.loss)} points {gain_interval(row)}"
         spent = f"{abs(row.saved):.0%} {'fewer' if row.saved >= 0 else 'more'} tokens"
-        more = [(f"Against {inert(replayed.against)}", gap), ("", spent)]
+        more = [(f"Against {printable(replayed.against)}", gap), ("", spent)]
         return replace(
             _mark(row.strategy, meaning, estimate, row.mean_tokens, row.problems), more=more
         )
@@ -190,11 +192,13 @@ def _switcher_lines(subject: int, study: Study, views: Views) -> Iterator[Line]:
         ]
 
     def thinned(curve: Curve) -> list[Point]:
-        return [*curve.points[: -1 : 1 + len(curve.points) // MOST_POINTS], curve.points[-1]]
+        return [*curve.points[: -1 : 1 + len(curve.points) // MAX_POINTS], curve.points[-1]]
 
     routers = study.evaluation.routers if study.evaluation else []
     for router in routers:
-        name = "trial switcher" if study.is_cross_validated else f"switcher {inert(router.name)}"
+        name = (
+            "trial switcher" if study.is_cross_validated else f"switcher {printable(router.name)}"
+        )
         meaning = glossary.TERMS["trial switcher" if study.is_cross_validated else "switcher"]
         swept = [marks(name, router, c, thinned(c)) if c else [] for c in curves_of(router)]
         yield Line(subject, name, meaning, "curve", swept)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thinkworth.report.subjects import Subject
-from thinkworth.report.text import inert
+from thinkworth.report.text import printable
 
 
 class Views(NamedTuple):
@@ -25,4 +25,4 @@ class Views(NamedTuple):
         titles = [*wholes, *self.tasks] if self.tasks[1:] else self.tasks
         if self.first_task:
             first = len(wholes) + self.tasks.index(self.first_task)
-        return {"views": [*map(inert, titles)], "first": first if self.tasks[1:] else 0}
+        return {"views": [*map(printable, titles)], "first": first if self.tasks[1:] else 0}
