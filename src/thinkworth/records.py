@@ -6,7 +6,9 @@ A stored reply, one line of ``replies.jsonl``:
      "text": "So \\boxed{18}.", "reasoning": "She has...", "finish_reason": "stop", "tokens": 412}
 """
 
+import math
 import re
+from contextvars import ContextVar
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +17,23 @@ from msgspec import Struct
 
 class ThinkworthError(ValueError):
     """Something that the user can put right. The message names the cause."""
+
+
+called_from_python: ContextVar[bool] = ContextVar("called_from_python", default=False)
+"""True while a command runs as a Python function, and not from the command line."""
+
+
+def option(name: str, value: object = None) -> str:
+    """Spell an option in a message, as the user would type it.
+
+    ``option("max_tokens", 512)`` is ``--max-tokens 512`` on the command line, and
+    ``max_tokens=512`` in Python. Call it when the message is made, and not on import.
+    """
+    if called_from_python.get():
+        typed = value if isinstance(value, int | float) else str(value)
+        return f"{name}=" if value is None else f"{name}={typed!r}"
+    flag = "--" + name.replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
 class Notice(Struct, frozen=True, omit_defaults=True):
@@ -238,6 +257,35 @@ class Estimate(Struct, frozen=True):
     value: float
     low: float
     high: float
+
+
+class Price(NamedTuple):
+    """What a million tokens cost."""
+
+    prompt: float
+    generated: float
+    cached: float | None = None
+    """The price of prompt tokens that the server's cache held. By default they pay in full."""
+
+    @classmethod
+    def parse(cls, given: Any) -> "Price":
+        """Read ``IN,OUT[,CACHED]``, given as text or as two or three numbers."""
+        try:
+            parts = given.split(",") if isinstance(given, str) else given
+            amounts = [float(str(part).strip().lstrip("$€£")) for part in parts if part is not None]
+        except (TypeError, ValueError):
+            amounts = []
+        if len(amounts) not in (2, 3) or not all(0 <= amount < math.inf for amount in amounts):
+            raise ThinkworthError(
+                f"{option('price')} takes IN,OUT or IN,OUT,CACHED for a million tokens, such as "
+                f"0.15,0.60, not {given!r}"
+            )
+        return cls(*amounts)
+
+    def cost(self, prompt: Any, generated: Any, cached: Any = 0) -> Any:
+        """The cost of these tokens, as numbers or arrays. ``cached`` is a part of ``prompt``."""
+        discount = 0 if self.cached is None else self.prompt - self.cached
+        return (prompt * self.prompt - cached * discount + generated * self.generated) / 1e6
 
 
 class Ending(StrEnum):

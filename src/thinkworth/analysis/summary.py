@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, quantiles
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from thinkworth.analysis import stats
 from thinkworth.analysis.votes import majority
 from thinkworth.records import Estimate, Graded, Mode, Outcome, Policy, Series
+from thinkworth.records import Price as Price
 
 
 class Result(Struct, kw_only=True):
@@ -66,13 +66,6 @@ _MEANS = (
     *("no_answer", "trace_only", "thought_share", "pass_at_k", "maj_at_k"),
     *("mean_tokens_correct", "mean_tokens_wrong", "mean_prompt_tokens", "cost_per_problem"),
 )
-
-
-class Price(NamedTuple):
-    """For a million tokens."""
-
-    prompt: float
-    generated: float
 
 
 def summarize(series: Series, price: Price | None = None) -> Result:
