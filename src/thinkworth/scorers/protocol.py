@@ -1,0 +1,130 @@
+"""The interface of a scorer. Everything but ``score`` has a default, so a new one is short.
+
+class ExactMatch(Scorer):
+    prompt = "{problem}\\n\\nEnd with a line of the form 'Answer: ...'."
+    answer_format = "Answer: {answer}"
+
+    def score(self, answer, problem):
+        return answer in problem.gold.answers
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from thinkworth.records import Outcome, Problem, ThinkworthError, Verdict
+
+FINAL_ANSWER = "\n**Final Answer**\n"
+"""The heading with which reasoning models conclude a trace."""
+
+
+class Scorer(ABC):
+    """Reads answers, scores them, and knows how a model is asked for one."""
+
+    prompt = "{problem}"
+    """The user turn that asks a problem."""
+    answer_format = "{answer}"
+    """How an answer stands in a reply. By default the answer is the whole final text."""
+    probe_lead_tokens = 0
+    """How many of a probe's first tokens are only format, and so do not count for confidence."""
+
+    @property
+    def name(self) -> str:
+        """What a run records as its scorer."""
+        return f"{type(self).__module__}:{type(self).__qualname__}"
+
+    @abstractmethod
+    def score(self, answer: str, problem: Problem) -> float | None:
+        """Return a score from 0 to 1, or ``None`` if the answer cannot be scored."""
+
+    def read(self, text: str) -> str | None:
+        """Return the last answer that the final text of a reply gives in ``answer_format``."""
+        before, _, after = self.answer_format.partition("{answer}")
+        if before:
+            _, found, text = text.rpartition(before.rstrip() or before)
+            if not found:
+                return None
+        if after:
+            text, found, _ = text.partition(after)
+            if not found:
+                return None
+        elif before:
+            text = text.lstrip().partition("\n")[0]
+        return text.strip() or None
+
+    def same(self, a: str, b: str) -> bool:
+        """Say whether two answers are the same. By default, only case and spacing may differ."""
+        return a.casefold().split() == b.casefold().split()
+
+    def group(self, answers: Sequence[str]) -> list[int]:
+        """Number the answers from 0 in order of appearance, with one number for the same answer.
+
+        An answer joins a group if it is the same as the group's first answer, so later answers
+        never change an earlier one's number.
+        """
+        numbers: dict[str, int] = {}
+        firsts: list[str] = []
+        for answer in dict.fromkeys(answers):
+            matches = (number for number, first in enumerate(firsts) if self.same(first, answer))
+            numbers[answer] = next(matches, len(firsts))
+            if numbers[answer] == len(firsts):
+                firsts.append(answer)
+        return [numbers[answer] for answer in answers]
+
+    def gold_fault(self, problem: Problem) -> str | None:
+        """Say why no answer can be scored against this problem's gold, if that is so."""
+        return None
+
+    def grade(self, text: str, problem: Problem | None, *, cut: bool = False) -> Verdict:
+        """Grade the final text of a reply. ``cut`` says that the token cap ended the reply."""
+        return self.grade_answer(self.read(text), problem)
+
+    def grade_answer(self, answer: str | None, problem: Problem | None) -> Verdict:
+        """Grade an answer that has been read already, such as a probe's."""
+        if not answer:
+            return Verdict(Outcome.NO_ANSWER, None, "the scorer found no answer")
+        if problem is None or not has_gold(problem):
+            return unscored(answer)
+        score = self.score(answer, problem)
+        if score is None:
+            return Verdict(Outcome.UNDECIDED, answer, "the scorer could not decide")
+        if not 0 <= score <= 1:
+            raise ThinkworthError(f"the scorer {self.name} gave {score!r}, which is not in 0 to 1")
+        outcome = Outcome.CORRECT if score == 1 else Outcome.WRONG
+        return Verdict(outcome, answer, f"the scorer gave {score:g}")
+
+    @property
+    def probe_cue(self) -> str:
+        """The words that are added to a trace to make the model answer at once."""
+        # A trailing space is left for the model, whose tokens begin with theirs.
+        return FINAL_ANSWER + self.answer_format.partition("{answer}")[0].rstrip(" ")
+
+    def probe_is_complete(self, output: str) -> bool:
+        """Say whether what a model wrote after ``probe_cue`` already holds a whole answer."""
+        return (self.answer_format.partition("{answer}")[2] or "\n") in output.lstrip()
+
+    def read_probe(self, output: str) -> str | None:
+        """Return the answer in what a model wrote after ``probe_cue``, up to any closer."""
+        before, _, after = self.answer_format.partition("{answer}")
+        answer, found, _ = output.lstrip().partition(after or "\n")
+        return self.read(before + answer + found)
+
+    def write_answer(self, answer: str) -> str:
+        """Return a reply that gives this answer and nothing else."""
+        return self.answer_format.replace("{answer}", answer)
+
+    def write_conclusion(self, answer: str) -> str:
+        """Return the words that conclude a trace with this answer, ahead of its closer."""
+        return FINAL_ANSWER + self.write_answer(answer)
+
+    def read_conclusion(self, trace: str) -> str | None:
+        """Return the answer with which a finished trace concludes, if it states one."""
+        _, found, conclusion = trace.rpartition(FINAL_ANSWER)
+        return self.read(conclusion) if found else None
+
+
+def has_gold(problem: Problem) -> bool:
+    return problem.gold is not None and bool(problem.gold.answers)
+
+
+def unscored(answer: str) -> Verdict:
+    return Verdict(Outcome.UNDECIDED, answer, "there is no gold")
