@@ -14,3 +14,7 @@ def never_formula(cell: str) -> str:
     """Spreadsheets run a cell that starts with one of these signs, unless an apostrophe leads."""
     runs = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
     return f"'{cell}" if runs and not re.fullmatch(r"-\d+(\.\d+)?", cell) else cell
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())

@@ -1,0 +1,89 @@
+"""What the result of every command can do: be JSON, a data frame, or a cell of a notebook."""
+
+import html
+import logging
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import msgspec
+from msgspec import Struct
+
+from thinkworth.records import Notice
+from thinkworth.report.table import Table
+from thinkworth.report.writers import to_html
+
+if TYPE_CHECKING:
+    import pandas
+
+log = logging.getLogger(__name__)
+
+
+class CommandResult:
+    """A mixin for a struct that has a field ``notices``.
+
+    Code reads the struct's typed fields. The sentences that the docs promise, such as ``warnings``
+    and ``advice``, are properties that are made from those fields.
+    """
+
+    __slots__ = ()
+
+    text_keys: ClassVar[tuple[str, ...]] = ()
+    """The properties that the JSON has beside the struct's fields."""
+
+    if TYPE_CHECKING:
+        notices: list[Notice]
+
+    @classmethod
+    def of(cls, record: Struct) -> Self:
+        return cls(**msgspec.structs.asdict(record))
+
+    def tables(self, *, wide: bool = True) -> list[Table]:
+        """Return the tables. Without ``wide``, a result may leave out its minor rows."""
+        raise NotImplementedError
+
+    def conclusions(self) -> list[str]:
+        """Return the sentences that follow the tables."""
+        return []
+
+    def frame_rows(self) -> Sequence[Struct]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``--json`` prints."""
+        fields: dict[str, Any] = msgspec.to_builtins(self, str_keys=True)
+        return fields | {key: getattr(self, key) for key in self.text_keys}
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return the figures as a frame. A frame cannot carry warnings, so those are logged."""
+        import pandas
+
+        self.log_notices()
+        return pandas.DataFrame([dict(flatten(row)) for row in self.frame_rows()])
+
+    def log_notices(self) -> None:
+        for notice in self.notices:
+            log.warning("%s", notice)
+
+    def _repr_html_(self) -> str:
+        tables = self.tables(wide=False)
+        sentences = [note for table in tables for note in table.notes] + self.conclusions()
+        sentences += [f"Warning: {notice}" for notice in self.notices]
+        parts = [to_html(table.without_details()) for table in tables]
+        parts += [f"<p>{html.escape(sentence)}</p>" for sentence in dict.fromkeys(sentences)]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def flatten(row: Struct) -> Iterator[tuple[str, Any]]:
+    """Yield a row's values by name. Intervals and dicts give one for each of their parts."""
+    return _single_values(msgspec.structs.asdict(row), "")
+
+
+def _single_values(fields: dict[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, dict):
+            yield from _single_values(value, f"{name}_")
+        elif isinstance(value, tuple) or name.endswith(("ci95", "_bounds")):
+            yield from zip((f"{name}_low", f"{name}_high"), value or (None, None), strict=True)
+        elif not isinstance(value, list | Struct) and name not in ("tasks", "by"):
+            yield name, msgspec.to_builtins(value)

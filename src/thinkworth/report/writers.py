@@ -1,0 +1,134 @@
+"""Write a table as Markdown, CSV, LaTeX or HTML."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+from thinkworth.report.table import Column, Table, Unit, Value
+from thinkworth.report.text import never_formula, one_line, printable
+
+_LATEX_ESCAPES = str.maketrans(
+    {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
+    | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+)
+_LATEX_FRAME = r"""% Uses booktabs, and graphicx to shrink a table that is wider than the text.
+\begingroup\small\setlength{\tabcolsep}{3pt}\providecommand{\resizebox}[3]{#3}%
+\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+TABULAR}\endgroup
+"""
+
+
+def to_markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\|*`<\[$~&]|\b_|_\b", r"\\\g<0>", one_line(text))
+
+    header = [escape(column.full_name) for column in table.columns]
+    rule = ["---" if column.unit is Unit.TEXT else "---:" for column in table.columns]
+    rows = _marked_cells(table, escape, bold="**{}**")
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *rows])
+
+
+def to_csv(table: Table) -> str:
+    """Figures are not rounded, and each end of an interval gets a column."""
+
+    def names(column: Column) -> list[str]:
+        name = never_formula(printable(column.full_name))
+        return [f"{name} low", f"{name} high"] if column.interval else [name]
+
+    def fields(column: Column, value: Value) -> list[str | float]:
+        if value is None:
+            return ["" for _ in names(column)]
+        if isinstance(value, str):
+            return [never_formula(printable(value))]
+        return [*map(column.unit.scaled, value if isinstance(value, tuple) else [value])]
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(name for column in table.columns for name in names(column))
+    for row in table.rows:
+        cells = zip(table.columns, row, strict=True)
+        writer.writerow(field for column, value in cells for field in fields(column, value))
+    return text.getvalue()
+
+
+def to_latex(table: Table) -> str:
+    def escape(text: str) -> str:
+        return one_line(text).translate(_LATEX_ESCAPES)
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    sides = "".join("l" if column.unit is Unit.TEXT else "r" for column in table.columns)
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
+    if groups := _groups(table):
+        headings, rules, first = [], [], 1
+        for group, span in groups:
+            headings.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(group)}}}")
+            if group:
+                rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
+            first += span
+        lines += [line(headings), " ".join(rules)]
+    lines += [line(escape(column.name) for column in table.columns), r"\midrule"]
+    lines += map(line, _marked_cells(table, escape, bold=r"\textbf{{{}}}"))
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    return _LATEX_FRAME.replace("TABULAR", "\n".join(lines))
+
+
+def to_html(table: Table) -> str:
+    """Return a table for a notebook or the page. The page sorts by each cell's ``data-value``."""
+
+    def escape(text: str) -> str:
+        return html.escape(printable(text))
+
+    def cell(tag: str, column: Column, content: str, attribute: str) -> str:
+        side = "left" if column.unit is Unit.TEXT else "right"
+        style = f"text-align: {side}; white-space: nowrap"
+        detail = ' class="detail"' if column.detail else ""
+        return f'<{tag} style="{style}"{detail}{attribute}>{content}</{tag}>'
+
+    def sort_value(value: Value) -> str:
+        number = value[0] if isinstance(value, tuple) else value
+        return f' data-value="{number:.8g}"' if isinstance(number, int | float) else ""
+
+    head = [
+        [
+            f'<th colspan="{span}" style="text-align: center">{escape(group)}</th>'
+            for group, span in _groups(table)
+        ],
+        [
+            cell("th", one, escape(one.name), f' title="{escape(one.help)}"')
+            for one in table.columns
+        ],
+    ]
+    body = [
+        [
+            cell("td", column, text, sort_value(value))
+            for column, text, value in zip(table.columns, texts, values, strict=True)
+        ]
+        for texts, values in zip(_marked_cells(table, escape, "<b>{}</b>"), table.rows, strict=True)
+    ]
+    thead, tbody = (
+        "".join(f"<tr>{''.join(row)}</tr>" for row in rows if row) for rows in (head, body)
+    )
+    caption = f"<caption>{escape(table.title)}</caption>"
+    return f"<table>{caption}<thead>{thead}</thead><tbody>{tbody}</tbody></table>"
+
+
+def _groups(table: Table) -> list[tuple[str, int]]:
+    """Return each shared heading with the number of columns that it spans, if there are any."""
+    groups = [column.group for column in table.columns]
+    return [(group, len([*span])) for group, span in groupby(groups)] if any(groups) else []
+
+
+def _marked_cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    cells = [[*map(escape, row)] for row in table.cells()]
+    for row, column in table.best_cells():
+        cells[row][column] = bold.format(cells[row][column])
+    return cells
+
+
+WRITERS = {"markdown": to_markdown, "csv": to_csv, "latex": to_latex}
