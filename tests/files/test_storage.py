@@ -1,9 +1,11 @@
+import errno
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from thinkworth.files.storage import replacing_folder
+from thinkworth.files.storage import output_file, replacing_folder, write_atomically
 from thinkworth.records import ThinkworthError
 
 
@@ -53,3 +55,36 @@ def test_a_kill_mixes_nothing_and_a_repeat_loses_nothing(monkeypatch, renames):
 def test_one_writer_at_a_time():
     with replacing_folder(Path("out")), pytest.raises(ThinkworthError, match="already writing"):
         save("out", "other")
+
+
+def test_a_full_disk_leaves_the_old_file():
+    Path("out.csv").write_text("old")
+    with pytest.raises(ThinkworthError, match=r"cannot write out\.csv: No space left"):  # noqa: SIM117
+        with output_file(Path("out.csv")) as file:
+            file.write(b"half")
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    assert contents(".") == {"out.csv": "old"}
+
+
+def test_the_users_link_and_permissions_are_kept():
+    Path("real").touch(0o600)
+    Path("link").symlink_to("real")
+    with output_file(Path("link")) as file:
+        file.write(b"new")
+    assert (Path("real").read_text(), Path("real").stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_link_in_a_run_folder_is_not_followed():
+    Path("real").write_text("old")
+    Path("link").symlink_to("real")
+    write_atomically(Path("link"), b"new")
+    assert contents(".") == {"real": "old", "link": "new"}
+
+
+def test_a_pipe_is_written_to_and_not_replaced():
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    with output_file(Path("pipe")) as file:
+        file.write(b"new")
+    assert os.read(reader, 9) == b"new"
+    os.close(reader)

@@ -23,16 +23,35 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextlib.contextmanager
 def replacing_file(path: Path) -> Iterator[BinaryIO]:
+    """Yield a draft, which takes the file's place if the block ends without an error.
+
+    A link at ``path`` is replaced and not followed, because a run folder may be a stranger's.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("wb") as file:
+            if path.is_file():
+                shutil.copymode(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def output_file(path: Path) -> Iterator[BinaryIO]:
+    """Write to a path that the user named, which may be a link or a device such as /dev/stdout."""
+    is_stream = path.exists() and not path.is_file()
+    try:
+        with path.open("wb") if is_stream else replacing_file(path.resolve()) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ThinkworthError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 @contextlib.contextmanager
@@ -66,7 +85,7 @@ def replacing_folder(folder: Path, stale: Collection[str] = ()) -> Iterator[Path
 
 
 def draft_of(folder: Path) -> Path:
-    """It exists while the folder is being replaced, and after a kill."""
+    """The scratch folder that exists while ``folder`` is being replaced, and after a kill."""
     return folder.resolve().with_name(f".{folder.resolve().name}.draft")
 
 
