@@ -57,9 +57,10 @@ class FinishedTrace:
             self._places = iter(sorted(places, key=_position))
         if self._place and self._place.point == "budget":
             return None
-        for self._place in self._places:
-            return self._place.point
-        return None
+        if (place := next(self._places, None)) is None:
+            return None
+        self._place = place
+        return place.point
 
     async def probe(self) -> Probe:
         return await self._source.probe(self._current())

@@ -204,8 +204,13 @@ class Strategy(Struct, frozen=True):
         """Return the settings that are worth trying on a run. Unsupported ones are passed over."""
         return []
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a run stores beside its rows, so that it is never resumed with another strategy."""
+        return {"strategy": str(self)}
+
     def settings(self) -> dict[str, Any]:
-        """Return the data that identifies it, and from which ``restore`` makes it again."""
+        """Return the data from which ``restore`` makes it again."""
         settings: dict[str, Any] = msgspec.to_builtins(self)
         return settings
 

@@ -35,3 +35,7 @@ def parse_strategy(text: str) -> Strategy:
     except ValueError as error:
         raise ThinkworthError(f"cannot read the strategy {text!r}: {error}") from None
     return OneMode(text)
+
+
+def is_built_in(strategy: Strategy) -> bool:
+    return type(strategy) in built_in().values()

@@ -1,12 +1,21 @@
 """Each problem's results in short and long mode: what a switcher learns from and is judged on."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+
+
+class Origin(NamedTuple):
+    """What a switcher must remember of the runs that it learned from."""
+
+    model: str = ""
+    family: str | None = None
+    prompts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -19,12 +28,14 @@ class Pairs:
     long_accuracy: Floats
     short_tokens: Floats
     long_tokens: Floats
+    origin: Origin
 
     def __len__(self) -> int:
         return len(self.task)
 
     def __getitem__(self, chosen: NDArray[Any]) -> Self:
-        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+        arrays = {name: value[chosen] for name, value in vars(self).items() if name != "origin"}
+        return replace(self, **arrays)
 
     @property
     def gain(self) -> Floats:

@@ -55,6 +55,7 @@ class Switcher:
 
     def __init__(self, record: Record, predictor: Predictor) -> None:
         self.record, self._predictor = record, predictor
+        self._folder: Path | None = None
         self.threshold = record.threshold
         """Texts that score at least this think."""
 
@@ -76,7 +77,18 @@ class Switcher:
         except (OSError, ValueError, KeyError, SafetensorError, msgspec.DecodeError) as error:
             raise ThinkworthError(f"cannot load the switcher {folder}: {error}") from None
         switcher.threshold = record.threshold if threshold is None else threshold
+        switcher._folder = folder.resolve()
         return switcher
+
+    @property
+    def uses_a_model(self) -> bool:
+        """Whether scoring a text calls an encoder, and so takes far longer than a millisecond."""
+        return self.record.method != "ridge" or self.record.embedding is not None
+
+    @property
+    def digest(self) -> str | None:
+        """A hash that tells these weights from others, once they have been saved."""
+        return digest(self._folder) if self._folder else None
 
     def decide(self, text: str) -> Mode:
         """The mode for a problem: ``"long"`` to think, ``"short"`` not to."""
@@ -103,6 +115,7 @@ class Switcher:
             (draft / RECORD).write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
             for weights in draft.rglob("*.safetensors"):  # they are written for their owner alone
                 shutil.copymode(draft / RECORD, weights)
+        self._folder = folder
 
     def _unwrap(self, text: str) -> str:
         for prompt in self.record.prompts:

@@ -1,0 +1,109 @@
+"""One reply, in the mode that a switcher picks from the problem's text."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import replace
+
+from thinkworth.records import Mode, ThinkworthError
+from thinkworth.strategies.protocol import (
+    Candidate,
+    Ladder,
+    Requirements,
+    Route,
+    RunFacts,
+    Strategy,
+    StrategyContext,
+)
+
+if TYPE_CHECKING:
+    from thinkworth.switcher.fitting import Fit
+    from thinkworth.switcher.switcher import Switcher
+
+SUBFOLDER = "switcher"
+"""Where a tuned folder keeps its switcher."""
+
+
+class Switched(Strategy, frozen=True):
+    name = "switcher"
+    spelling = "a folder from train"
+
+    switcher: "Switcher"
+    threshold: float
+    score: Callable[[str], float]
+    """The switcher's own, except in tuning, where no problem may be scored by a fit that saw it."""
+
+    async def __call__(self, context: StrategyContext) -> Candidate:
+        if self.routes_slowly:
+            route = await asyncio.to_thread(self.route, context.problem)
+        else:
+            route = self.route(context.problem)
+        return await context.reply(route.mode)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def description(self) -> str:
+        return "Let a switcher decide, from each problem's text, whether to think."
+
+    @property
+    def requires(self) -> Requirements:
+        return Requirements({mode.value: 1 for mode in Mode}, problem_text=True)
+
+    def route(self, problem: str) -> Route:
+        score = self.score(problem)
+        return Route("long" if score >= self.threshold else "short", score)
+
+    @property
+    def routes_slowly(self) -> bool:
+        return self.switcher.uses_a_model
+
+    def with_threshold(self, threshold: float) -> Self:
+        if math.isnan(threshold):
+            raise ThinkworthError("the threshold must be a number")
+        return replace(self, threshold=threshold)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"digest": self.switcher.digest, "threshold": self.threshold}
+
+    def settings(self) -> dict[str, Any]:
+        return {"threshold": self.threshold}
+
+    def save_fitted_part(self, folder: Path) -> None:
+        self.switcher.threshold = self.threshold
+        self.switcher.save(folder / SUBFOLDER)
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], folder: Path) -> Self:
+        from thinkworth.switcher.switcher import Switcher
+
+        return cls.of(Switcher.load(folder / SUBFOLDER))
+
+    @classmethod
+    def of(cls, switcher: "Switcher") -> Self:
+        return cls(switcher, switcher.threshold, switcher.score)
+
+    @classmethod
+    def ladders(cls, run: RunFacts) -> list[Ladder]:
+        from thinkworth.switcher import fitting
+
+        if run.pairs is None or not fitting.has_enough(run.pairs):
+            return []
+        return [cls.ladder(fitting.fit(run.pairs))]
+
+    @classmethod
+    def ladder(cls, fit: "Fit") -> Ladder:
+        """Raise the threshold, from a few problems in short mode to all of them."""
+        held_out = dict(zip(fit.validation.text, fit.scores.tolist(), strict=True))
+
+        @cache
+        def score(problem: str) -> float:
+            return held_out[problem] if problem in held_out else fit.switcher.score(problem)
+
+        return Ladder(cls.name, [cls(fit.switcher, value, score) for value in fit.thresholds()])
