@@ -103,7 +103,7 @@ class Learner(Struct, kw_only=True):
     def observe(self, outcomes: Mapping[str, Outcome], baseline_tokens: int) -> None:
         """Add a watched request. The order of the calls must not depend on the outcomes."""
         goal = self.max_changed
-        if self.in_use in outcomes:
+        if self.in_use and self.in_use in outcomes:
             three_times_the_odds = 3 * goal / (1 + 2 * goal)
             self.rise = _cusum(self.rise, outcomes[self.in_use].changed, goal, three_times_the_odds)
         if failing := self.next_candidate:
