@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from thinkworth.records import ThinkworthError
-from thinkworth.tasks.catalogue import CATALOGUE, SUITES, canonical
+from thinkworth.tasks.catalogue import CATALOGUE, SUITES, canonical, title
 from thinkworth.tasks.spec import resolve
 
 PINNED = Path(__file__).parents[1] / "task_hashes.json"
@@ -112,3 +112,9 @@ def test_aliases():
         "hmmt_feb_2025",
         names[-1],
     ]
+
+
+def test_titles():
+    names = ["math500", "hmmt_feb_2025", "gpqa_diamond", "omni_math_500", "my_set"]
+    titles = ["MATH-500", "HMMT Feb 2025", "GPQA Diamond", "Omni-MATH-500", "my_set"]
+    assert list(map(title, names)) == titles

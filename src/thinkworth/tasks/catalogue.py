@@ -80,6 +80,13 @@ SUITES = {
 }
 
 
+_SPELLINGS = {
+    **{word: word.upper() for word in ("aime", "gpqa", "gsm8k", "hmmt", "math")},
+    **{"amc23": "AMC 2023", "brumo": "BrUMO", "liveaops": "LiveAoPS", "math500": "MATH-500"},
+    **{"olympiadbench": "OlympiadBench", "and": "and", "train": "(train)"},
+}
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
@@ -131,6 +138,14 @@ def recognised(name: str) -> str:
         if known and _SETTINGS.fullmatch("".join(f"{word} " for word in words[end:] if word)):
             return known
     return name
+
+
+def title(task: str) -> str:
+    """A benchmark's name as papers print it. Any other name comes back as it is."""
+    if task not in CATALOGUE:
+        return task
+    words = task.replace("omni_math", "Omni-MATH").replace("_500", "-500").split("_")
+    return " ".join(_SPELLINGS.get(word, word[0].upper() + word[1:]) for word in words)
 
 
 def part_of_suite(suite: str, tasks: set[str]) -> str | None:
