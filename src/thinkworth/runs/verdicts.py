@@ -12,28 +12,31 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth.files.storage import write_atomically
-from thinkworth.grading.grade import grade_reply
 from thinkworth.grading.version import grader_version
-from thinkworth.records import Gold, Graded, Key, Problem, Reply
+from thinkworth.records import Graded, Key, Notice, Problem, Reply
+from thinkworth.scorers.maths import MATHS, Maths
+from thinkworth.scorers.protocol import Scorer
+from thinkworth.scorers.replies import grade_reply
 
 log = logging.getLogger(__name__)
 
 CACHE = "verdicts.cache"
 ALL_CORES_FROM = 16 << 20
-"""Bytes of ungraded replies. With fewer, starting workers costs more than it saves."""
+"""With fewer bytes of ungraded replies than this, starting workers costs more than it saves."""
 
-Golds = dict[tuple[str, str], Gold]
+Problems = dict[str, dict[str, Problem]]
+"""A run's problems, by task and then by id."""
 
 
 class Verdicts(Struct):
     """The grades of the first ``size`` bytes of the replies."""
 
-    stamp: str
+    stamp: str | None
     size: int = 0
     crc: int = 0
     graded: list[Graded] = []
     damaged: list[int] = []
-    """Offsets of lines that are not replies."""
+    """The offsets of the lines that are not replies."""
 
     def by_key(self) -> dict[Key, Graded]:
         """Where two lines share a key, the first stands, unless a later one had a higher cap."""
@@ -41,33 +44,47 @@ class Verdicts(Struct):
         return {graded.key: graded for graded in reversed(ranked)}
 
 
-def golds_of(problems: dict[str, dict[str, Problem]]) -> Golds:
-    return {(task, p.id): p.gold for task, by_id in problems.items() for p in by_id.values()}
+def golds_of(problems: Problems) -> Problems:
+    return {task: dict(by_id) for task, by_id in problems.items()}
 
 
-def stamp(golds: Golds) -> str:
-    """Changes with anything, other than the replies, that a verdict depends on."""
-    return f"{grader_version()}/{zlib.crc32(msgspec.json.encode([*golds.items()]))}"
+def stamp(problems: Problems, scorer: Scorer = MATHS) -> str | None:
+    """Identify all that verdicts depend on besides the replies, if the scorer has a version."""
+    if scorer.version is None:
+        return None
+    problems_crc = zlib.crc32(msgspec.json.encode(problems))
+    return f"{grader_version()}/{scorer.name}/{scorer.version}/{problems_crc}"
 
 
-def load(replies: Path, golds: Golds) -> Verdicts:
+def load(replies: Path, problems: Problems, scorer: Scorer = MATHS) -> Verdicts:
     """Grade whatever the cache lacks. A last line without its end is still being written."""
-    verdicts = _cached(replies, stamp(golds))
+    verdicts = _cached(replies, stamp(problems, scorer))
     end = whole_lines(replies)
     if end > verdicts.size:
-        for graded, damaged in _grade(replies, verdicts.size, end, golds):
+        for graded, damaged in _grade(replies, verdicts.size, end, problems, scorer):
             verdicts.graded += graded
             verdicts.damaged += damaged
         verdicts.crc = _crc(replies, verdicts.size, end, verdicts.crc)
         verdicts.size = end
         save(replies, verdicts)
-    for offset in verdicts.damaged[:10]:
-        line = 1 + sum(block.count(b"\n") for block in _blocks(replies, 0, offset))
-        log.warning("%s, line %d is damaged; its sample counts as missing", replies, line)
+    for notice in damage_notices(replies, verdicts):
+        log.warning("%s", notice)
     return verdicts
 
 
+def damage_notices(replies: Path, verdicts: Verdicts) -> list[Notice]:
+    """Name the first ten lines that are not replies."""
+    notices = []
+    for offset in verdicts.damaged[:10]:
+        line = 1 + sum(block.count(b"\n") for block in _blocks(replies, 0, offset))
+        message = f"{replies}, line {line} is damaged; its sample counts as missing"
+        notices.append(Notice("damaged_line", message))
+    return notices
+
+
 def save(replies: Path, verdicts: Verdicts) -> None:
+    if verdicts.stamp is None:
+        return
     with contextlib.suppress(OSError):  # a folder that is read-only or full only costs time
         write_atomically(replies.with_name(CACHE), msgspec.msgpack.encode(verdicts))
 
@@ -83,19 +100,20 @@ def whole_lines(path: Path) -> int:
     return 0
 
 
-def _cached(replies: Path, wanted: str) -> Verdicts:
+def _cached(replies: Path, wanted: str | None) -> Verdicts:
     with contextlib.suppress(OSError, msgspec.DecodeError):
         cached = msgspec.msgpack.decode(replies.with_name(CACHE).read_bytes(), type=Verdicts)
-        if cached.stamp == wanted and cached.crc == _crc(replies, 0, cached.size):
+        if wanted and cached.stamp == wanted and cached.crc == _crc(replies, 0, cached.size):
             return cached
     return Verdicts(wanted)
 
 
 def _grade(
-    replies: Path, start: int, end: int, golds: Golds
+    replies: Path, start: int, end: int, problems: Problems, scorer: Scorer
 ) -> Iterable[tuple[list[Graded], list[int]]]:
-    if end - start < ALL_CORES_FROM or (os.cpu_count() or 1) == 1:
-        return [_grade_range(replies, start, end, golds)]
+    # A user's scorer may be impossible to pickle, or unsafe to run several times at once.
+    if end - start < ALL_CORES_FROM or (os.cpu_count() or 1) == 1 or type(scorer) is not Maths:
+        return [_grade_range(replies, start, end, problems, scorer)]
     import joblib  # unlike multiprocessing, it needs no __main__ guard in the caller's script
 
     cores = min(joblib.cpu_count(), 2 * (end - start) // ALL_CORES_FROM)
@@ -105,12 +123,13 @@ def _grade(
             file.seek(start + (end - start) * part // (4 * cores))
             edges.append(min(end, file.tell() + len(file.readline())))
     path = replies.resolve()
-    jobs = (joblib.delayed(_grade_range)(path, *span, golds) for span in pairwise([*edges, end]))
+    spans = pairwise([*edges, end])
+    jobs = (joblib.delayed(_grade_range)(path, *span, problems, scorer) for span in spans)
     return joblib.Parallel(cores, return_as="generator")(jobs)  # type: ignore[no-any-return]
 
 
 def _grade_range(
-    replies: Path, start: int, end: int, golds: Golds
+    replies: Path, start: int, end: int, problems: Problems, scorer: Scorer
 ) -> tuple[list[Graded], list[int]]:
     graded, damaged = [], []
     decode = msgspec.json.Decoder(Reply).decode
@@ -119,11 +138,12 @@ def _grade_range(
         while start < end and (line := file.readline()):
             try:
                 reply = decode(line)
-                gold = golds[reply.task, reply.problem]
+                problem = problems[reply.task][reply.problem]
             except (msgspec.DecodeError, UnicodeError, KeyError):
-                damaged += [] if line.isspace() else [start]
+                if not line.isspace():
+                    damaged.append(start)
             else:
-                graded.append(grade_reply(reply, gold, start))
+                graded.append(grade_reply(reply, problem, scorer, start))
             start += len(line)
     return graded, damaged
 

@@ -7,6 +7,7 @@ from itertools import islice
 from thinkworth.grading.extract.answer import extract
 from thinkworth.grading.extract.boxes import boxes
 from thinkworth.grading.verdict import gold_fault, grade_answer, grade_text, same_answer
+from thinkworth.grading.version import grader_version
 from thinkworth.records import Gold, Outcome, Problem, Verdict
 from thinkworth.scorers.protocol import FINAL_ANSWER, Scorer, has_gold, unscored
 
@@ -24,6 +25,10 @@ class Maths(Scorer):
     answer_format = _BOX + "{{answer}}"
     probe_cue = FINAL_ANSWER + _BOX  # This is DEER's cue (arXiv:2504.15895).
     probe_lead_tokens = 1  # the opening brace
+
+    @property
+    def version(self) -> str:  # type: ignore[override]
+        return grader_version()
 
     def score(self, answer: str, problem: Problem) -> float | None:
         verdict = self.grade_answer(answer, problem)

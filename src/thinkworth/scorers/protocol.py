@@ -10,11 +10,17 @@ class ExactMatch(Scorer):
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+
+from msgspec.structs import replace
 
 from thinkworth.records import Outcome, Problem, ThinkworthError, Verdict
 
 FINAL_ANSWER = "\n**Final Answer**\n"
 """The heading with which reasoning models conclude a trace."""
+_MAX_KEPT = 1_000
+"""How many characters are kept of an answer that was read from a trace."""
 
 
 class Scorer(ABC):
@@ -26,8 +32,10 @@ class Scorer(ABC):
     """How an answer stands in a reply. By default the answer is the whole final text."""
     probe_lead_tokens = 0
     """How many of a probe's first tokens are only format, and so do not count for confidence."""
+    version: str | None = None
+    """Verdicts are cached until this changes. Without one, every command grades afresh."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         """What a run records as its scorer."""
         return f"{type(self).__module__}:{type(self).__qualname__}"
@@ -53,7 +61,7 @@ class Scorer(ABC):
 
     def same(self, a: str, b: str) -> bool:
         """Say whether two answers are the same. By default, only case and spacing may differ."""
-        return a.casefold().split() == b.casefold().split()
+        return _normalise(a) == _normalise(b)
 
     def group(self, answers: Sequence[str]) -> list[int]:
         """Number the answers from 0 in order of appearance, with one number for the same answer.
@@ -62,6 +70,8 @@ class Scorer(ABC):
         never change an earlier one's number.
         """
         numbers: dict[str, int] = {}
+        if type(self).same is Scorer.same:
+            return [numbers.setdefault(_normalise(answer), len(numbers)) for answer in answers]
         firsts: list[str] = []
         for answer in dict.fromkeys(answers):
             matches = (number for number, first in enumerate(firsts) if self.same(first, answer))
@@ -84,13 +94,31 @@ class Scorer(ABC):
             return Verdict(Outcome.NO_ANSWER, None, "the scorer found no answer")
         if problem is None or not has_gold(problem):
             return unscored(answer)
-        score = self.score(answer, problem)
+        try:
+            score = self.score(answer, problem)
+        except Exception as error:
+            raise ThinkworthError(
+                f"the scorer {self.name} failed on problem {problem.id}: {error!r}"
+            ) from error
         if score is None:
             return Verdict(Outcome.UNDECIDED, answer, "the scorer could not decide")
-        if not 0 <= score <= 1:
-            raise ThinkworthError(f"the scorer {self.name} gave {score!r}, which is not in 0 to 1")
-        outcome = Outcome.CORRECT if score == 1 else Outcome.WRONG
-        return Verdict(outcome, answer, f"the scorer gave {score:g}")
+        # NumPy's booleans are not Real, but they do equal True or False.
+        if not (0 <= score <= 1 if isinstance(score, Real) else score in (True, False)):
+            raise ThinkworthError(
+                f"the scorer {self.name} gave {score!r} on problem {problem.id}, but a score is a "
+                "number from 0 to 1, or None"
+            )
+        if score == 1:
+            return Verdict(Outcome.CORRECT, answer, "the scorer gave 1")
+        return Verdict(Outcome.WRONG, answer, f"the scorer gave {float(score):g}", float(score))
+
+    def grade_trace(self, text: str, problem: Problem | None, *, cut: bool = False) -> Verdict:
+        """Grade a text that holds a trace, as the policies ``whole`` and ``lenient`` ask for."""
+        verdict = self.grade(text, problem, cut=cut)
+        # By default the answer is all of the text, and a run's traces do not fit in memory.
+        if verdict.answer and len(verdict.answer) > _MAX_KEPT:
+            return replace(verdict, answer=verdict.answer[-_MAX_KEPT:])
+        return verdict
 
     @property
     def probe_cue(self) -> str:
@@ -120,6 +148,10 @@ class Scorer(ABC):
         """Return the answer with which a finished trace concludes, if it states one."""
         _, found, conclusion = trace.rpartition(FINAL_ANSWER)
         return self.read(conclusion) if found else None
+
+
+def _normalise(answer: str) -> str:
+    return " ".join(answer.casefold().split())
 
 
 def has_gold(problem: Problem) -> bool:

@@ -16,14 +16,14 @@ def grade_reply(reply: Reply, problem: Problem | None, scorer: Scorer, offset: i
     thought: bool | None
     if reply.text is not None or reply.reasoning is not None:
         parts = split(reply)
-        final = whole = scorer.grade(parts.final, problem, cut=bool(reply.cut))
-        if parts.whole != parts.final:
-            whole = scorer.grade(parts.whole, problem, cut=bool(reply.cut))
+        grade = scorer.grade_trace if parts.ending is Ending.INSIDE else scorer.grade
+        final = whole = grade(parts.final, problem, cut=bool(reply.cut))
+        # A judge never sees a trace, so its verdict on the final text stands for the whole.
+        if parts.whole != parts.final and not final.judged:
+            whole = scorer.grade_trace(parts.whole, problem, cut=bool(reply.cut))
         # A cut reply without tags may be a trace whose opener was in the prompt, or may not.
-        ending, thought = (
-            parts.ending,
-            parts.thought or (None if parts.ending is Ending.INSIDE else False),
-        )
+        ending = parts.ending
+        thought = parts.thought or (None if ending is Ending.INSIDE else False)
     else:
         ending, thought = Ending.OUTSIDE, True if reply.reasoning_tokens else None
         if reply.extracted_answer is None:

@@ -11,7 +11,7 @@ from thinkworth.grading.parse.reading import (
     read_golds,
     same_wording,
 )
-from thinkworth.grading.values import Bracketed, Collection
+from thinkworth.grading.values import Bracketed, Collection, Value, Word
 from thinkworth.records import Gold, Outcome
 
 Finding = tuple[Outcome, str]
@@ -38,6 +38,22 @@ def count_parts(gold: Gold) -> int:
 def fault(gold: Gold) -> str | None:
     faults = [reference.fault for reference in read_golds(gold.answers, gold.multiple)]
     return faults[0] if all(faults) else None
+
+
+def is_worded(gold: Gold) -> bool:
+    """Whether a gold is a name, a phrase or anything else that the rules can only match as text."""
+    return any(
+        reference.text.strip() and not gold_letters(reference.text) and _is_words(reference.value)
+        for reference in read_golds(gold.answers, gold.multiple)
+    )
+
+
+def _is_words(value: Value | None) -> bool:
+    if isinstance(value, Collection):
+        return any(map(_is_words, value.items))
+    if isinstance(value, Word):
+        return value.text not in ("yes", "no", "true", "false")
+    return value is None
 
 
 def _compare(answer: str, references: tuple[Reference, ...], tolerance: float | None) -> Finding:
