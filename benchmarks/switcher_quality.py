@@ -14,9 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from thinkworth import score
 from thinkworth.analysis.curves import Scores, curves
-from thinkworth.api.scoring import import_replies
-from thinkworth.options import ScoreOptions
 from thinkworth.runs.folder import Run
 from thinkworth.switcher import training
 from thinkworth.switcher.evaluation import evaluate
@@ -32,8 +31,7 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 def load(pattern):
     with tempfile.TemporaryDirectory() as folder:
-        options = ScoreOptions(out=Path(folder), verdict_column="source_correct")
-        import_replies(sorted(PAIRED.glob(pattern)), options)
+        score(sorted(PAIRED.glob(pattern)), out=folder, verdict_column="source_correct")
         return training.labelled([Run(folder)], None)
 
 

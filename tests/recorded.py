@@ -4,8 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from thinkworth.api.scoring import import_replies
-from thinkworth.options import ScoreOptions
+import thinkworth
 
 
 def write_lines(path, rows):
@@ -20,7 +19,7 @@ def stored(folder="run", name="replies.jsonl"):
 
 
 def make_run(out, rows, **options):
-    import_replies([write_lines(f"{out}.jsonl", rows)], ScoreOptions(out=Path(out), **options))
+    thinkworth.score(write_lines(f"{out}.jsonl", rows), out=out, **options)
     return Path(out)
 
 

@@ -60,7 +60,7 @@ def test_samples_are_a_frame_with_a_row_each():
     assert frame[frame["mode"] == "long"].response.str.contains("</think>").all()
     assert len(thinkworth.samples("run", mode="short", outcome="wrong", problem=3)) == 2
     assert thinkworth.samples("run", cut=True).columns.equals(frame.columns)
-    with pytest.raises(ThinkworthError, match="outcome cannot be"):
+    with pytest.raises(ThinkworthError, match="outcome= cannot be"):
         thinkworth.samples("run", outcome="right")
 
 
@@ -129,26 +129,26 @@ def test_paths_may_be_strings(serve):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: thinkworth.run("demo", model="m", out="o", limit="many"), "limit cannot be"),
+        (lambda: thinkworth.run("demo", model="m", out="o", limit="many"), "limit= must be 1 or more"),
         (lambda: thinkworth.run("demo", model="m", out="o", thinking="deep"), "thinking"),
-        (lambda: thinkworth.run("demo", model=None, out="o"), "model cannot be"),
-        (lambda: thinkworth.run("demo", model="m", out=3), "out cannot be"),
+        (lambda: thinkworth.run("demo", model=None, out="o"), "model is required"),
+        (lambda: thinkworth.run("demo", model="m", out=3), "out= cannot be"),
         (lambda: thinkworth.run("demo", model="m", out="o", limt=1), "limt"),
         (lambda: thinkworth.run(None, model="m", out="o"), "row 0"),
         (lambda: thinkworth.run([], model="m", out="o"), "name a task"),
         (lambda: thinkworth.run({"train": PROBLEMS}, model="m", out="o"), "one Dataset"),
         (lambda: thinkworth.run([{"question": "Why?"}], model="m", out="o"), "row 0: no answer"),
         (lambda: thinkworth.score("nowhere.csv", out="o"), "nowhere.csv"),
-        (lambda: thinkworth.score(5, out="o"), "a file cannot be"),
-        (lambda: thinkworth.summarize(5), "a run cannot be"),
-        (lambda: thinkworth.summarize("run", price="cheap"), "price cannot be"),
-        (lambda: thinkworth.summarize("run", price=(-1, 1)), "price is"),
+        (lambda: thinkworth.score(5, out="o"), "files cannot be"),
+        (lambda: thinkworth.summarize(5), "runs cannot be"),
+        (lambda: thinkworth.summarize("run", price="cheap"), "price= takes"),
+        (lambda: thinkworth.summarize("run", price=(-1, 1)), "price= takes"),
         (lambda: thinkworth.compare("run"), "second run"),
-        (lambda: thinkworth.curve("run", cross_validate="five"), "cross_validate cannot be"),
-        (lambda: thinkworth.train("run", out="o", method="magic"), "method cannot be"),
-        (lambda: thinkworth.replay("run", 0.9), "strategy cannot be"),
+        (lambda: thinkworth.curve("run", cross_validate="five"), "cross_validate= cannot be"),
+        (lambda: thinkworth.train("run", out="o", method="magic"), "method= cannot be"),
+        (lambda: thinkworth.replay("run", 0.9), "0.9 is not a name"),
         (lambda: thinkworth.tune(out="o"), "name a run folder"),
-        (lambda: thinkworth.tune("run", out="o", confidence=90), "--confidence must be"),
+        (lambda: thinkworth.tune("run", out="o", confidence=90), "confidence= must be"),
     ],
 )
 def test_bad_input_raises_the_one_error_and_leaves_nothing(call, cause):

@@ -8,11 +8,16 @@ from thinkworth.records import Gold, Mode, Outcome, ThinkworthError, Verdict
 from thinkworth.version import __version__
 
 if TYPE_CHECKING:
-    from thinkworth.api.reading import compare, samples, summarize
-    from thinkworth.api.replaying import replay, tune
-    from thinkworth.api.running import run
-    from thinkworth.api.scoring import score
-    from thinkworth.api.switching import curve, train
+    from thinkworth.commands.compare import compare
+    from thinkworth.commands.curve import curve
+    from thinkworth.commands.replay import replay
+    from thinkworth.commands.report import report as summarize
+    from thinkworth.commands.run import run
+    from thinkworth.commands.score import score
+    from thinkworth.commands.serve import serve
+    from thinkworth.commands.show import samples
+    from thinkworth.commands.train import train
+    from thinkworth.commands.tune import tune
     from thinkworth.switcher.switcher import Switcher
 
 __all__ = [
@@ -30,26 +35,33 @@ __all__ = [
     "run",
     "samples",
     "score",
+    "serve",
     "summarize",
     "train",
     "tune",
 ]
 
-# These bring aiohttp or NumPy, which a reward function should not pay for.
-_ON_USE = {
-    **dict.fromkeys(("compare", "samples", "summarize"), "api.reading"),
-    **dict.fromkeys(("replay", "tune"), "api.replaying"),
-    **dict.fromkeys(("curve", "train"), "api.switching"),
-    "run": "api.running",
-    "score": "api.scoring",
-    "Switcher": "switcher.switcher",
+# These are imported on first use, so that a reward function does not pay for aiohttp or NumPy.
+_LAZY = {
+    "Switcher": "switcher.switcher:Switcher",
+    "compare": "commands.compare:compare",
+    "curve": "commands.curve:curve",
+    "replay": "commands.replay:replay",
+    "run": "commands.run:run",
+    "samples": "commands.show:samples",
+    "score": "commands.score:score",
+    "serve": "commands.serve:serve",
+    "summarize": "commands.report:report",
+    "train": "commands.train:train",
+    "tune": "commands.tune:tune",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _ON_USE:
+    if name not in _LAZY:
         raise AttributeError(f"module 'thinkworth' has no attribute {name!r}")
-    return getattr(import_module(f"thinkworth.{_ON_USE[name]}"), name)
+    module, _, attribute = _LAZY[name].partition(":")
+    return getattr(import_module(f"thinkworth.{module}"), attribute)
 
 
 def __dir__() -> list[str]:

@@ -19,6 +19,10 @@ class ThinkworthError(ValueError):
     """Something that the user can put right. The message names the cause."""
 
 
+class IncompleteError(ThinkworthError):
+    """The work had to stop, through no mistake of the user's. The command exits with 1."""
+
+
 called_from_python: ContextVar[bool] = ContextVar("called_from_python", default=False)
 """True while a command runs as a Python function, and not from the command line."""
 
@@ -45,10 +49,13 @@ class Notice(Struct, frozen=True, omit_defaults=True):
     model: str | None = None
     task: str | None = None
     mode: str | None = None
-    """The model, the task and the mode name the row that the notice is about, if there is one."""
+    run: str | None = None
+    """The model, task, mode and run folder name the row that it is about, if there is one."""
+    about: str = ""
+    """How a reader knows that row, such as ``math500 (long)``."""
 
     def __str__(self) -> str:
-        return self.message
+        return f"{self.about}: {self.message}" if self.about else self.message
 
 
 class Mode(StrEnum):
@@ -122,6 +129,8 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     """The other columns of its row, for ``report --by``."""
     messages: tuple[dict[str, Any], ...] = ()
     """The whole conversation, where the problem is one. ``text`` is then its last user turn."""
+    anonymous: bool = False
+    """Its file gave it neither an id nor a text, so it may be the same problem as any other."""
 
     @property
     def fingerprint(self) -> str | None:
@@ -245,10 +254,18 @@ class Verdict(Struct, frozen=True, gc=False):
     outcome: Outcome
     answer: str | None
     reason: str
+    partial: float = 0.0
+    """The score of an answer that is not wholly correct, where the scorer gives partial credit."""
+    judged: bool = False
+    """A judge gave this verdict, and not the rules."""
 
     @property
     def correct(self) -> bool:
         return self.outcome is Outcome.CORRECT
+
+    @property
+    def score(self) -> float:
+        return 1.0 if self.outcome is Outcome.CORRECT else self.partial
 
 
 class Estimate(Struct, frozen=True):
@@ -367,4 +384,4 @@ class Series(Struct, frozen=True):
 
     def pass_rate(self, problem: str) -> float:
         group = self.samples[problem]
-        return sum(sample.verdict(self.policy).correct for sample in group) / len(group)
+        return sum(sample.verdict(self.policy).score for sample in group) / len(group)

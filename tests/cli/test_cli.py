@@ -32,10 +32,12 @@ def test_every_command_has_help(cli, command):
     ("arguments", "cause"),
     [
         (["fly"], "fly"),
-        (["run", "demo"], "--model"),
+        (["run", "demo", "--out", "run"], "--model"),
         ([*RUN, "--mode", "short,middling"], "middling"),
         ([*RUN, "--samples", "0"], "--samples must be 1 or more"),
         ([*RUN, "--top-p", "2"], "--top-p must be from"),
+        ([*RUN, "--temperature", "inf"], "--temperature must be a finite number"),
+        ([*RUN, "--extra-body", '{"a": NaN}'], "--extra-body must be a JSON object"),
         ([*RUN, "--prompt", "Solve it"], "{problem}"),
         ([*RUN, "--base-url", "localhost:8000"], "http://"),
         ([*RUN, "--base-url", "http://me:secret@127.0.0.1/v1"], "must hold no key"),

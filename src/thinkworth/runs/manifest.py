@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from thinkworth.backends.keys import without_keys
 from thinkworth.backends.protocol import checkpoint_change
-from thinkworth.records import Graded, Key, Mode, Policy, ThinkworthError
+from thinkworth.records import Graded, Key, Mode, Notice, Policy, ThinkworthError
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.probing import Spacing
 from thinkworth.version import __version__
@@ -111,6 +111,8 @@ class Source(Struct):
     sha256: str
     rows: int
     broken: list[str]
+    notices: list[Notice] = []
+    """What the import noticed about the file. Reports show them."""
 
 
 class Manifest(Struct):

@@ -1,38 +1,53 @@
+"""``thinkworth serve``."""
+
 import ipaddress
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from thinkworth.options import check_spacing
-from thinkworth.records import ThinkworthError
+from aiohttp import web
+from msgspec import Meta
 
-if TYPE_CHECKING:
-    from thinkworth.proxy.served import Served
+from thinkworth.backends.http.client import Client
+from thinkworth.backends.protocol import Model
+from thinkworth.commands.arguments import NameOrObject, Share
+from thinkworth.commands.command import Group, command
+from thinkworth.proxy.app import Proxy
+from thinkworth.proxy.served import Served
+from thinkworth.records import ThinkworthError, option
+from thinkworth.strategies.guard import Guard
+from thinkworth.strategies.named import load_strategy, load_switcher
+from thinkworth.strategies.parse import parse_strategy
+from thinkworth.thinking.mode_file import read_modes
+from thinkworth.thinking.modes import mode_names
 
 log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "THINKWORTH_PROXY_KEY"
 DRAIN_SECONDS = 3600
 
+UPSTREAM, STRATEGY, LISTENING = Group("Upstream"), Group("Strategy"), Group("Listening")
 
+
+@command()
 def serve(
     *,
-    model: str,
-    base_url: str,
-    strategy: str | None = None,
-    switcher: Path | None = None,
-    holdout: float = 0,
-    modes: Path | None = None,
-    probe_gap: int | None = None,
-    max_probes: int | None = None,
-    threshold: float | None = None,
-    host: str = "127.0.0.1",
-    port: int = 8100,
-    family: str | None = None,
-    tokenizer: str | None = None,
-    max_body_mb: float = 16,
-    log_prompts: bool = False,
+    model: Annotated[str, UPSTREAM],
+    base_url: Annotated[str, UPSTREAM],
+    family: Annotated[str | None, UPSTREAM] = None,
+    tokenizer: Annotated[str | None, UPSTREAM] = None,
+    strategy: Annotated[NameOrObject, STRATEGY] = None,
+    switcher: Annotated[Path | None, STRATEGY] = None,
+    threshold: Annotated[float | None, STRATEGY] = None,
+    holdout: Annotated[Share, STRATEGY] = 0,
+    modes: Annotated[Path | None, STRATEGY] = None,
+    probe_gap: Annotated[Annotated[int, Meta(ge=0)] | None, STRATEGY] = None,
+    max_probes: Annotated[Annotated[int, Meta(ge=0)] | None, STRATEGY] = None,
+    host: Annotated[str, LISTENING] = "127.0.0.1",
+    port: Annotated[int, Meta(ge=0, le=65535), LISTENING] = 8100,
+    max_body_mb: Annotated[float, Meta(gt=0), LISTENING] = 16,
+    log_prompts: Annotated[bool, LISTENING] = False,
 ) -> None:
     """Serve an OpenAI-compatible proxy that spends fewer tokens on maths problems.
 
@@ -57,14 +72,6 @@ def serve(
         max_body_mb: Refuse larger requests; 16 by default.
         log_prompts: Log each last user turn, with its mode and score.
     """
-    from aiohttp import web
-
-    from thinkworth.backends.http.client import Client
-    from thinkworth.backends.protocol import Model
-    from thinkworth.proxy.app import Proxy
-
-    if not (0 <= port <= 65535 and max_body_mb > 0):
-        raise ThinkworthError("--port must be from 0 to 65535, and --max-body-mb above 0")
     spacing = {name: n for name, n in (("gap", probe_gap), ("most", max_probes)) if n is not None}
     served = _served(model, strategy, switcher, threshold, holdout, modes, spacing)
     key = os.environ.get(KEY_VARIABLE) or None
@@ -93,21 +100,14 @@ def _served(
     holdout: float,
     modes: Path | None,
     spacing: dict[str, int],
-) -> "Served":
-    from thinkworth.proxy.served import Served
-    from thinkworth.strategies.guard import Guard
-    from thinkworth.strategies.named import load_strategy, load_switcher
-    from thinkworth.strategies.parse import parse_strategy
-    from thinkworth.thinking.mode_file import read_modes
-    from thinkworth.thinking.modes import mode_names
+) -> Served:
 
     if (strategy is None) == (switcher is None):
-        raise ThinkworthError("pass either --strategy or --switcher")
+        raise ThinkworthError(f"pass either {option('strategy')} or {option('switcher')}")
     if switcher is None and threshold is not None:
-        raise ThinkworthError("--threshold needs --switcher")
-    if not 0 <= holdout <= 1 or (holdout and switcher):
-        raise ThinkworthError("--holdout must be from 0 to 1, and needs --strategy")
-    check_spacing(spacing)
+        raise ThinkworthError(f"{option('threshold')} needs {option('switcher')}")
+    if holdout and switcher:
+        raise ThinkworthError(f"{option('holdout')} needs {option('strategy')}")
     named = (
         load_switcher(str(switcher), switcher, threshold)
         if switcher

@@ -1,0 +1,1 @@
+"""One file for each command. Its typed function serves Python and the command line alike."""

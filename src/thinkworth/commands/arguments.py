@@ -1,0 +1,167 @@
+"""The types that commands' options share, and how a caller's value becomes one of them."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from inspect import Parameter
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from thinkworth.records import Price, ThinkworthError, option
+
+_Metadata = TypeVar("_Metadata")
+
+
+class ArgumentError(ThinkworthError, TypeError):
+    """An argument that is unknown, missing or of the wrong type."""
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Reads an option that is text on the command line, but may be an object in Python."""
+
+    parse: Callable[[Any], object]
+    repeats: bool = False
+    """Whether the flag may be given several times."""
+
+
+def convert(parameter: Parameter, value: Any) -> Any:
+    """Convert a value to a parameter's type, or raise an error that names the option."""
+    kind = parameter.annotation
+    if parser := metadata(kind, Parser):
+        return parser.parse(value)
+    given = plain(value)
+    if parameter.kind is Parameter.VAR_POSITIONAL:
+        kind = tuple[kind, ...]  # type: ignore[valid-type]
+        given = [item for group in _as_list(given) for item in _as_list(group)]
+    elif _is_tuple(kind):
+        given = _as_list(given)
+    elif type(given) is int and kind == str | None:  # A problem's id is often its position.
+        given = str(given)
+    by_position = parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
+    name = parameter.name if by_position else option(parameter.name)
+    try:
+        converted = msgspec.convert(given, kind, strict=False, dec_hook=lambda _, text: Path(text))
+    except msgspec.ValidationError as error:
+        if allowed := _allowed_range(kind):
+            raise ArgumentError(f"{name} must be {allowed}, not {given!r:.60}") from None
+        raise ArgumentError(f"{name} cannot be {given!r:.60}: {error}") from None
+    if isinstance(converted, float) and not math.isfinite(converted):
+        raise ArgumentError(f"{name} must be a finite number, not {converted}")
+    return converted
+
+
+def metadata(annotation: Any, kind: type[_Metadata]) -> _Metadata | None:
+    """Find metadata of one kind anywhere in an annotation, such as ``Annotated[int, x] | None``."""
+    if isinstance(annotation, kind):
+        return annotation
+    return next(filter(None, (metadata(part, kind) for part in get_args(annotation))), None)
+
+
+def plain(value: Any) -> Any:
+    """Return a value with its paths, enums, NumPy values and collections as JSON's types."""
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(name): plain(inner) for name, inner in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [plain(inner) for inner in value]
+    return value
+
+
+def distinct_folders(runs: Iterable[Path]) -> list[Path]:
+    """Return the run folders that were named, each once."""
+    unique = {path.resolve(): path for path in runs}
+    if not unique:
+        raise ThinkworthError("name a run folder")
+    return list(unique.values())
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is_tuple(kind: Any) -> bool:
+    return get_origin(get_args(kind)[0] if get_origin(kind) is Annotated else kind) is tuple
+
+
+def _allowed_range(kind: Any) -> str | None:
+    limits = metadata(kind, Meta)
+    if limits is None:
+        return None
+    if limits.ge is not None and limits.le is not None:
+        return f"from {limits.ge} to {limits.le}"
+    wordings = (
+        (limits.ge, "{} or more"),
+        (limits.gt, "above {}"),
+        (limits.le, "at most {}"),
+        (limits.lt, "below {}"),
+    )
+    return " and ".join(words.format(limit) for limit, words in wordings if limit is not None)
+
+
+def _parse_columns(given: Any) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return {str(role): str(name) for role, name in given.items()}
+    columns = {}
+    for pair in _as_list(plain(given)):
+        role, _, name = str(pair).partition("=")
+        if not name:
+            raise ArgumentError(
+                f"{option('column')} takes ROLE=NAME, such as gold=truth, not {pair!r}"
+            )
+        columns[role] = name
+    return columns
+
+
+def parse_json_object(name: str, given: Any) -> dict[str, Any]:
+    try:
+        fields = msgspec.json.decode(given) if isinstance(given, str) else plain(given)
+        json.dumps(fields, allow_nan=False)
+    except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise ArgumentError(f"{option(name)} must be a JSON object, not {given!r:.60}")
+    return fields
+
+
+def _name_or_object(given: Any) -> Any:
+    if isinstance(given, str | os.PathLike | Enum):
+        return plain(given)
+    if not (callable(given) or hasattr(given, "score")):
+        raise ArgumentError(f"{given!r:.60} is not a name, a path, a strategy or a scorer")
+    return given
+
+
+def _names_or_objects(given: Any) -> tuple[Any, ...]:
+    is_many = isinstance(given, Iterable) and not (isinstance(given, str) or callable(given))
+    return tuple(map(_name_or_object, given if is_many else [given]))
+
+
+def _parse_label(given: Any) -> str:
+    if not (isinstance(given, str) and given.strip() and given.isprintable()):
+        raise ArgumentError(f"{option('label')} must be a line of text, not {given!r:.60}")
+    return given
+
+
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Thinking = Literal["whole", "lenient", "auto", "prefilled"]
+Step = Annotated[int, Meta(ge=0, lt=2**53)]
+Label = Annotated[str, Parser(_parse_label)]
+Columns = Annotated[Mapping[str, str], Parser(_parse_columns, repeats=True)]
+PriceOption = Annotated[Price, Parser(Price.parse)]
+
+NameOrObject = Annotated[Any, Parser(_name_or_object)]
+"""A strategy or a scorer: its name, or its folder as text, or in Python the thing itself."""
+NamesOrObjects = Annotated[tuple[Any, ...], Parser(_names_or_objects, repeats=True)]

@@ -1,0 +1,56 @@
+"""``thinkworth score``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from thinkworth.commands.arguments import Columns, Label, Step, Thinking
+from thinkworth.commands.command import Group, command
+from thinkworth.commands.report import ReportResult, print_report, report_of_run
+from thinkworth.importers.importer import Reading, import_files
+from thinkworth.importers.tasks import Tasks
+from thinkworth.records import ThinkworthError
+
+READING, SCORING = Group("Reading the files"), Group("Scoring")
+
+
+@command(print_report)
+def score(
+    *files: Path,
+    out: Path,
+    label: Label | None = None,
+    step: Step | None = None,
+    column: Annotated[Columns, READING] = {},
+    model: Annotated[str | None, READING] = None,
+    mode: Annotated[str | None, READING] = None,
+    tokenizer: Annotated[str | None, READING] = None,
+    task: Annotated[str | None, SCORING] = None,
+    data_dir: Annotated[Path | None, SCORING] = None,
+    thinking: Annotated[Thinking | None, SCORING] = None,
+    verdict_column: Annotated[str | None, SCORING] = None,
+) -> ReportResult:
+    """Grade replies that were made elsewhere, and store them as a run.
+
+    Args:
+        files: Tables of replies, or the output of lm-evaluation-harness, lighteval, Inspect,
+            NeMo-Skills, olmo-eval, Qwen2.5-Math, EvalScope, OpenCompass, SkyThought or
+            an OpenAI batch.
+        out: The run folder to make or add to.
+        label: What reports call this run, such as the name of a method or of a training.
+        step: The training step of this checkpoint. Reports order runs by it, and name the best.
+        column: ROLE=NAME, where a table's column has an unusual name; a nested field is
+            NAME.FIELD. The roles are model, task, id, problem, gold, mode, sample, response,
+            reasoning, extracted_answer, tokens, prompt_tokens, seconds and finish_reason.
+        model: The model's name, in place of what the files say.
+        mode: The mode of all replies, in place of what the files say; else long.
+        tokenizer: Count missing tokens with this folder's or Hugging Face model's tokenizer.
+        task: The spec that names the replies and supplies missing golds.
+        data_dir: Read benchmarks from this folder (or THINKWORTH_DATA), not from the Hub.
+        thinking: What is scored; auto unless the spec says otherwise.
+        verdict_column: Take this column's verdicts for rows that have no text.
+    """
+    if not files:
+        raise ThinkworthError("name a file of replies")
+    columns = {"verdict": verdict_column, **column} if verdict_column else dict(column)
+    tasks = Tasks(task, thinking, data_dir, files[0])
+    reading = Reading(columns, model, mode, tokenizer)
+    return report_of_run(out, complete=import_files(files, out, tasks, reading, label, step))
