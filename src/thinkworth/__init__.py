@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from thinkworth.grading.grade import grade
-from thinkworth.records import Gold, Mode, Outcome, ThinkworthError, Verdict
+from thinkworth.records import Gold, Mode, Outcome, Problem, ThinkworthError, Verdict
 from thinkworth.version import __version__
 
 if TYPE_CHECKING:
@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from thinkworth.commands.show import samples
     from thinkworth.commands.train import train
     from thinkworth.commands.tune import tune
+    from thinkworth.scorers.protocol import Scorer
     from thinkworth.switcher.switcher import Switcher
 
 __all__ = [
     "Gold",
     "Mode",
     "Outcome",
+    "Problem",
+    "Scorer",
     "Switcher",
     "ThinkworthError",
     "Verdict",
@@ -43,6 +46,7 @@ __all__ = [
 
 # These are imported on first use, so that a reward function does not pay for aiohttp or NumPy.
 _LAZY = {
+    "Scorer": "scorers.protocol:Scorer",
     "Switcher": "switcher.switcher:Switcher",
     "compare": "commands.compare:compare",
     "curve": "commands.curve:curve",

@@ -83,6 +83,7 @@ def _app(arguments: Sequence[str]) -> cyclopts.App:
         version=__version__,
         help_format="plaintext",
         default_parameter=cyclopts.Parameter(negative=(), show_default=False),
+        suppress_keyboard_interrupt=False,
         result_action="return_value",
         group_commands=cyclopts.Group("About", sort_key=len(COMMANDS)),
     )

@@ -209,10 +209,17 @@ class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class ProbeKind(StrEnum):
+    """Where in a trace a probe stands."""
+
+    TRANSITION = "doubt"
+    """At a "wait" or at the end of a paragraph."""
     DOUBT = "doubt"
-    """At a word such as "Wait"."""
     BUDGET = "budget"
     """At a token count."""
+    LOOP = "loop"
+    """Where the trace is first seen to repeat itself."""
+    END = "end"
+    """At the end of a trace whose reply gives no answer."""
 
 
 class Probe(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -230,7 +237,7 @@ class Probe(Struct, frozen=True, omit_defaults=True, gc=False):
     pieces: tuple[str, ...] | None = None
     logprobs: tuple[float, ...] | None = None
     offset: int | None = None
-    """The characters of the reply's transcript before the probe. Imported probes have none."""
+    """The characters of the trace's own words before the probe. Imported probes have none."""
     prompt_tokens: int | None = None
     cached_tokens: int | None = None
     failed: bool = False
@@ -246,6 +253,10 @@ class WriteUp(Struct, frozen=True, omit_defaults=True, gc=False):
     text: str
     tokens: int
     finish_reason: str | None = None
+    concluded_with: str | None = None
+    """The probe's answer with which the trace was concluded, if any."""
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
 
 
 class Verdict(Struct, frozen=True, gc=False):
