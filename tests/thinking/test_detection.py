@@ -9,10 +9,11 @@ import pytest
 from thinkworth.records import Ending, Reply, ThinkworthError
 from thinkworth.thinking.detection import detect
 from thinkworth.thinking.families import family_named
+from thinkworth.thinking.markers import APRIEL, COHERE, KIMI, MARKERS, MISTRAL, THINK, Markers
 from thinkworth.thinking.modes import EFFORTS, Sampling
 from thinkworth.thinking.steering import ANY_QUESTION, Steering
 from thinkworth.thinking.template import Template
-from thinkworth.thinking.trace import APRIEL, COHERE, KIMI, MARKERS, MISTRAL, THINK, split
+from thinkworth.thinking.trace import split
 from thinkworth.thinking.transcript import CONTENT, Transcript
 
 TURNS = "{% for m in messages %}({{ m.content }}){% endfor %}"
@@ -103,7 +104,7 @@ def test_servers_get_only_efforts_that_they_know():
 )
 @pytest.mark.parametrize(("markers", "name"), [(MISTRAL, "mistral"), (COHERE, None)])
 def test_an_effort_in_the_system_turn_is_the_switch(settings, short, offered, markers, name):
-    steering = steer(settings + writes(*markers))
+    steering = steer(settings + writes(*markers[:2]))
     family = steering.family
     assert family.name == (name or ("hybrid" if short == "none" else "effort"))
     assert switches(steering) == [{"reasoning_effort": "high"}, {"reasoning_effort": short}]
@@ -164,12 +165,12 @@ def test_a_named_familys_dead_switch_gives_way_to_a_closed_trace():
         (STRIPS, "/thinking/models/acme/small", "plain"),
         (STRIPS, "Qwen/QwQ-32B", "always"),
         (STRIPS + "<｜Assistant｜>", "checkpoint-1200", "r1"),
-        (writes(*THINK), "checkpoint-1200", "always"),
-        (writes(*THINK), "acme-7B-Instruct", "plain"),
-        (writes(*THINK) + "<think>", "acme-7B-Instruct", "always"),
-        (writes(*THINK) + "{# last_query_index #}", "checkpoint-1200", "plain"),
-        (writes(*THINK) + "{# last_query_index #}", "Qwen3-4B-Thinking-2507", "qwen3-thinking"),
-        (writes(*THINK) + "{# last_query_index #}<think>", "checkpoint-1200", "qwen3-thinking"),
+        (writes(*THINK[:2]), "checkpoint-1200", "always"),
+        (writes(*THINK[:2]), "acme-7B-Instruct", "plain"),
+        (writes(*THINK[:2]) + "<think>", "acme-7B-Instruct", "always"),
+        (writes(*THINK[:2]) + "{# last_query_index #}", "checkpoint-1200", "plain"),
+        (writes(*THINK[:2]) + "{# last_query_index #}", "Qwen3-4B-Thinking-2507", "qwen3-thinking"),
+        (writes(*THINK[:2]) + "{# last_query_index #}<think>", "checkpoint-1200", "qwen3-thinking"),
         (TURNS + "<think></think>", "checkpoint-1200", "plain"),
         (TURNS, "acme-reasoning-sft", "plain"),
         (TURNS, "MiniMaxAI/MiniMax-M1-80k", "always"),
@@ -179,28 +180,31 @@ def test_tidying_earlier_traces_does_not_make_a_thinker(source, model, family):
     assert steer(source, model).family.name == family
 
 
-UNSEEN = [("<acme:think>", "</acme:think>"), ("<|BEGIN_REASONING|>", "<|END_REASONING|>")]
+UNSEEN = [
+    Markers("<acme:think>", "</acme:think>"),
+    Markers("<|BEGIN_REASONING|>", "<|END_REASONING|>"),
+]
 
 
 @pytest.mark.parametrize("markers", [*MARKERS, APRIEL, *UNSEEN])
 @pytest.mark.parametrize("shown", ["prefilled", "asked for", "written"])
 def test_markers_are_found_and_their_trace_can_be_closed_and_graded(markers, shown):
-    opener, closer = markers
+    opener, closer, _ = markers
     source = {
         "prefilled": TURNS + opener,
         "asked for": f"Reason between {opener} and {closer}, please.{TURNS}",
-        "written": writes(*markers),
+        "written": writes(*markers[:2]),
     }[shown]
     steering = steer(source)
     assert (steering.family.thinks, steering.family.markers) == (True, markers)
     assert steering.opening(steering.family.modes["short"]).trace == "closed"
 
     state = steering.opening(steering.family.modes["long"]).trace
-    transcript = Transcript(steering.family, opened=state == "open")
+    transcript = Transcript(steering.family.markers, opened=state == "open")
     transcript.add("reasoning", "Perhaps 8.")
-    transcript.pause()
+    transcript.end_request()
     assert transcript.thinking
-    transcript.force()
+    transcript.close()
     assert not transcript.thinking
     transcript.add(CONTENT, "It is 7.")
     parts = split(Reply("m", "t", "0", "long", 0, transcript.text, prompt_trace=state))
@@ -218,7 +222,7 @@ def test_a_plain_template_that_prints_lists_is_not_warned_of(caplog):
 
 
 def test_a_family_that_the_user_names_takes_the_templates_markers():
-    template = Template(opens_if("thinking", *KIMI))
+    template = Template(opens_if("thinking", *KIMI[:2]))
     assert Steering(family_named("kimi"), template).family.markers == KIMI
 
 
@@ -237,7 +241,7 @@ def test_sampling_follows_the_model_and_the_name_of_its_family_stays():
 
 def test_a_run_sends_the_switch_that_was_found(run, serve, tmp_path):
     (tmp_path / "words").mkdir()
-    config = {"chat_template": takes(["none", "high"], "none") + writes(*MISTRAL)}
+    config = {"chat_template": takes(["none", "high"], "none") + writes(*MISTRAL[:2])}
     (tmp_path / "words" / "tokenizer_config.json").write_text(json.dumps(config))
     server = serve(listing={"owned_by": "sglang"})
     result = run(server, "--tokenizer", "words", "--mode", "both", "--samples", "1")

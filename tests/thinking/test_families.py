@@ -3,10 +3,10 @@ import pytest
 from thinkworth.records import ThinkworthError
 from thinkworth.thinking.detection import detect
 from thinkworth.thinking.families import FAMILIES, family_named
+from thinkworth.thinking.markers import GEMMA, KIMI, MISTRAL, THINK, markers_in
 from thinkworth.thinking.modes import Sampling
 from thinkworth.thinking.steering import Steering
 from thinkworth.thinking.template import Template
-from thinkworth.thinking.trace import GEMMA, KIMI, MISTRAL, THINK, markers_in
 
 ASK = [{"role": "user", "content": "Q"}]
 TURNS = "{% for m in messages %}[{{ m.content }}]{% endfor %}"
@@ -138,4 +138,4 @@ def test_a_models_name_as_the_family_brings_its_sampling():
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
 def test_the_grader_knows_every_familys_markers(family):
-    assert markers_in("?".join(family.markers)) == [family.markers]
+    assert markers_in("?".join(family.markers[:2])) == [family.markers]

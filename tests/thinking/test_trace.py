@@ -2,9 +2,12 @@ import pytest
 
 from thinkworth import grade
 from thinkworth.records import Ending, Reply, TraceState
-from thinkworth.thinking import trace
-from thinkworth.thinking.trace import APRIEL, MARKERS, first_marker, split, state_after
+from thinkworth.thinking import markers
+from thinkworth.thinking.markers import first_marker, may_hold_markers, state_after
+from thinkworth.thinking.trace import split
 
+MARKERS = [(known.opener, known.closer) for known in markers.MARKERS]
+APRIEL = (markers.APRIEL.opener, markers.APRIEL.closer)
 RIGHT, WRONG = r"It is \boxed{7}.", r"It is \boxed{8}."
 TAGS = [
     ("<thought>", "</thought>"),
@@ -93,7 +96,7 @@ def test_a_trace_left_open_anywhere_is_unfinished(text):
         f"Hm.</think>{RIGHT}</reasoning>",
         f"I need no <thinking> tags. {RIGHT}",
         f"I need no `<thinking>`. {RIGHT}",
-        f"{APRIEL.opener}\n1. Add. {RIGHT}",
+        f"{APRIEL[0]}\n1. Add. {RIGHT}",
         f"As 0<cot x and x>1, and [T] is closed: {RIGHT}",
     ],
 )
@@ -145,8 +148,8 @@ def test_an_open_trace_sent_in_both_fields_is_unfinished():
 
 
 def test_the_quick_look_misses_no_marker():
-    closers = [markers.closer for markers in (*trace.MARKERS, trace.APRIEL)]
+    closers = [closer for _, closer in (*MARKERS, APRIEL)]
     others = ["[THOUGHT]", "[/REASONING]", "[END FINAL RESPONSE]", "assistantfinal", "<|im_end|>"]
-    for marker in (*(markers.opener for markers in trace.MARKERS), *closers, *others):
-        assert trace.may_hold_markers(f"so {marker} 5"), marker
-    assert not trace.may_hold_markers(r"Given \[ 1 < x \], so [a, b] = 5")
+    for marker in (*(opener for opener, _ in MARKERS), *closers, *others):
+        assert may_hold_markers(f"so {marker} 5"), marker
+    assert not may_hold_markers(r"Given \[ 1 < x \], so [a, b] = 5")

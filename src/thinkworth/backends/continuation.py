@@ -51,10 +51,10 @@ async def generate_reply(
     start = replace(start, tokens=start.tokens or budget)
     transcript = capabilities.transcript(start)
     if transcript.thinking:
-        transcript.force()
-        shown.force()
+        transcript.close(capabilities.family.cutoff)
+        shown.close(capabilities.family.cutoff)
         start = replace(start, reasoning_tokens=start.tokens, forced_at=start.tokens)
-    shown.pause()
+    shown.end_request()
     rest = await _rest(backend, request, start, transcript, listen)
     whole = joined(start, rest, transcript)
     return replace(whole, prompt_tokens=_sum(start.prompt_tokens, rest.prompt_tokens))
@@ -124,8 +124,8 @@ async def _start_of(
         return None
     if not located[0]:
         return whole
-    offset, tokens = located[0][0]
-    transcript.cut(offset)
+    tokens = located[0][0].tokens
+    transcript.cut(located[0][0])
     share = tokens / (source.tokens or tokens or 1)
     prompt = source.prompt_tokens
     if prompt and source.forced_at:  # it was sent twice, the second time with the trace

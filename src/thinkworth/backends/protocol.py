@@ -11,7 +11,9 @@ from thinkworth.records import Key, Reply, ThinkworthError
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.template import Message
-from thinkworth.thinking.transcript import Transcript
+from thinkworth.thinking.transcript import Position, Transcript
+
+__all__ = ["Position"]
 
 
 class Model(Struct, frozen=True):
@@ -50,13 +52,6 @@ Listener = Callable[[str, str], None]
 """Hears each piece of a reply as it arrives: the name of its field, and its text."""
 
 
-class Position(NamedTuple):
-    """A place in a text."""
-
-    offset: int
-    tokens: int
-
-
 class Sent(Struct, frozen=True):
     """What a mode really sends."""
 
@@ -88,7 +83,7 @@ class ServerCapabilities(Struct, frozen=True, kw_only=True):
     """It comes to no harm when a request is cancelled."""
 
     def transcript(self, reply: Reply | None = None) -> Transcript:
-        transcript = Transcript(self.family, self.opened)
+        transcript = Transcript(self.family.markers, self.opened)
         if reply:
             transcript.add_reply(reply)
         return transcript

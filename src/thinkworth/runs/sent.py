@@ -62,7 +62,7 @@ class SentLog:
         if not (budget and self._capabilities.continues):
             return sent
         transcript = self._capabilities.transcript()
-        transcript.force()
+        transcript.close(self._capabilities.family.cutoff)
         return Sent(sent.request | {"budget": budget, "closed_with": transcript.text}, None)
 
     def _refuse_twins(self) -> None:

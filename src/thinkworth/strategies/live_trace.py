@@ -14,6 +14,7 @@ from thinkworth.backends.protocol import (
     BrokenStreamError,
     Completion,
     Generator,
+    Position,
     Request,
     TooLongError,
 )
@@ -92,7 +93,9 @@ class _Watched:
 
     def _stopped(self, reply: Reply, probe: Probe, tokens: int) -> Reply:
         self._bill.stopped_at = self._point
-        self._transcript.answer(self._offset, probe.answer)
+        self._transcript.cut(Position(self._offset, tokens))
+        self._transcript.close()
+        self._transcript.text += f"\\boxed{{{probe.answer}}}" if probe.answer else ""
         counts = dict.fromkeys(("tokens", "reasoning_tokens", "forced_at"), tokens)
         return replace(
             reply, text=self._transcript.text, reasoning=None, finish_reason="stop", **counts
@@ -215,7 +218,7 @@ class GrowingTrace(_Watched):
         stream.cancel()
         await asyncio.wait([stream])
         self._stream, reply = None, None
-        self._transcript.pause()
+        self._transcript.end_request()
         try:
             with contextlib.suppress(asyncio.CancelledError):
                 reply = stream.result().reply

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkworth.records import Mode, ThinkworthError
+from thinkworth.thinking.markers import GEMMA, HARMONY, KIMI, MINIMAX, MISTRAL, SEED, THINK, Markers
 from thinkworth.thinking.modes import BRIEFLY, EFFORTS, ModeSettings, Sampling, Switch
 from thinkworth.thinking.template import Template
-from thinkworth.thinking.trace import GEMMA, HARMONY, KIMI, MINIMAX, MISTRAL, SEED, THINK, Markers
 
 Modes = dict[str, ModeSettings]
 

@@ -21,6 +21,11 @@ EFFORTS = ("minimal", "low", "medium", "high")
 BUDGET = "budget_N"
 BUILT_IN = (*Mode, *EFFORTS, "concise", "native", BUDGET)
 
+# "/think" could be a path, so it counts only at the start or end of a line, and not after "GET".
+_SOFT_SWITCH = re.compile(
+    r"(?<!\S)/(no_)think(?![\w/])|^ */think(?!\S)|(?<!GET)(?<!PUT)(?<!POST) /think *$", re.MULTILINE
+)
+
 
 class Sampling(Struct, frozen=True):
     """All of it is sent, since servers' own defaults differ. A ``top_k`` of 0 means no limit."""
@@ -149,6 +154,12 @@ def stated_effort(fields: Mapping[str, Any]) -> str | None:
         if isinstance(holder, Mapping) and isinstance(holder.get(name), str):
             return str(holder[name])
     return None
+
+
+def soft_switch(text: str) -> bool | None:
+    """Return whether the last ``/think`` or ``/no_think`` in a prompt asks for thinking."""
+    switches = _SOFT_SWITCH.findall(text)
+    return not switches[-1] if switches else None
 
 
 def merged(fields: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from thinkworth.records import ThinkworthError, TraceState
+from thinkworth.thinking.markers import APRIEL, Markers, markers_ending, markers_in, state_after
 from thinkworth.thinking.modes import Switch
 from thinkworth.thinking.template import Message, Template
-from thinkworth.thinking.trace import APRIEL, Markers, markers_ending, markers_in, state_after
 
 # Any change that one of these makes to a prompt counts. Others must open or close the trace.
 _SWITCH_NAMES = (

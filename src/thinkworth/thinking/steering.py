@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from thinkworth.records import Mode, ThinkworthError, TraceState
 from thinkworth.thinking.families import Family
+from thinkworth.thinking.markers import state_after
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.rendering import Renderings
 from thinkworth.thinking.template import Message, Template
-from thinkworth.thinking.trace import state_after
 
 ANY_QUESTION = [{"role": "user", "content": "?"}]
 
@@ -67,7 +67,8 @@ class Steering:
         return self._openings[key]
 
     def opening_after(self, rendered: str, mode: ModeSettings) -> Opening:
-        (opener, closer), switch, state = self.family.markers, mode.switch, state_after(rendered)
+        opener, closer, _ = self.family.markers
+        switch, state = mode.switch, state_after(rendered)
         if mode.thinks is not False:
             return Opening("", state)
         if switch.effort not in (None, "none"):  # it shortens the trace, and does not close it

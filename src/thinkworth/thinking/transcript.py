@@ -1,121 +1,220 @@
-"""A reply as the model wrote it, markers and all, so that it can be cut and continued."""
+r"""A reply as the model wrote it, markers and all, so that it can be cut and continued.
 
-from thinkworth.records import Reply
-from thinkworth.thinking.families import Family
-from thinkworth.thinking.trace import (
-    APERTUS,
-    APRIEL,
-    COHERE,
-    GEMMA,
-    HARMONY,
-    INKLING,
-    INKLING_2,
-    KIMI,
-    MINIMAX,
-    MISTRAL,
-    MUSE,
-    SOLAR,
-)
+    <think>\nMaybe 4. Wait, 5.\n</think>\n\nIt is 5.
+             ^start           ^end
+
+The thinking ends at the first closer, since that is all that a stream or a server's parser can
+know. What is scored is the text after the last one, which ``trace.split`` finds.
+"""
+
+import re
+from bisect import bisect_right, insort
+from typing import NamedTuple, Self
+
+from thinkworth.records import Ending, Reply, TraceState
+from thinkworth.thinking.markers import THINK, Markers, leading_markers, markers_in
+from thinkworth.thinking.trace import split
 
 CONTENT = "content"
+"""The field of a chat message that holds all text but a trace that is sent apart."""
 
-# What stands before and after a trace, where that is not the markers on lines of their own.
-_FRAMES = {
-    HARMONY: (HARMONY.opener, f"<|end|><|start|>assistant{HARMONY.closer}"),
-    KIMI: (KIMI.opener, f"{KIMI.closer}<|open|>response<|sep|>"),
-    GEMMA: (f"{GEMMA.opener}\n", f"\n{GEMMA.closer}"),
-    APRIEL: (f"{APRIEL.opener}\n", f"\n{APRIEL.closer}\n"),
-    MUSE: (f" {MUSE.opener}", f"<|eom|><|start|>assistant {MUSE.closer}"),
-    SOLAR: (SOLAR.opener, f"<|end|><|begin|>assistant{SOLAR.closer}"),
-    **{
-        markers: (markers.opener, f"<|end_message|><|message_model|>{markers.closer}")
-        for markers in (INKLING, INKLING_2)
-    },
-    **{markers: markers for markers in (MISTRAL, MINIMAX, COHERE, APERTUS)},
-}
+_CHARACTERS_PER_TOKEN = 4
+
+
+class Position(NamedTuple):
+    """A place in a text, counted in characters and in tokens."""
+
+    offset: int
+    tokens: int
+
+
+def estimate_tokens(characters: int) -> int:
+    """Estimate the tokens of a text of which nothing is known but its length."""
+    return -(-characters // _CHARACTERS_PER_TOKEN)
 
 
 class Transcript:
-    """Puts back the markers that a server's parser took out."""
+    """Puts back the markers that a server's parser took out, and keeps track of token counts."""
 
-    def __init__(self, family: Family, opened: bool | None) -> None:
-        """``opened`` says whether the prompt holds the opener, if that is known."""
+    def __init__(self, markers: Markers, opened: bool | None) -> None:
+        """``opened`` says whether the prompt ends with the opener. It is ``None`` if unknown."""
+        self.markers = markers
         self.text = ""
         self.field: str | None = None
         """The field in which the server sent the trace apart, if it did."""
-        self.opener, self.closer = family.markers
-        self._before, self._after = _FRAMES.get(
-            family.markers, (f"{self.opener}\n", f"\n{self.closer}\n\n")
-        )
-        self._opened, self._cutoff = opened, family.cutoff
-        self._closer_at: int | None = None
-        self._apart = False
+        self.closer_at: int | None = None
+        self._opened = opened
+        self._receiving_apart = False
+        self._opening = re.compile(rf"\s*(?:{re.escape(markers.opener)}\s*)?")
+        self._before_closer = markers.closing.partition(markers.closer)[0].strip()
+        self._marker_length = max(len(markers.opening), len(markers.closing))
+        self._counts = [Position(0, 0)]
+        self._uncounted_pieces = 0
+
+    @classmethod
+    def of(cls, reply: Reply, markers: Markers | None = None, opened: bool | None = None) -> Self:
+        """Return the transcript of a stored reply. What is not given is read from the reply."""
+        if markers is None:
+            text = reply.text or ""
+            closed = [found for found in markers_in(text) if found.closer in text]
+            markers = leading_markers(text) or (closed[0] if closed else THINK)
+        if reply.prompt_trace is TraceState.OPEN:
+            opened = True
+        elif opened is None:
+            parts = split(reply)
+            opened = None if parts.trace or parts.ending is Ending.INSIDE else False
+        transcript = cls(markers, opened)
+        transcript.add_reply(reply)
+        if reply.tokens:
+            if transcript.closed and reply.reasoning_tokens:
+                transcript.note_count(transcript.final_start, reply.reasoning_tokens)
+            transcript.note_count(len(transcript.text), reply.tokens)
+        return transcript
 
     def add(self, field: str, piece: str) -> None:
+        """Add a piece of the reply, as it came in a field of the server's message."""
         if field != CONTENT:
             if not self.text and not self._opened:
-                self.text = self._before.rstrip("\n") if piece.startswith("\n") else self._before
-            self.field, self._apart = field, self._closer_at is None
-        elif self._apart:
-            self._close()
+                opening = self.markers.opening
+                self.text = opening.rstrip("\n") if piece.startswith("\n") else opening
+            self.field, self._receiving_apart = field, self.closer_at is None
+        elif self._receiving_apart:
+            self.close()
             piece = piece.lstrip("\n")
-        self.text += piece
-        if self._closer_at is None:
-            start = max(0, len(self.text) - len(piece) - len(self.closer))
-            self._closer_at = at if (at := self.text.find(self.closer, start)) >= 0 else None
+        # CPython appends in place only to a string that has a single reference.
+        text, self.text = self.text, ""
+        text += piece
+        self.text = text
+        self._uncounted_pieces += 1
+        if self.closer_at is None:
+            closer = self.markers.closer
+            if (at := text.find(closer, max(0, len(text) - len(piece) - len(closer)))) >= 0:
+                self.closer_at, self._receiving_apart = at, False
 
     def add_reply(self, reply: Reply, field: str = "reasoning_content") -> None:
-        """``field`` is the server's name for a trace that came apart."""
+        """Add a whole reply. ``field`` is the server's name for a trace that came apart."""
         if reply.reasoning:
             self.add(field, reply.reasoning)
-        if reply.text and reply.text != reply.reasoning:  # some servers send a cut trace twice
+        if reply.text and reply.text != reply.reasoning:  # Some servers send a cut trace twice.
             self.add(CONTENT, reply.text)
-        self.pause()
+        self.end_request()
 
-    def pause(self) -> None:
-        """What follows comes from another request, which may not be parsed."""
-        self._apart = False
+    def end_request(self) -> None:
+        """Note that what follows comes from another request, which the server may not parse."""
+        self._receiving_apart = False
 
-    def cut(self, offset: int) -> None:
+    def cut(self, position: Position) -> None:
         """Go back to a place in the trace."""
-        self.text, self._closer_at, self._apart = self.text[:offset].rstrip("\ufffd"), None, False
+        # A cut between the tokens of one character leaves half of it.
+        self.text = self.text[: position.offset].rstrip("\ufffd")
+        self.closer_at, self._receiving_apart = None, False
+        self._counts = [count for count in self._counts if count.offset <= len(self.text)]
+        self.note_count(len(self.text), position.tokens)
 
-    def force(self) -> None:
-        """End the trace early, in the way of the model's makers."""
-        self.text += self._cutoff
-        self._close()
-
-    def answer(self, offset: int, answer: str | None) -> None:
-        """End the trace at a place in it, or at its closer, with a bare answer."""
-        if offset == self._closer_at:
-            self.text = self.text[:offset] + self._after[self._after.index(self.closer) :]
-        else:
-            self.cut(offset)
-            self._close()
-        self.text += f"\\boxed{{{answer}}}" if answer else ""
+    def close(self, last_words: str = "") -> None:
+        """End the trace as the model would."""
+        self.text += last_words
+        closing = self.markers.closing
+        self.text += closing.removeprefix("\n") if self.text.endswith("\n") else closing
+        self.closer_at, self._receiving_apart = self.text.rfind(self.markers.closer), False
 
     @property
     def closed(self) -> bool:
-        return self._closer_at is not None
-
-    @property
-    def trace_start(self) -> int:
-        """Where the trace's own words begin."""
-        starts = (self._before, self.opener, "")
-        return next(len(start) for start in starts if self.text.startswith(start))
+        return self.closer_at is not None
 
     @property
     def thinking(self) -> bool:
         """Whether the text ends inside its trace."""
-        if self._closer_at is not None:
+        if self.closer_at is not None:
             return False
-        return self._opened is not False or self.text[:64].lstrip().startswith(self.opener)
+        return self._opened is not False or self.text[:64].lstrip().startswith(self.markers.opener)
+
+    @property
+    def start(self) -> int:
+        """Where the trace's own words begin."""
+        opening = self._opening.match(self.text)
+        return opening.end() if opening else 0
+
+    @property
+    def end(self) -> int:
+        """Where the trace's own words end, or have got to. It is 0 if there is no trace."""
+        if self.closer_at is None:
+            return len(self.text) if self.thinking else 0
+        trace = self.text[: self.closer_at].rstrip()
+        return len(trace.removesuffix(self._before_closer).rstrip())
+
+    @property
+    def settled_end(self) -> int:
+        """The end of a growing trace, less its last characters, which may begin a marker."""
+        return max(0, len(self.text) - self._marker_length) if self.thinking else self.end
+
+    @property
+    def words(self) -> str:
+        """The model's thinking, without markers. It is the same however a server sent it."""
+        return self.text[self.start : self.end]
+
+    @property
+    def final_start(self) -> int:
+        """Where the text after the trace begins."""
+        if self.closer_at is None:
+            return self.end
+        after = self.markers.closing.partition(self.markers.closer)[2].strip()
+        start = self.closer_at + len(self.markers.closer)
+        return start + len(after) if self.text.startswith(after, start) else start
+
+    def note_count(self, offset: int, tokens: int) -> None:
+        """Record how many tokens the model generated before an offset."""
+        last, end = self._counts[-1], len(self.text)
+        if offset == end:
+            self._uncounted_pieces = 0
+        elif offset > last.offset:
+            self._uncounted_pieces = self._uncounted_pieces * (end - offset) // (end - last.offset)
+        self._counts = [count for count in self._counts if count.offset != offset]
+        insort(self._counts, Position(offset, tokens))
+
+    def last_count(self, offset: int) -> Position:
+        """Return the last place, up to an offset, whose tokens have been counted."""
+        return self._counts[bisect_right(self._counts, offset, key=lambda count: count.offset) - 1]
+
+    @property
+    def tokens(self) -> int:
+        """The tokens generated so far. Those after the last count are estimated."""
+        return self._estimated_end().tokens
+
+    def tokens_before(self, offset: int) -> int:
+        """Estimate the tokens before an offset from the nearest counts on either side."""
+        return _interpolate([*self._counts, self._estimated_end()], offset)
+
+    def offset_after(self, tokens: int) -> int:
+        """Estimate the offset that follows a number of tokens."""
+        counts = [*self._counts, self._estimated_end()]
+        return _interpolate(sorted((count.tokens, count.offset) for count in counts), tokens)
+
+    @property
+    def closer(self) -> str:
+        return self.markers.closer
+
+    @property
+    def trace_start(self) -> int:
+        starts = (self.markers.opening, self.markers.opener, "")
+        return next(len(start) for start in starts if self.text.startswith(start))
 
     @property
     def trace_end(self) -> int:
-        """Where the trace stops, or has got to; 0 if there is none."""
-        return len(self.text) if self.thinking else self._closer_at or 0
+        return len(self.text) if self.thinking else self.closer_at or 0
 
-    def _close(self) -> None:
-        self.text += self._after.removeprefix("\n") if self.text.endswith("\n") else self._after
-        self._closer_at, self._apart = self.text.rfind(self.closer), False
+    def _estimated_end(self) -> Position:
+        last = self._counts[-1]
+        by_length = estimate_tokens(len(self.text) - last.offset)
+        # Most servers stream one token a piece, which is a better count than the length gives.
+        one_a_piece = by_length <= 3 * self._uncounted_pieces and last.offset < len(self.text)
+        more = self._uncounted_pieces if one_a_piece else by_length
+        return Position(len(self.text), last.tokens + more)
+
+
+def _interpolate(known: list[Position] | list[tuple[int, int]], x: int) -> int:
+    after = bisect_right(known, x, key=lambda pair: pair[0])
+    if after == len(known):
+        return known[-1][1]
+    (x0, y0), (x1, y1) = known[max(0, after - 1)], known[after]
+    return y0 + round((y1 - y0) * (x - x0) / (x1 - x0)) if x1 > x0 else y0

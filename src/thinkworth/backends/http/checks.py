@@ -9,8 +9,9 @@ from thinkworth.backends.http.endpoint import Endpoint
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import Request, TooLongError
 from thinkworth.records import Reply, ThinkworthError
+from thinkworth.thinking.markers import Markers
 from thinkworth.thinking.modes import stated_effort
-from thinkworth.thinking.trace import Markers, split
+from thinkworth.thinking.trace import split
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from thinkworth.backends.http.discovery import Routes, Stated
 from thinkworth.backends.protocol import Request
 from thinkworth.records import Mode, ThinkworthError, TraceState
 from thinkworth.thinking.families import GENERIC
+from thinkworth.thinking.markers import THINK
 from thinkworth.thinking.modes import BUDGET, EFFORTS, ModeSettings, merged
 from thinkworth.thinking.steering import ANY_QUESTION, Opening, Steering, hinted
 from thinkworth.thinking.template import Message, Tokenizer
-from thinkworth.thinking.trace import THINK
 
 CHAT, COMPLETIONS, GENERATE = "/chat/completions", "/completions", "/api/generate"
 _PROMPTS_KEPT = 256
@@ -38,7 +38,9 @@ class Endpoint:
         self._server_renders = False
         self._rendered: dict[bytes, str] = {}
         family = steering.family
-        special = re.findall(r"<[^<>]+>|\[/?[A-Z]+\]", "".join(family.markers))
+        special = re.findall(
+            r"<[^<>]+>|\[/?[A-Z]+\]", family.markers.opener + family.markers.closer
+        )
         keeps = self.dialect.keeps_markers
         # An unknown family's markers may be special tokens too.
         unusual = family.markers != THINK or (
