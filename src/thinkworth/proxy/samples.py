@@ -50,6 +50,9 @@ class Upstream:
     ) -> Located | None:
         return await self.client.locate(request, text, counts, offsets)
 
+    async def count(self, request: Request, text: str) -> int | None:
+        return None
+
     async def describe(self, request: Request) -> Sent:
         return await self.client.describe(request)
 
