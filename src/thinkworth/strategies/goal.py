@@ -1,17 +1,28 @@
 """What ``tune`` and ``train`` are asked to promise."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 DEFAULT_LOSS, DEFAULT_CHANGED, DEFAULT_CONFIDENCE = 0.01, 0.02, 0.9
 
 
 class Goal(Struct, frozen=True):
-    """Every limit that is set must hold, with the given confidence, on problems like the run's."""
+    """Every limit that is set must hold, with the given confidence, on problems like the run's.
 
-    max_accuracy_loss: float | None = None
-    token_budget: float | None = None
-    confidence: float = DEFAULT_CONFIDENCE
-    max_changed: float | None = None
+    Args:
+        max_accuracy_loss: Lose at most this much accuracy against the baseline. With golds and no
+            other limit, the goal is 0.01, which is one point.
+        max_changed: Change at most this share of the baseline's answers. With no golds and no
+            other limit, the goal is 0.02.
+        token_budget: Stay within these mean tokens. Alone, it asks for the best accuracy there.
+        confidence: The probability with which the goal must hold; 0.9 by default.
+    """
+
+    max_accuracy_loss: Annotated[float, Meta(ge=0, le=1)] | None = None
+    max_changed: Annotated[float, Meta(ge=0, le=1)] | None = None
+    token_budget: Annotated[float, Meta(ge=1)] | None = None
+    confidence: Annotated[float, Meta(ge=0.5, le=0.9999)] = DEFAULT_CONFIDENCE
 
     def __str__(self) -> str:
         limits = []

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from thinkworth.analysis.pairs import Floats, Pairs
 from thinkworth.backends.local import weights
+from thinkworth.switcher.pairs import Floats, Pairs
 from thinkworth.switcher.predictor import Fit, folds
 from thinkworth.switcher.recipe import Recipe
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from thinkworth.analysis.pairs import Floats
 from thinkworth.files.storage import cache_dir
+from thinkworth.switcher.pairs import Floats
 
 BATCH = 16
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from thinkworth.analysis.pairs import Floats
+from thinkworth.switcher.pairs import Floats
 
 MAX_CHARACTERS = 4000
 """Longer texts are judged by their two ends, which bounds the time of a decision."""

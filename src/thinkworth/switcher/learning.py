@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from thinkworth.analysis.pairs import Pairs
+from thinkworth.switcher.pairs import Pairs
 
 Rows = NDArray[np.intp]
 

@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from thinkworth.analysis.pairs import Floats, Pairs
 from thinkworth.backends.protocol import require
 from thinkworth.switcher.encoders import Encoder
+from thinkworth.switcher.pairs import Floats, Pairs
 from thinkworth.switcher.predictor import WEIGHTS, Fit, folds
 from thinkworth.switcher.recipe import Recipe
 

@@ -22,6 +22,8 @@ class Origin(NamedTuple):
 class Pairs:
     """Two columns of the table of outcomes, with an entry for each problem."""
 
+    position: NDArray[np.intp]
+    """Each problem's place in the table."""
     task: NDArray[Any]
     text: NDArray[Any]
     short_accuracy: Floats

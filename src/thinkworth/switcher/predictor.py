@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from thinkworth.analysis.pairs import Floats, Pairs
 from thinkworth.records import fingerprint
+from thinkworth.switcher.pairs import Floats, Pairs
 
 WEIGHTS = "weights.safetensors"
 

@@ -8,15 +8,16 @@ as regressed, and the chance that short mode fails times the share of failures t
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from thinkworth.analysis.pairs import Floats, Pairs
 from thinkworth.switcher.encoders import Encoder
 from thinkworth.switcher.features import Vocabulary, analyse
+from thinkworth.switcher.pairs import Floats, Pairs
 from thinkworth.switcher.predictor import WEIGHTS, Fit, folds
+from thinkworth.switcher.regression import Features, best_shrinkage, regress
 
 TERMS = "terms.json"
 FOLDS = 5
@@ -55,9 +56,6 @@ class GainPerToken:
 
 
 def fit(pairs: Pairs, encoder: Encoder | None, seed: int) -> Fit:
-    from scipy import sparse
-    from sklearn.linear_model import Ridge, RidgeCV
-
     texts = list(pairs.text)
     terms, counts = zip(*map(analyse, texts), strict=True)
     vocabulary = Vocabulary.fit(terms)
@@ -68,26 +66,21 @@ def fit(pairs: Pairs, encoder: Encoder | None, seed: int) -> Fit:
     spread[spread < 1e-6] = np.inf
     arrays = {"idf": vocabulary.idf, "mean": dense.mean(0), "std": spread, "scale": weight**0.5}
 
-    columns, values = zip(*map(vocabulary.row, terms), strict=True)
-    starts = np.cumsum([0, *map(len, columns)])
-    shape = len(pairs), len(vocabulary.idf)
-    words = sparse.csr_matrix((np.concatenate(values), np.concatenate(columns), starts), shape)
-    features = sparse.hstack([words, _standard(dense, arrays)], format="csr")
+    features = Features(
+        [*map(vocabulary.row, terms)], len(vocabulary.idf), _standard(dense, arrays)
+    )
     logs = np.log1p([pairs.short_tokens, pairs.long_tokens]).T
     targets = np.c_[pairs.gain, 1 - pairs.short_accuracy, logs]
 
     some = np.random.default_rng(seed).permutation(len(pairs))[:_MAX_FOR_SHRINKAGE]
-    search = RidgeCV(np.logspace(-0.5, 3.5, 17), gcv_mode="eigen", alpha_per_target=True)
-    shrinkage = search.fit(features[some], targets[some]).alpha_
-
-    def regress(rows: Any) -> Any:
-        return Ridge(shrinkage, solver="sparse_cg").fit(features[rows], targets[rows])
+    shrinkage = best_shrinkage(features.of(some), targets[some], np.logspace(-0.5, 3.5, 17))
 
     fold, held_out = folds(pairs, FOLDS, seed), np.zeros_like(targets)
     for number in np.unique(fold):
-        held_out[fold == number] = regress(fold != number).predict(features[fold == number])
-    model = regress(slice(None))
-    arrays |= {"weights": model.coef_.T, "intercepts": model.intercept_}
+        others, own = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+        weights, intercepts = regress(features.of(others), targets[others], shrinkage)
+        held_out[own] = np.column_stack([*map(features.of(own).times, weights.T)]) + intercepts
+    arrays["weights"], arrays["intercepts"] = regress(features, targets, shrinkage)
     arrays["constants"] = _constants(pairs, held_out)
     predictor = GainPerToken(list(vocabulary.columns), arrays, encoder)
     scores = _score(held_out, arrays["constants"])
@@ -110,14 +103,14 @@ def _constants(pairs: Pairs, predicted: Floats) -> Floats:
     # A regression on logarithms gives a typical length. These factors make it the mean.
     means = np.array([pairs.short_tokens.mean(), pairs.long_tokens.mean()])
     factors = means / np.exp(predicted[:, 2:]).mean(0)
-    least_cost = max(0.1 * pairs.extra_tokens.mean(), 1)
-    return np.array([mended, *factors, least_cost])
+    min_cost = max(0.1 * pairs.extra_tokens.mean(), 1)
+    return np.array([mended, *factors, min_cost])
 
 
 def _score(predicted: Floats, constants: Floats) -> Floats:
     gain, failure, log_short, log_long = predicted.T
-    mended, short_factor, long_factor, least_cost = constants
+    mended, short_factor, long_factor, min_cost = constants
     cost = long_factor * np.exp(log_long) - short_factor * np.exp(log_short)
     expected_gain = (gain + mended * failure.clip(0.02, 1)) / 2
-    scores: Floats = 1000 * expected_gain / np.maximum(cost, least_cost)
+    scores: Floats = 1000 * expected_gain / np.maximum(cost, min_cost)
     return scores

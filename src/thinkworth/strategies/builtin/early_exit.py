@@ -115,11 +115,11 @@ class EarlyExit(Strategy, frozen=True):
 
     @classmethod
     def ladders(cls, run: RunFacts) -> list[Ladder]:
-        def tuned(confidence: float | None, budget: int | None) -> Self:
+        def tuned(confidence: float | None, budget: int | None) -> Strategy:
             """What ``tune`` saves also ends a loop, wherever the run lets that be measured."""
             return cls(confidence, budget, run.has_text, run.answer_only)
 
-        def plain(confidence: float | None, budget: int | None) -> Self:
+        def plain(confidence: float | None, budget: int | None) -> Strategy:
             return cls(confidence, budget, skip_write_up=run.answer_only)
 
         # On every model measured, a threshold saves the most for a given loss, so it takes most
@@ -129,8 +129,9 @@ class EarlyExit(Strategy, frozen=True):
         ladders = [
             Ladder("confidence", thresholds, weight=4, shown=shown),
             Ladder("budget", [plain(None, budget) for budget in run.budgets]),
-            Ladder("loop", [cls(loop=True, skip_write_up=run.answer_only)]),
         ]
+        if run.has_text:
+            ladders.append(Ladder("loop", [tuned(None, None)]))
         if run.answer_only:
             ladders.append(Ladder("skip_write_up", [cls(skip_write_up=True)]))
         for budget in run.budgets:

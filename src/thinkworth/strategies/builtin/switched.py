@@ -95,15 +95,18 @@ class Switched(Strategy, frozen=True):
 
         if run.pairs is None or not fitting.has_enough(run.pairs):
             return []
-        return [cls.ladder(fitting.fit(run.pairs))]
+        fit = fitting.fit(run.pairs)
+        return [cls.ladder(fit, cache(fit.switcher.score))]
 
     @classmethod
-    def ladder(cls, fit: "Fit") -> Ladder:
-        """Raise the threshold, from a few problems in short mode to all of them."""
+    def ladder(cls, fit: "Fit", score_others: Callable[[str], float]) -> Ladder:
+        """Raise the threshold, from a few problems in short mode to all of them.
+
+        The validation problems keep the scores that they got while they were held out.
+        """
         held_out = dict(zip(fit.validation.text, fit.scores.tolist(), strict=True))
 
-        @cache
         def score(problem: str) -> float:
-            return held_out[problem] if problem in held_out else fit.switcher.score(problem)
+            return held_out[problem] if problem in held_out else score_others(problem)
 
         return Ladder(cls.name, [cls(fit.switcher, value, score) for value in fit.thresholds()])

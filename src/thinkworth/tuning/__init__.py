@@ -1,0 +1,1 @@
+"""The table of outcomes, and its views: ``replay``, ``tune``, ``train`` and ``curve``."""
