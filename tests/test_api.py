@@ -129,7 +129,10 @@ def test_paths_may_be_strings(serve):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: thinkworth.run("demo", model="m", out="o", limit="many"), "limit= must be 1 or more"),
+        (
+            lambda: thinkworth.run("demo", model="m", out="o", limit="many"),
+            "limit= must be 1 or more",
+        ),
         (lambda: thinkworth.run("demo", model="m", out="o", thinking="deep"), "thinking"),
         (lambda: thinkworth.run("demo", model=None, out="o"), "model is required"),
         (lambda: thinkworth.run("demo", model="m", out=3), "out= cannot be"),

@@ -8,11 +8,16 @@ A stored reply, one line of ``replies.jsonl``:
 
 import math
 import re
+from collections.abc import Collection
 from contextvars import ContextVar
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+if TYPE_CHECKING:
+    from thinkworth.scorers.protocol import Scorer
 
 
 class ThinkworthError(ValueError):
@@ -122,7 +127,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
 
     id: str
     text: str
-    gold: Gold
+    gold: Gold | None = None
     subject: str | None = None
     level: str | None = None
     columns: dict[str, str] = {}
@@ -131,6 +136,11 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     """The whole conversation, where the problem is one. ``text`` is then its last user turn."""
     anonymous: bool = False
     """Its file gave it neither an id nor a text, so it may be the same problem as any other."""
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """The gold's alternatives. A problem with no gold has none."""
+        return self.gold.answers if self.gold else ()
 
     @property
     def fingerprint(self) -> str | None:
@@ -356,6 +366,9 @@ class Graded(Struct, frozen=True, array_like=True, gc=False):
     max_tokens: int | None = None
     forced: bool = False
     reused_tokens: int = 0
+    has_text: bool = True
+    looped: bool | None = None
+    """Whether the trace fell into repeating itself. It is ``None`` where there is no text."""
 
     def verdict(self, policy: Policy) -> Verdict:
         if policy is Policy.WHOLE:
@@ -383,12 +396,40 @@ class Series(Struct, frozen=True):
     problems: dict[str, Problem]
     samples: dict[str, list[Graded]]
     """By problem id, for the problems that have any."""
+    scorer: "Scorer"
     switched: bool = False
     """Each problem has the one mode that a switcher picked."""
     outgrown: int = 0
     """Replies that a lower cap cut, and that have yet to be continued."""
     gaps: dict[str, int] = {}
     """By problem id, how many of the missing samples are known to be its own."""
+
+    @property
+    def has_golds(self) -> bool:
+        """Whether the row can have an accuracy."""
+        return any(map(self.is_scored, self.samples or self.problems))
+
+    def is_scored(self, problem: str) -> bool:
+        """Whether a problem has a gold, or else only verdicts that came with its replies."""
+        if self.problems[problem].answers:
+            return True
+        samples = self.samples.get(problem)
+        return bool(samples) and all(sample.whole is None for sample in samples or ())
+
+    def subset(self, problems: Collection[str]) -> Self:
+        """Return the row of only these problems, with the missing samples that are known theirs."""
+        gaps = {name: self.gaps[name] for name in problems if name in self.gaps}
+        samples = {name: self.samples[name] for name in problems if name in self.samples}
+        return replace(self, samples=samples, gaps=gaps, missing=sum(gaps.values()))
+
+    def scored(self) -> Self:
+        """Return the row without the problems that have no gold."""
+        unscored = [name for name in self.samples if not self.is_scored(name)]
+        if not unscored:
+            return self
+        part = self.subset([name for name in self.problems if self.is_scored(name)])
+        unasked = self.missing - sum(self.gaps.values())
+        return replace(part, missing=part.missing + unasked)
 
     def all_samples(self) -> list[Graded]:
         return [sample for group in self.samples.values() for sample in group]

@@ -86,7 +86,7 @@ def _rates(checkpoints: Sequence[Checkpoint], task: str) -> list[list[float]] | 
     """For each checkpoint, its pass rates on the task's problems that all of them have."""
     if any(task not in one.by_task for one in checkpoints):
         return None
-    rows = [one.by_task[task] for one in checkpoints]
+    rows = [one.by_task[task].scored() for one in checkpoints]
     joins = [join(rows[0], row) for row in rows]
     names = [name for name in rows[0].samples if all(name in joined for joined in joins)]
     each = zip(rows, joins, strict=True)

@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from thinkworth.files.row import tidy, tidy_path
-from thinkworth.records import Problem, Series, ThinkworthError
+from thinkworth.records import Problem, Series, ThinkworthError, option
 
 
 def slices(series: Series, column: str) -> dict[str | None, Series]:
@@ -15,25 +13,21 @@ def slices(series: Series, column: str) -> dict[str | None, Series]:
     for name, problem in series.problems.items():
         if name in series.samples or name in series.gaps:
             groups[_value(problem, column)].append(name)
-
-    def part(names: list[str]) -> Series:
-        gaps = {name: series.gaps[name] for name in names if name in series.gaps}
-        samples = {name: series.samples[name] for name in names if name in series.samples}
-        return replace(series, samples=samples, gaps=gaps, missing=sum(gaps.values()))
-
-    return {value: part(groups[value]) for value in sorted(groups, key=_order)}
+    return {value: series.subset(groups[value]) for value in sorted(groups, key=_order)}
 
 
 def check_column(series: Sequence[Series], column: str) -> None:
     problems = [problem for one in series for problem in one.problems.values()]
     if all(_value(problem, column) is None for problem in problems):
         names = sorted({name for problem in problems for name in _columns(problem)})
-        offer = f"--by can be {', '.join(names[:40])}" if names else "they have no other columns"
+        offer = "they have no other columns"
+        if names:
+            offer = f"{option('by')} can be {', '.join(names[:40])}"
         raise ThinkworthError(f"the problems have no column {column!r}; {offer}")
 
 
 def _columns(problem: Problem) -> dict[str, str]:
-    """Older runs hold only the subject and the level."""
+    """The subject and the level go by those names, whatever their columns were called."""
     topics = {"subject": problem.subject, "level": problem.level}
     return problem.columns | {name: value for name, value in topics.items() if value}
 
@@ -44,6 +38,7 @@ def _value(problem: Problem, column: str) -> str | None:
 
 
 def _order(value: str | None) -> tuple[int, float, str]:
+    """Numbers come first, by their size, then text, and then no value."""
     if value is not None and value.removeprefix("-").replace(".", "", 1).isdecimal():
         return 0, float(value), value
-    return 1 + (value is None), 0, value or ""
+    return (2, 0, "") if value is None else (1, 0, value)

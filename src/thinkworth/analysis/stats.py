@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from statistics import fmean
 
 from thinkworth.records import Estimate
@@ -43,16 +44,44 @@ def paired(differences: Sequence[float], bound: float | None = None) -> Estimate
     For differences within ``±bound``, the spread of one and a half more problems at that bound is
     assumed. Without it, a few problems that happen to agree would make two runs surely equal.
     """
-    from scipy.special import stdtrit
-
     n = len(differences)
     if n < 2:
         return None
     mean = fmean(differences)
     spread = sum((difference - mean) ** 2 for difference in differences) + 1.5 * (bound or 0) ** 2
-    half = float(stdtrit(n - 1, 0.975)) * math.sqrt(spread / (n - 1) / n)
+    half = student_quantile(n - 1) * math.sqrt(spread / (n - 1) / n)
     limit = bound or math.inf
     return Estimate(mean, max(-limit, mean - half), min(limit, mean + half))
+
+
+@cache
+def student_quantile(degrees: int) -> float:
+    """The 97.5th percentile of Student's t distribution, for a two-sided 95% interval."""
+    if degrees > 1000:
+        # Here the Cornish-Fisher expansion is exact to twelve digits.
+        terms = (
+            (Z**3 + Z) / 4,
+            (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+            (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
+        )
+        return Z + sum(term / degrees**power for power, term in enumerate(terms, 1))
+    # With t = sqrt(degrees) * tan(angle), the angle's density is proportional to a power of its
+    # cosine, which has an exact integral. Newton's method finds where that reaches 95%.
+    angle = math.atan(Z / math.sqrt(degrees))
+    whole = _cosine_power_integral(degrees - 1, math.pi / 2)
+    for _ in range(8):
+        shortfall = 0.95 * whole - _cosine_power_integral(degrees - 1, angle)
+        angle += shortfall / math.cos(angle) ** (degrees - 1)
+    return math.sqrt(degrees) * math.tan(angle)
+
+
+def _cosine_power_integral(power: int, angle: float) -> float:
+    """Integrate ``cos(x) ** power`` from 0 to ``angle``, by the reduction formula."""
+    sine, cosine = math.sin(angle), math.cos(angle)
+    integral = sine if power % 2 else angle
+    for n in range(2 + power % 2, power + 1, 2):
+        integral = (cosine ** (n - 1) * sine + (n - 1) * integral) / n
+    return integral
 
 
 def pass_at(k: int, samples: int, correct: int) -> float:

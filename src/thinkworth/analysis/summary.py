@@ -18,9 +18,11 @@ class Result(Struct, kw_only=True):
     """The full spec, or ``average``."""
     mode: str
     policy: Policy | None = None
+    scorer: str | None = None
     problems: int
+    without_gold: int = 0
+    """How many of the problems have no gold. The accuracy and the outcomes leave them out."""
     samples: int
-    """Over all problems."""
     missing: int
     accuracy: float | None = None
     ci95: tuple[float, float] | None = None
@@ -30,19 +32,26 @@ class Result(Struct, kw_only=True):
     mean_thinking_tokens: float | None = None
     mean_answer_tokens: float | None = None
     truncated: float | None = None
+    looped: float | None = None
+    judged: float | None = None
+    """The share of the verdicts that are a judge's, if any are."""
     unfinished: float | None = None
     no_answer: float | None = None
     trace_only: float | None = None
     thought_share: float | None = None
-    """Of the replies that show it; in a switched run, of the problems sent to long mode."""
+    """The share of replies that hold a trace, among those that show whether they do."""
     median_tokens: float | None = None
     p95_tokens: float | None = None
     mean_tokens_correct: float | None = None
     mean_tokens_wrong: float | None = None
-    """These four are over samples. Wrong is all that earns 0."""
+    median_seconds: float | None = None
+    p95_seconds: float | None = None
+    """These six are taken over samples, and not by problem. Wrong is all that is not correct."""
     mean_prompt_tokens: float | None = None
+    mean_cached_tokens: float | None = None
+    """The part of the prompt tokens that the server's prefix cache held."""
     cost_per_problem: float | None = None
-    """Of asking once, in the currency of the price."""
+    """The cost of asking once, in the currency of the price."""
     cost_per_correct: float | None = None
     outcomes: dict[Outcome, int]
     k: int | None = None
@@ -56,64 +65,47 @@ class Result(Struct, kw_only=True):
     run: str | None = None
     label: str | None = None
     step: int | None = None
-    """These two are the run's."""
+    """The label and the step of the run."""
     by: dict[str, str | None] | None = None
     """In a slice, the column and its value."""
 
 
 _MEANS = (
-    *("mean_tokens", "mean_thinking_tokens", "mean_answer_tokens", "truncated", "unfinished"),
-    *("no_answer", "trace_only", "thought_share", "pass_at_k", "maj_at_k"),
-    *("mean_tokens_correct", "mean_tokens_wrong", "mean_prompt_tokens", "cost_per_problem"),
+    *("mean_tokens", "mean_thinking_tokens", "mean_answer_tokens", "mean_prompt_tokens"),
+    *("mean_cached_tokens", "cost_per_problem", "truncated", "looped", "unfinished", "no_answer"),
+    "thought_share",
+)
+_MEANS_THAT_NEED_GOLDS = (
+    "trace_only",
+    "pass_at_k",
+    "maj_at_k",
+    "mean_tokens_correct",
+    "mean_tokens_wrong",
 )
 
 
 def summarize(series: Series, price: Price | None = None) -> Result:
-    policy, problems = series.policy, list(series.samples.values())
-    verdicts = [[sample.verdict(policy) for sample in samples] for samples in problems]
-    outcomes = Counter(verdict.outcome for group in verdicts for verdict in group)
+    scored, samples = series.scored(), series.all_samples()
+    outcomes = Counter(sample.verdict(series.policy).outcome for sample in scored.all_samples())
     row = Result(
         model=series.model,
         task=series.spec,
         mode=series.mode,
-        policy=policy,
-        problems=len(problems),
-        samples=outcomes.total(),
+        policy=series.policy,
+        scorer=series.scorer.name,
+        problems=len(series.samples),
+        without_gold=len(series.samples) - len(scored.samples),
+        samples=len(samples),
         missing=series.missing,
         outcomes={outcome: outcomes[outcome] for outcome in Outcome},
     )
-    row.accuracy_bounds = accuracy_bounds(series) if series.missing else None
-    if not problems:
-        return row
-    right = [sum(verdict.correct for verdict in group) for group in verdicts]
-    estimate = stats.accuracy([c / len(group) for c, group in zip(right, verdicts, strict=True)])
-    row.accuracy, row.ci95 = estimate.value, (estimate.low, estimate.high)
-
-    row.mean_tokens = _by_problem(problems, lambda sample: sample.tokens)
-    everything = series.all_samples()
-    if row.mean_tokens is not None and None not in map(_thinking_tokens, everything):
-        row.mean_thinking_tokens = _by_problem(problems, _thinking_tokens)
-        row.mean_answer_tokens = row.mean_tokens - (row.mean_thinking_tokens or 0)
-    row.truncated = mean_known(sample.cut for sample in everything)
-    row.trace_only = mean_known(sample.trace_only(policy) for sample in everything)
-    if series.switched:
-        row.thought_share = fmean(samples[0].key.mode == Mode.LONG for samples in problems)
-    else:
-        row.thought_share = _by_problem(problems, lambda sample: sample.thought)
-    _add_costs(row, series, price)
-
-    row.k = max(map(len, problems))
-    row.pass_at_k = fmean(count > 0 for count in right)
-    tallies = Counter(zip(map(len, verdicts), right, strict=True))
-    row.pass_at = {
-        k: sum(stats.pass_at(min(k, n), n, c) * times for (n, c), times in tallies.items())
-        / len(problems)
-        for k in sorted({row.k, *(2**power for power in range(row.k.bit_length()))})
-    }
-    if any(sample.whole for sample in everything):  # the source's bare verdicts tell none of this
-        row.unfinished = outcomes[Outcome.UNFINISHED] / row.samples
-        row.no_answer = outcomes[Outcome.NO_ANSWER] / row.samples
-        row.maj_at_k = fmean(map(majority, verdicts))
+    if scored.missing and series.has_golds:
+        row.accuracy_bounds = accuracy_bounds(scored)
+    if scored.samples:
+        _add_scores(row, scored)
+    if samples:
+        _add_endings(row, series)
+        _add_costs(row, series, price)
     return row
 
 
@@ -122,7 +114,7 @@ def rate_bounds(series: Series) -> dict[str, tuple[float, float]]:
     bounds = {}
     for name in {**series.samples, **series.gaps}:
         stored, lost = series.samples.get(name, ()), series.gaps.get(name, 0)
-        right = sum(sample.verdict(series.policy).correct for sample in stored)
+        right = sum(sample.verdict(series.policy).score for sample in stored)
         bounds[name] = right / (len(stored) + lost), (right + lost) / (len(stored) + lost)
     return bounds
 
@@ -147,25 +139,76 @@ def mean_known(values: Iterable[float | None]) -> float | None:
     return sum(known) / len(known) if known else None
 
 
+def _add_scores(row: Result, series: Series) -> None:
+    policy, samples = series.policy, series.all_samples()
+    verdicts = [[sample.verdict(policy) for sample in group] for group in series.samples.values()]
+    estimate = stats.accuracy([sum(one.score for one in group) / len(group) for group in verdicts])
+    row.accuracy, row.ci95 = estimate.value, (estimate.low, estimate.high)
+    row.trace_only = mean_known(sample.trace_only(policy) for sample in samples)
+    if judged := sum(verdict.judged for group in verdicts for verdict in group):
+        row.judged = judged / len(samples)
+    row.mean_tokens_correct = mean_known(s.tokens for s in samples if s.verdict(policy).correct)
+    row.mean_tokens_wrong = mean_known(s.tokens for s in samples if not s.verdict(policy).correct)
+
+    # Problems with the same numbers of samples and of right ones have the same pass@k.
+    tallies = Counter((len(group), sum(one.correct for one in group)) for group in verdicts)
+    row.k = max(map(len, verdicts))
+    row.pass_at_k = sum(times for (_, right), times in tallies.items() if right) / len(verdicts)
+    row.pass_at = {
+        k: sum(stats.pass_at(min(k, n), n, right) * times for (n, right), times in tallies.items())
+        / len(verdicts)
+        for k in sorted({row.k, *(2**power for power in range(row.k.bit_length()))})
+    }
+    if any(sample.whole for sample in samples):  # A source's bare verdicts hold no answers.
+        row.maj_at_k = fmean(majority(group, series.scorer) for group in verdicts)
+
+
+def _add_endings(row: Result, series: Series) -> None:
+    samples = series.all_samples()
+    row.truncated = mean_known(sample.cut for sample in samples)
+    row.looped = mean_known(sample.looped for sample in samples)
+    if series.switched:
+        row.thought_share = _by_problem(series, lambda sample: sample.key.mode == Mode.LONG)
+    else:
+        row.thought_share = _by_problem(series, lambda sample: sample.thought)
+    if any(sample.whole for sample in samples):  # A source's bare verdicts do not tell.
+        outcomes = Counter(sample.verdict(series.policy).outcome for sample in samples)
+        row.unfinished = outcomes[Outcome.UNFINISHED] / len(samples)
+        row.no_answer = outcomes[Outcome.NO_ANSWER] / len(samples)
+
+
 def _add_costs(row: Result, series: Series, price: Price | None) -> None:
     samples = series.all_samples()
-    if lengths := sorted(sample.tokens for sample in samples if sample.tokens is not None):
-        cuts = quantiles(lengths * 2 if len(lengths) == 1 else lengths, n=20, method="inclusive")
-        row.median_tokens, row.p95_tokens = cuts[9], cuts[18]
-    row.mean_tokens_correct, row.mean_tokens_wrong = (
-        mean_known(s.tokens for s in samples if s.verdict(series.policy).correct is right)
-        for right in (True, False)
-    )
-    row.mean_prompt_tokens = _by_problem([*series.samples.values()], lambda s: s.prompt_tokens)
+    row.mean_tokens = _by_problem(series, lambda sample: sample.tokens)
+    if row.mean_tokens is not None and None not in map(_thinking_tokens, samples):
+        row.mean_thinking_tokens = _by_problem(series, _thinking_tokens)
+        row.mean_answer_tokens = row.mean_tokens - (row.mean_thinking_tokens or 0)
+    row.median_tokens, row.p95_tokens = _median_and_p95(sample.tokens for sample in samples)
+    # A reply that began from a stored trace took less time than a user would wait for it.
+    if not any(sample.reused_tokens for sample in samples):
+        row.median_seconds, row.p95_seconds = _median_and_p95(sample.seconds for sample in samples)
+    row.mean_prompt_tokens = _by_problem(series, lambda sample: sample.prompt_tokens)
+    if any(sample.cached_tokens is not None for sample in samples):
+        row.mean_cached_tokens = _by_problem(series, _cached_tokens)
     if price and row.mean_tokens is not None:
-        spent = (row.mean_prompt_tokens or 0) * price.prompt + row.mean_tokens * price.generated
-        row.cost_per_problem = spent / 1e6
+        row.cost_per_problem = price.cost(
+            row.mean_prompt_tokens or 0, row.mean_tokens, row.mean_cached_tokens or 0
+        )
         row.cost_per_correct = _cost_per_correct(row)
 
 
 def _cost_per_correct(row: Result) -> float | None:
-    known = row.cost_per_problem is not None and row.accuracy
-    return (row.cost_per_problem or 0) / (row.accuracy or 1) if known else None
+    if row.cost_per_problem is None or not row.accuracy:
+        return None
+    return row.cost_per_problem / row.accuracy
+
+
+def _median_and_p95(values: Iterable[float | None]) -> tuple[float | None, float | None]:
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return (float(known[0]), float(known[0])) if known else (None, None)
+    twentieths = quantiles(known, n=20, method="inclusive")
+    return twentieths[9], twentieths[18]
 
 
 def _average(rows: list[Result]) -> Result:
@@ -175,7 +218,9 @@ def _average(rows: list[Result]) -> Result:
         task="average",
         mode=first.mode,
         policy=first.policy if len({row.policy for row in rows}) == 1 else None,
+        scorer=first.scorer,
         problems=sum(row.problems for row in rows),
+        without_gold=sum(row.without_gold for row in rows),
         samples=sum(row.samples for row in rows),
         missing=sum(row.missing for row in rows),
         outcomes={outcome: sum(row.outcomes[outcome] for row in rows) for outcome in Outcome},
@@ -183,19 +228,28 @@ def _average(rows: list[Result]) -> Result:
         label=first.label,
         step=first.step,
     )
-    if average.missing:
-        ends = [row.accuracy_bounds or (row.accuracy or 0,) * 2 for row in rows]
-        average.accuracy_bounds = fmean(e[0] for e in ends), fmean(e[1] for e in ends)
-    scored = [row for row in rows if row.samples]
-    average.tasks = [row.task for row in scored]
+    present = [row for row in rows if row.samples]
+    scored = [row for row in present if row.ci95]
+    average.tasks = [row.task for row in present]
+    if any(row.accuracy_bounds for row in rows):
+        bounds = [
+            row.accuracy_bounds or (row.accuracy or 0, row.accuracy or 0)
+            for row in rows
+            if row.accuracy_bounds or row.ci95
+        ]
+        average.accuracy_bounds = fmean(low for low, _ in bounds), fmean(high for _, high in bounds)
+    for names, covered in ((_MEANS, present), (_MEANS_THAT_NEED_GOLDS, scored)):
+        for name in names:
+            values = [getattr(row, name) for row in covered]
+            setattr(average, name, fmean(values) if values and None not in values else None)
     if not scored:
         return average
     estimate = stats.average([Estimate(row.accuracy or 0, *row.ci95) for row in scored if row.ci95])
     average.accuracy, average.ci95 = estimate.value, (estimate.low, estimate.high)
-    for name in _MEANS:
-        values = [getattr(row, name) for row in scored]
-        setattr(average, name, None if None in values else fmean(values))
-    average.cost_per_correct = _cost_per_correct(average)
+    if any(row.judged for row in scored):
+        average.judged = fmean(row.judged or 0 for row in scored)
+    if len(scored) == len(present):
+        average.cost_per_correct = _cost_per_correct(average)
     if len({row.k for row in scored}) == 1:
         average.k = scored[0].k
     else:
@@ -209,7 +263,13 @@ def _thinking_tokens(sample: Graded) -> int | None:
     return sample.reasoning_tokens
 
 
-def _by_problem(
-    problems: list[list[Graded]], measure: Callable[[Graded], float | None]
-) -> float | None:
-    return mean_known(mean_known(map(measure, samples)) for samples in problems)
+def _cached_tokens(sample: Graded) -> int | None:
+    """A prompt of which the server reported no cached tokens pays in full."""
+    if sample.prompt_tokens is None:
+        return None
+    return min(sample.cached_tokens or 0, sample.prompt_tokens)
+
+
+def _by_problem(series: Series, measure: Callable[[Graded], float | None]) -> float | None:
+    """Average within each problem first, so that every problem weighs the same."""
+    return mean_known(mean_known(map(measure, samples)) for samples in series.samples.values())

@@ -31,6 +31,13 @@ class Parser:
     """Whether the flag may be given several times."""
 
 
+@dataclass(frozen=True)
+class Help:
+    """The help of an option that several commands share, in place of a line in each docstring."""
+
+    text: str
+
+
 def convert(parameter: Parameter, value: Any) -> Any:
     """Convert a value to a parameter's type, or raise an error that names the option."""
     kind = parameter.annotation
@@ -138,14 +145,22 @@ def parse_json_object(name: str, given: Any) -> dict[str, Any]:
 def _name_or_object(given: Any) -> Any:
     if isinstance(given, str | os.PathLike | Enum):
         return plain(given)
-    if not (callable(given) or hasattr(given, "score")):
-        raise ArgumentError(f"{given!r:.60} is not a name, a path, a strategy or a scorer")
+    if isinstance(given, int | float | bytes | Iterable) and not callable(given):
+        raise ArgumentError(f"{given!r:.60} is not a name, a path or a strategy")
     return given
 
 
 def _names_or_objects(given: Any) -> tuple[Any, ...]:
     is_many = isinstance(given, Iterable) and not (isinstance(given, str) or callable(given))
     return tuple(map(_name_or_object, given if is_many else [given]))
+
+
+def _parse_scorer(given: Any) -> Any:
+    """Load it once here, so that a mistyped name fails before any work is done."""
+    from thinkworth.scorers.load import load_scorer
+
+    load_scorer(given)
+    return given
 
 
 def _parse_label(given: Any) -> str:
@@ -163,5 +178,10 @@ Columns = Annotated[Mapping[str, str], Parser(_parse_columns, repeats=True)]
 PriceOption = Annotated[Price, Parser(Price.parse)]
 
 NameOrObject = Annotated[Any, Parser(_name_or_object)]
-"""A strategy or a scorer: its name, or its folder as text, or in Python the thing itself."""
+"""A strategy: its spelling or its folder, or in Python the thing itself."""
+ScorerOption = Annotated[
+    Any,
+    Parser(_parse_scorer),
+    Help("maths, judge, or module:name for your own. By default, the one that the run records."),
+]
 NamesOrObjects = Annotated[tuple[Any, ...], Parser(_names_or_objects, repeats=True)]

@@ -30,9 +30,9 @@ from thinkworth.commands.command import Group, command
 from thinkworth.commands.progress import ProgressDisplay
 from thinkworth.commands.report import ReportResult, print_report, report_of_run
 from thinkworth.records import IncompleteError, Mode, ThinkworthError, option
-from thinkworth.runs import manifest
 from thinkworth.runs.folder import MANIFEST
 from thinkworth.runs.generate import generate
+from thinkworth.runs.manifest import read_manifest
 from thinkworth.runs.plan import Plan, Router, Solver
 from thinkworth.tasks.load import Loader
 from thinkworth.tasks.problems import Dataset, problems_of
@@ -323,8 +323,8 @@ def _without_none(values: dict[str, Any]) -> dict[str, Any]:
 
 def _spacing_of_run(folder: Path) -> Spacing:
     """A run goes on being probed as it was."""
-    path = folder / MANIFEST
-    return (path.is_file() and manifest.decode(path.read_bytes(), str(path)).spacing) or Spacing()
+    manifest = read_manifest(folder)
+    return (manifest and manifest.spacing) or Spacing()
 
 
 def _solver(

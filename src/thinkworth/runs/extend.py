@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from thinkworth.files.cells import with_backslashes
-from thinkworth.grading.golds import gold_answers
-from thinkworth.records import Gold, Problem, ThinkworthError
+from thinkworth.records import Problem, ThinkworthError, option
 from thinkworth.runs.manifest import Entry, Generation, TaskRecord
 from thinkworth.runs.plan import Plan
 from thinkworth.runs.writer import Writer
@@ -15,21 +14,30 @@ from thinkworth.tasks.spec import Spec, with_cap_of
 def add_tasks(writer: Writer, plan: Plan) -> None:
     manifest = writer.manifest
     if manifest.sources:
-        raise ThinkworthError(f"{writer.path} holds imported replies: use another --out")
+        raise ThinkworthError(f"{writer.path} holds imported replies: use another {option('out')}")
     manifest.set_name(plan.label, plan.step)
+    if plan.spacing:
+        if manifest.probe_cue not in (None, writer.scorer.probe_cue):
+            raise _refusal(writer, f"its probes have the cue {manifest.probe_cue!r}")
+        manifest.probe_cue = writer.scorer.probe_cue
     for spec, dataset in plan.tasks:
         record = TaskRecord(dataset.checksum, spec.max_tokens, dataset.screened)
         record.shuffle_seed = dataset.shuffle_seed
         if old := manifest.tasks.get(spec.task):
             record.first_max_tokens = old.first_max_tokens
+            record.repaired_backslashes = old.repaired_backslashes
             if old.max_tokens != spec.max_tokens:
                 _raise_cap(writer, plan, spec, old.max_tokens or 0)
                 record.first_max_tokens = old.first_max_tokens or old.max_tokens
         stored = writer.problems.setdefault(spec.task, {})
-        if change := _data_change(stored, dataset):
+        if change := _data_change(stored, dataset, record):
             raise _refusal(writer, f"the data of {spec.task} has changed ({change})")
         wanted = {problem.id: problem for problem in dataset.problems[: plan.limit]}
-        stored |= wanted
+        for problem in dataset.problems:
+            if known := stored.get(problem.id):
+                # A gold that was added to the run survives a resume from a file without it.
+                stored[problem.id] = replace(problem, gold=problem.gold or known.gold)
+        stored |= {name: problem for name, problem in wanted.items() if name not in stored}
         manifest.tasks[spec.task] = record
         for mode in plan.rows:
             _add_row(writer, plan.model, spec, mode, set(wanted))
@@ -55,7 +63,9 @@ def _raise_cap(writer: Writer, plan: Plan, spec: Spec, old: int) -> None:
     if writer.manifest.generation and writer.manifest.generation.strategies:
         raise _refusal(writer, f"{difference}, and a strategy's replies cannot be continued")
     if not spec.sets_cap:
-        raise _refusal(writer, f"{difference} (pass --max-tokens, to keep the cap or to raise it)")
+        raise _refusal(
+            writer, f"{difference} (pass {option('max_tokens')}, to keep the cap or to raise it)"
+        )
     rows: dict[tuple[str, str], Entry] = {}
     for entry in writer.manifest.entries:
         if entry.task == spec.task:
@@ -85,28 +95,22 @@ def _add_row(writer: Writer, model: str, spec: Spec, mode: str, wanted: set[str]
     entry.suite = spec.suite or entry.suite
 
 
-def _data_change(stored: dict[str, Problem], dataset: Dataset) -> str | None:
-    """New problems may follow the stored ones, which must stay as they were."""
+def _data_change(stored: dict[str, Problem], dataset: Dataset, record: TaskRecord) -> str | None:
+    """New problems may follow the stored ones, which may gain a gold but must not change."""
     now = {problem.id: problem for problem in dataset.problems}
-    for name, problem in stored.items():
-        if name not in now:
+    for name, old in stored.items():
+        if not (new := now.get(name)):
             return f"problem {name} is gone"
-        # Thinkworth 0.1 repaired lone backslashes in problems, as it still does in golds.
-        if problem.text not in (now[name].text, with_backslashes(now[name].text)):
+        is_repaired = record.repaired_backslashes and old.text == with_backslashes(new.text)
+        if (old.text != new.text and not is_repaired) or old.messages != new.messages:
             return f"problem {name} has another text"
-        if now[name].gold != problem.gold and not _is_reread(problem.gold, now[name].gold):
+        # The options are in the text, and older runs do not list them in the gold.
+        if old.gold and new.gold and replace(old.gold, options=new.gold.options) != new.gold:
             return f"problem {name} has another answer"
     return None
 
 
-def _is_reread(old: Gold, new: Gold) -> bool:
-    """Thinkworth 0.1 left some golds in their box, and took only the last of several boxes."""
-    if gold_answers(old.answers) == new.answers != old.answers:
-        return True
-    return len(old.answers) == 1 and new.answers[0].endswith(f", {old.answers[0]}")
-
-
 def _refusal(writer: Writer, difference: str) -> ThinkworthError:
     return ThinkworthError(
-        f"this differs from the run in {writer.path}: {difference}. Use another --out"
+        f"this differs from the run in {writer.path}: {difference}. Use another {option('out')}"
     )

@@ -16,13 +16,30 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from thinkworth.records import Graded, Key, Policy, Problem, Reply, Series, ThinkworthError, choice
-from thinkworth.runs import journal, manifest, verdicts
-from thinkworth.runs.manifest import Entry, Manifest
+from thinkworth import migrations
+from thinkworth.measurement import Measurement
+from thinkworth.records import (
+    Graded,
+    Key,
+    Notice,
+    Policy,
+    Problem,
+    Reply,
+    Series,
+    ThinkworthError,
+    choice,
+    option,
+)
+from thinkworth.runs import journal, verdicts
+from thinkworth.runs.judgements import scorer_for
+from thinkworth.runs.manifest import Entry, Manifest, read_manifest
+from thinkworth.scorers.load import GivenScorer
+from thinkworth.scorers.protocol import Scorer
 
-MANIFEST, PROBLEMS, REPLIES = "manifest.json", "problems.jsonl", "replies.jsonl"
-FAILURES = "failures.jsonl"
+PROBLEMS, REPLIES, FAILURES = "problems.jsonl", "replies.jsonl", "failures.jsonl"
+MANIFEST = "manifest.json"
 
 
 class TaskProblem(Struct):
@@ -36,26 +53,55 @@ class Failure(Struct):
 
 
 class Run:
-    def __init__(self, path: Path | str, thinking: str | None = None) -> None:
-        """``thinking`` names a policy to score every row by, in place of its own."""
+    def __init__(
+        self, path: Path | str, thinking: str | None = None, scorer: GivenScorer | None = None
+    ) -> None:
+        """``thinking`` and ``scorer`` replace the run's own policies and scorer, if given."""
         self.path = Path(path)
         self._policy = None if thinking is None else choice(Policy, thinking, "thinking")
+        self._given_scorer = scorer
         journal.undo_if_abandoned(self.path)
-        if not (self.path / MANIFEST).is_file():
+        if not (manifest := read_manifest(self.path)):
             raise ThinkworthError(
                 f"{self.path} is not a run folder; `thinkworth run` and `thinkworth score` make one"
             )
-        self.manifest: Manifest = manifest.decode(self._read(MANIFEST), str(self.path / MANIFEST))
-        self.problems: dict[str, dict[str, Problem]] = {}
-        try:
-            for line in msgspec.json.Decoder(TaskProblem).decode_lines(self._read(PROBLEMS)):
-                self.problems.setdefault(line.task, {})[line.problem.id] = line.problem
-        except msgspec.DecodeError as error:
-            raise ThinkworthError(f"{self.path / PROBLEMS} is damaged: {error}") from None
+        self.manifest: Manifest = manifest
+        self.problems = self._read_problems()
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return scorer_for(self.path, self.manifest.scorer, self._given_scorer)
 
     @cached_property
     def verdicts(self) -> verdicts.Verdicts:
-        return verdicts.load(self.path / REPLIES, verdicts.golds_of(self.problems))
+        return verdicts.load(self.path / REPLIES, self.problems, self.scorer)
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(entry.model for entry in self.manifest.entries))
+
+    @cached_property
+    def notices(self) -> list[Notice]:
+        """The caveats about the folder as a whole, including those of its imported files."""
+        found = [*self.manifest.notices]
+        found += (notice for source in self.manifest.sources for notice in source.notices)
+        found += verdicts.damage_notices(self.path / REPLIES, self.verdicts)
+        return [replace(notice, run=str(self.path)) for notice in found]
+
+    def measurement(self, model: str) -> Measurement:
+        """Return how this run measured one of its models."""
+        manifest = self.manifest
+        entries = [entry for entry in manifest.entries if entry.model == model]
+        caps = {manifest.tasks[entry.task].max_tokens for entry in entries}
+        return replace(
+            manifest.generation.measurement if manifest.generation else Measurement(model),
+            step=manifest.step,
+            max_tokens=tuple(sorted(filter(None, caps))),
+            policies=tuple(sorted({self._policy or entry.policy for entry in entries})),
+            scorer=self.scorer.name,
+            cue=manifest.probe_cue,
+            spacing=manifest.spacing,
+        )
 
     @cached_property
     def series(self) -> list[Series]:
@@ -117,16 +163,29 @@ class Run:
             missing=missing,
             gaps=self._gaps(entry, samples) if missing else {},
             problems=problems,
-            switched=entry.is_switched,
+            scorer=self.scorer,
+            switched=entry.switched,
             outgrown=sum(task.is_outgrown(one) for group in samples.values() for one in group),
             samples={name: group for name, group in samples.items() if group},
         )
 
-    def _read(self, name: str) -> bytes:
+    def _read_problems(self) -> verdicts.Problems:
+        path, manifest = self.path / PROBLEMS, self.manifest
         try:
-            return (self.path / name).read_bytes()
+            lines = msgspec.json.Decoder(TaskProblem).decode_lines(path.read_bytes())
         except OSError as error:
-            raise ThinkworthError(f"cannot read {self.path / name}: {error.strerror}") from None
+            raise ThinkworthError(f"cannot read {path}: {error.strerror}") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise ThinkworthError(f"{path} is damaged: {error}") from None
+        problems: verdicts.Problems = {}
+        for line in lines:
+            problem = line.problem
+            if manifest.format_version < migrations.RUN_FORMAT:
+                problem = migrations.run_problem(
+                    problem, manifest.thinkworth_version, imported=bool(manifest.sources)
+                )
+            problems.setdefault(line.task, {})[problem.id] = problem
+        return problems
 
 
 def read_failures(folder: Path) -> dict[Key, str]:
@@ -154,15 +213,15 @@ def one_model(series: Sequence[Series], model: str | None) -> list[Series]:
         raise ThinkworthError("the run is empty")
     if model is None and len(models) > 1:
         raise ThinkworthError(
-            f"there are several models; pick one with --model: {', '.join(models)}"
+            f"there are several models; pick one with {option('model')}: {', '.join(models)}"
         )
     if model is not None and model not in models:
-        raise ThinkworthError(f"no model {model!r}; --model can be {', '.join(models)}")
+        raise ThinkworthError(f"no model {model!r}; {option('model')} can be {', '.join(models)}")
     return [one for one in series if model in (None, one.model)]
 
 
 def one_mode(series: Sequence[Series], mode: str) -> list[Series]:
     modes = dict.fromkeys(one.mode for one in series)
     if mode not in modes:
-        raise ThinkworthError(f"no mode {mode!r}; --mode can be {', '.join(modes)}")
+        raise ThinkworthError(f"no mode {mode!r}; {option('mode')} can be {', '.join(modes)}")
     return [one for one in series if one.mode == mode]

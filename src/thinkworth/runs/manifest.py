@@ -1,61 +1,72 @@
 """``manifest.json``: what a run is, and which of that may never change."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Self
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from thinkworth import migrations
 from thinkworth.backends.keys import without_keys
-from thinkworth.backends.protocol import checkpoint_change
-from thinkworth.records import Graded, Key, Mode, Notice, Policy, ThinkworthError
+from thinkworth.measurement import Measurement, changed_fields
+from thinkworth.migrations import RUN_FORMAT
+from thinkworth.records import Graded, Key, Mode, Notice, Policy, ThinkworthError, option
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.probing import Spacing
 from thinkworth.version import __version__
 
-FORMAT = 2
-"""The newest. A run keeps format 1, which thinkworth 0.1 reads, until it holds what 1 cannot."""
+MANIFEST = "manifest.json"
+FORMAT = RUN_FORMAT
 SWITCHED = "switched"
 
 
-class Generation(Struct):
-    """How a run's replies are asked for. Replies asked for in two ways must not be mixed."""
+class Generation(Struct, kw_only=True):
+    """How a run's replies are asked for. Replies that were asked for in two ways must not mix."""
 
     model: str
     family: str
     seed: int
+    seeded: bool = True
     extra_body: dict[str, Any]
-    switcher: dict[str, Any] | None
     modes: dict[str, ModeSettings]
     checkpoint: dict[str, str]
-    refused_fields: list[str] = []
-    """Fields that a server did not accept, so that its own defaults applied."""
-    seeded: bool = True
+    switcher: dict[str, Any] | None = None
     strategies: dict[str, dict[str, Any]] = {}
-    """Those that were run live, by the name of their rows."""
+    """What identifies each strategy that was run live, by the name of its rows."""
+    refused_fields: list[str] = []
+    """The fields that a server did not accept, so that its own defaults applied."""
     sent: dict[str, list[dict[str, Any]]] = {}
     """For each mode, the requests that gave its replies, without what differs between samples."""
 
     def __post_init__(self) -> None:
         self.extra_body = without_keys(self.extra_body)
         for name, mode in self.modes.items():
-            thinks = name != Mode.SHORT and mode.thinks  # format 1 did not have to say
-            self.modes[name] = replace(
-                mode, thinks=thinks, extra_body=without_keys(mode.extra_body)
-            )
+            self.modes[name] = replace(mode, extra_body=without_keys(mode.extra_body))
 
-    def differences(self, new: "Generation", *, same_weights: bool) -> list[str]:
-        names = ("model", "family", "seed", "seeded", "extra_body", "switcher")
-        changes = _differences("", asdict(self), asdict(new), names) + _mode_differences(self, new)
-        both = tuple(name for name in self.strategies if name in new.strategies)
-        changes += (
-            _differences("the strategy ", self.strategies, new.strategies, both) if both else []
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement(
+            self.model, self.checkpoint, modes=self.modes, extra_body=self.extra_body
         )
-        change = checkpoint_change(self.checkpoint, new.checkpoint)
-        if change and not same_weights:
-            changes.append(f"the checkpoint has {change} (if it is a copy, pass --same-weights)")
-        return changes
+
+    def differences(self, new: Self, *, same_weights: bool) -> list[str]:
+        """Describe each change that would make new replies unlike the stored ones."""
+        fixed = {
+            name: getattr(self, name) for name in ("model", "family", "seed", "seeded", "switcher")
+        }
+        found = [*changed_fields(fixed, asdict(new))]
+        found += self.measurement.request_differences(new.measurement)
+        for name in (name for name in self.modes if name in new.modes):
+            before, after = self.modes[name].switch, new.modes[name].switch
+            found += changed_fields(asdict(before), asdict(after), f"{name} mode's ")
+        found += changed_fields(self.strategies, new.strategies, "the strategy ")
+        if not same_weights:
+            hint = f" (if it is a copy, pass {option('same_weights', True)})"
+            weights = changed_fields(self.checkpoint, new.checkpoint, "the checkpoint's ")
+            found += [change + hint for change in weights][:1]
+        return found
 
 
 class TaskRecord(Struct):
@@ -66,10 +77,12 @@ class TaskRecord(Struct):
     first_max_tokens: int | None = None
     """The cap that the run began with, if it has been raised."""
     shuffle_seed: int | None = None
-    """Set where the options of multiple-choice problems were shuffled."""
+    """The seed with which the options of multiple-choice problems were shuffled, if they were."""
+    repaired_backslashes: bool = False
+    """Its problems were stored, and sent, with their lone backslashes repaired."""
 
     def is_outgrown(self, sample: Graded) -> bool:
-        """Whether a lower cap cut a reply, which has yet to be continued."""
+        """Whether a lower cap cut this reply, which has yet to be continued."""
         raised = self.first_max_tokens is not None
         return bool(raised and sample.cut and sample.max_tokens != self.max_tokens)
 
@@ -90,18 +103,16 @@ class Entry(Struct):
     problems: int | None = None
     """It covers this many of the task's first problems; ``None`` covers all."""
     suite: str | None = None
+    switched: bool = False
+    """Its replies are stored as short or long, whichever a switcher picked for the problem."""
 
-    @property
-    def is_switched(self) -> bool:
-        """An imported mode of that name is a mode like any other, and has no ``samples``."""
-        return self.mode == SWITCHED and self.samples is not None
+    def __post_init__(self) -> None:
+        self.switched = self.mode == SWITCHED and self.samples is not None
 
     def covers(self, key: Key) -> bool:
-        routed = self.is_switched and key.mode in tuple(Mode)
-        ours = (key.model, key.task) == (self.model, self.task) and (
-            routed or self.mode == key.mode
-        )
-        return ours and (self.samples is None or key.sample < self.samples)
+        has_mode = key.mode in tuple(Mode) if self.switched else key.mode == self.mode
+        in_range = self.samples is None or key.sample < self.samples
+        return has_mode and in_range and (key.model, key.task) == (self.model, self.task)
 
 
 class Source(Struct):
@@ -116,69 +127,69 @@ class Source(Struct):
 
 
 class Manifest(Struct):
-    format_version: int = 1
+    format_version: int = RUN_FORMAT
     thinkworth_version: str = __version__
     grader_version: str = ""
+    scorer: str = "maths"
     generation: Generation | None = None
     sources: list[Source] = []
     tasks: dict[str, TaskRecord] = {}
     entries: list[Entry] = []
     spacing: Spacing | None = None
-    """Of the probes that the run generated."""
+    probe_cue: str | None = None
+    """These two describe the probes that the run generated, if any."""
     label: str | None = None
     step: int | None = None
+    notices: list[Notice] = []
+    """Caveats that every report of the run shows."""
 
     def set_name(self, label: str | None, step: int | None) -> None:
-        """Neither may change: a script that forgot to vary --out would mix two checkpoints."""
-        for flag, old, new in (("--label", self.label, label), ("--step", self.step, step)):
+        """Neither may change, or a script that forgot to vary its folder would mix checkpoints."""
+        for name, old, new in (("label", self.label, label), ("step", self.step, step)):
             if None not in (old, new) and old != new:
                 raise ThinkworthError(
-                    f"this run has {flag} {old}, not {new}. Use another --out, or correct its "
-                    "manifest.json"
+                    f"this run has {option(name, old)}, not {new}. Use another {option('out')}, "
+                    f"or correct its {MANIFEST}"
                 )
         self.label = self.label if label is None else label
         self.step = self.step if step is None else step
 
 
-def decode(data: bytes, place: str) -> Manifest:
+def read_manifest(folder: Path) -> Manifest | None:
+    """Return a folder's manifest in the current format, or ``None`` if it has none."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        return None
     try:
-        version = msgspec.json.decode(data, type=dict[str, Any]).get("format_version")
-        if version is None:
-            raise ThinkworthError(f"{place} is not the manifest of a thinkworth run")
-        if version not in (1, FORMAT):
-            raise ThinkworthError(f"{place} has format version {version}: upgrade thinkworth")
-        return msgspec.json.decode(data, type=Manifest)
-    except msgspec.DecodeError as error:
-        raise ThinkworthError(f"{place} is damaged: {error}") from None
+        stored = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        if "format_version" not in stored:
+            raise ThinkworthError(f"{path} is not the manifest of a thinkworth run")
+        return msgspec.convert(migrations.run_manifest(stored, path), Manifest)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ThinkworthError(f"{path} is damaged: {error}") from None
+    except (LookupError, TypeError, AttributeError) as error:  # An old format, in the wrong shape.
+        raise ThinkworthError(f"{path} is damaged: {error!r}") from None
 
 
-def _differences(
-    owner: str, old: dict[str, Any], new: dict[str, Any], names: tuple[str, ...] = ()
-) -> list[str]:
-    return [
-        f"{owner}{name} is {new[name]!r}, not {old[name]!r}"
-        for name in names or old
-        if old[name] != new[name]
-    ]
+def unlike_generation(a: Generation | None, b: Generation | None, modes: Any = ()) -> list[str]:
+    return [notice.message for notice in generation_notices(a, b, modes)]
 
 
-def unlike_generation(
-    a: Generation | None, b: Generation | None, modes: Sequence[str] = ()
-) -> list[str]:
-    """How two runs were prompted and sampled differently, B against A."""
+def generation_notices(
+    a: Generation | None, b: Generation | None, modes: Collection[str] = ()
+) -> list[Notice]:
+    """Say how run B was prompted and sampled unlike run A, in ``modes`` if any are named."""
     if a is None or b is None:
-        return [] if a is b else ["one run was imported, so its prompt and sampling are unknown"]
-    changes = _differences("B's ", {"extra_body": a.extra_body}, {"extra_body": b.extra_body})
-    return changes + [f"in B, {difference}" for difference in _mode_differences(a, b, modes)]
+        message = "one run was imported, so its prompt and sampling are unknown"
+        return [] if a is b else [Notice("unknown_generation", message)]
 
+    def is_compared(name: str) -> bool:
+        return set(modes) <= {name}
 
-def _mode_differences(old: Generation, new: Generation, only: Sequence[str] = ()) -> list[str]:
-    changes = []
-    for mode in (m for m in old.modes if m in new.modes and set(only) <= {m}):
-        before, after = asdict(old.modes[mode]), asdict(new.modes[mode])
-        for part in ("sampling", "switch"):
-            changes += _differences(
-                f"{mode} mode's ", asdict(before.pop(part)), asdict(after[part])
-            )
-        changes += _differences(f"{mode} mode's ", before, after)
-    return changes
+    compared = replace(a.measurement, modes={n: m for n, m in a.modes.items() if is_compared(n)})
+    strategies = {name: one for name, one in a.strategies.items() if is_compared(name)}
+    changes = [
+        *compared.request_differences(b.measurement),
+        *changed_fields(strategies, b.strategies, "the strategy "),
+    ]
+    return [Notice("other_generation", f"in B, {change}") for change in changes]

@@ -3,7 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
+from itertools import combinations
 
+from msgspec.structs import replace
+
+from thinkworth.measurement import Measurement
+from thinkworth.records import ThinkworthError
 from thinkworth.runs.folder import Run
 
 log = logging.getLogger(__name__)
@@ -24,3 +30,17 @@ def warn_if_unlike(runs: Sequence[Run]) -> None:
         if len(holders) > 1:
             each = (f"{', '.join(paths)} has {value}" for value, paths in holders.items())
             log.warning("pooling runs with different %s: %s", what, "; ".join(each))
+
+
+def pooled_measurement(runs: Sequence[Run], model: str) -> Measurement:
+    """Return how the runs measured a model, or refuse runs that did so in different ways."""
+    measured = [(run, run.measurement(model)) for run in runs if model in run.models]
+    for (first, ours), (second, theirs) in combinations(measured, 2):
+        if differences := ours.differences(theirs):
+            raise ThinkworthError(
+                f"{second.path} cannot be pooled with {first.path}, since it was measured in "
+                f"another way: {'; '.join(differences)}. Leave one of them out"
+            )
+    pooled = reduce(Measurement.completed_by, (one for _, one in measured), Measurement(model))
+    caps = {cap for _, one in measured for cap in one.max_tokens}
+    return replace(pooled, max_tokens=tuple(sorted(caps)))

@@ -10,33 +10,38 @@ import filelock
 import msgspec
 
 from thinkworth.files.storage import write_atomically
-from thinkworth.grading.grade import grade_reply
 from thinkworth.grading.version import grader_version
-from thinkworth.records import Gold, Graded, Key, Mode, Problem, Reply, ThinkworthError
-from thinkworth.runs import journal, manifest, verdicts
+from thinkworth.migrations import RUN_FORMAT
+from thinkworth.records import Graded, Key, Reply, ThinkworthError, option
+from thinkworth.runs import journal, verdicts
 from thinkworth.runs.folder import FAILURES, MANIFEST, PROBLEMS, REPLIES, Failure, Run, TaskProblem
 from thinkworth.runs.journal import LOCK
-from thinkworth.runs.manifest import FORMAT, Manifest
+from thinkworth.runs.judgements import scorer_for
+from thinkworth.runs.manifest import Manifest, read_manifest
 from thinkworth.runs.probes import PROBES, ProbeLine
+from thinkworth.scorers.load import GivenScorer
+from thinkworth.scorers.replies import grade_reply
 from thinkworth.version import __version__
 
 
 class Writer:
     """Made by ``writing``. Change ``manifest`` and ``problems``, ``save`` them, then append."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, scorer: GivenScorer | None) -> None:
         self.path = path
         self.manifest = Manifest()
-        self.problems: dict[str, dict[str, Problem]] = {}
-        self.verdicts = verdicts.Verdicts(verdicts.stamp({}))
+        self.problems: verdicts.Problems = {}
         # Until a reply is stored there is nothing to protect, so a mistyped model is forgiven.
         if _mend(path / REPLIES):
-            run = Run(path)
-            self.manifest, self.problems, self.verdicts = run.manifest, run.problems, run.verdicts
+            run = Run(path, scorer=scorer)
+            self.manifest, self.problems = run.manifest, run.problems
+            self.scorer, self.verdicts = run.scorer, run.verdicts
         else:
             for name in (FAILURES, PROBES):
                 (path / name).unlink(missing_ok=True)
-        self._golds = verdicts.golds_of(self.problems)
+            self.scorer = scorer_for(path, self.manifest.scorer, scorer)
+            self.verdicts = verdicts.Verdicts(None)
+        self._graded_against = {task: dict(by_id) for task, by_id in self.problems.items()}
         self._file = (path / REPLIES).open("ab", buffering=0)
         if (path / PROBES).exists():
             os.truncate(path / PROBES, verdicts.whole_lines(path / PROBES))
@@ -49,19 +54,21 @@ class Writer:
         ]
         write_atomically(self.path / PROBLEMS, msgspec.json.Encoder().encode_lines(lines))
         self.save_manifest()
-        golds = verdicts.golds_of(self.problems)
-        if any(golds.get(name, gold) != gold for name, gold in self._golds.items()):
-            self.verdicts = verdicts.load(self.path / REPLIES, golds)
-        self._golds, self.verdicts.stamp = golds, verdicts.stamp(golds)
+        has_changed = any(
+            self.problems.get(task, {}).get(name) != problem
+            for task, by_id in self._graded_against.items()
+            for name, problem in by_id.items()
+        )
+        if has_changed:
+            self.verdicts = verdicts.load(self.path / REPLIES, self.problems, self.scorer)
+        self.verdicts.stamp = verdicts.stamp(self.problems, self.scorer)
+        self._graded_against = {task: dict(by_id) for task, by_id in self.problems.items()}
 
     def save_manifest(self) -> None:
-        self.manifest.grader_version = grader_version()
+        self.manifest.format_version = RUN_FORMAT
         self.manifest.thinkworth_version = __version__
-        raised = any(task.first_max_tokens for task in self.manifest.tasks.values())
-        if raised or any(
-            not (e.is_switched or e.mode in tuple(Mode)) for e in self.manifest.entries
-        ):
-            self.manifest.format_version = FORMAT
+        self.manifest.grader_version = grader_version()
+        self.manifest.scorer = self.scorer.name
         document = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
         write_atomically(self.path / MANIFEST, document)
 
@@ -77,9 +84,10 @@ class Writer:
             raise
         return line
 
-    def append_graded(self, reply: Reply, gold: Gold) -> Graded:
+    def append_graded(self, reply: Reply, gold: object = None) -> Graded:
         line, known = self.append(reply), self.verdicts
-        graded = grade_reply(reply, gold, known.size)
+        problem = self.problems[reply.task][reply.problem]
+        graded = grade_reply(reply, problem, self.scorer, known.size)
         known.graded.append(graded)
         known.size, known.crc = known.size + len(line), zlib.crc32(line, known.crc)
         return graded
@@ -111,11 +119,13 @@ class Writer:
 
 
 @contextlib.contextmanager
-def writing(path: Path) -> Iterator[Writer]:
-    if (path / MANIFEST).is_file():
-        manifest.decode((path / MANIFEST).read_bytes(), str(path / MANIFEST))  # is it ours?
-    elif path.is_dir() and any(path.iterdir()) and not (path / LOCK).exists():
-        raise ThinkworthError(f"{path} holds other files: give --out a new or empty folder")
+def writing(path: Path, scorer: GivenScorer | None = None) -> Iterator[Writer]:
+    """Lock a run folder, or make one. A scorer that is given becomes the run's own on saving."""
+    is_ours = read_manifest(path) or (path / LOCK).exists()
+    if not is_ours and path.is_dir() and any(path.iterdir()):
+        raise ThinkworthError(
+            f"{path} holds other files: give {option('out')} a new or empty folder"
+        )
     lock = filelock.FileLock(path / LOCK, timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -126,7 +136,7 @@ def writing(path: Path) -> Iterator[Writer]:
         raise ThinkworthError(f"cannot write to {path}: {error.strerror}") from None
     try:
         journal.undo(path)
-        with contextlib.closing(Writer(path)) as writer:
+        with contextlib.closing(Writer(path, scorer)) as writer:
             yield writer
     finally:
         lock.release()
