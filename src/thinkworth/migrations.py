@@ -73,9 +73,9 @@ def tuned_record(record: Json, place: object) -> Json:
 
 def _version(saved: Json, newest: int, place: object) -> int:
     version = saved.get("format_version")
-    if version not in range(1, newest + 1):
+    if not isinstance(version, int) or not 1 <= version <= newest:
         raise ThinkworthError(f"{place} has format version {version}: upgrade thinkworth")
-    return int(version)
+    return version
 
 
 def _is_from_first_release(release: str) -> bool:

@@ -8,22 +8,36 @@ from thinkworth.records import Problem, Series, ThinkworthError, option
 
 
 def slices(series: Series, column: str) -> dict[str | None, Series]:
-    """In the order of their values. Problems that lack the column come last, under ``None``."""
-    groups: defaultdict[str | None, list[str]] = defaultdict(list)
-    for name, problem in series.problems.items():
-        if name in series.samples or name in series.gaps:
-            groups[_value(problem, column)].append(name)
-    return {value: series.subset(groups[value]) for value in sorted(groups, key=_order)}
+    """Split a row by a column, in the order of ``group_problems``."""
+    known = series.samples.keys() | series.gaps.keys()
+    problems = [problem for problem in series.problems.values() if problem.id in known]
+    return {
+        value: series.subset([problems[position].id for position in positions])
+        for value, positions in _groups(problems, column).items()
+    }
 
 
-def check_column(series: Sequence[Series], column: str) -> None:
-    problems = [problem for one in series for problem in one.problems.values()]
-    if all(_value(problem, column) is None for problem in problems):
+def group_problems(problems: Sequence[Problem], column: str) -> dict[str | None, list[int]]:
+    """Return the problems' positions by value. Those that lack the column come last, as None."""
+    groups = _groups(problems, column)
+    if groups.keys() <= {None}:
         names = sorted({name for problem in problems for name in _columns(problem)})
         offer = "they have no other columns"
         if names:
             offer = f"{option('by')} can be {', '.join(names[:40])}"
         raise ThinkworthError(f"the problems have no column {column!r}; {offer}")
+    return groups
+
+
+def check_column(series: Sequence[Series], column: str) -> None:
+    group_problems([problem for one in series for problem in one.problems.values()], column)
+
+
+def _groups(problems: Sequence[Problem], column: str) -> dict[str | None, list[int]]:
+    groups: defaultdict[str | None, list[int]] = defaultdict(list)
+    for position, problem in enumerate(problems):
+        groups[_value(problem, column)].append(position)
+    return {value: groups[value] for value in sorted(groups, key=_order)}
 
 
 def _columns(problem: Problem) -> dict[str, str]:

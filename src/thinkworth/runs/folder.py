@@ -35,6 +35,7 @@ from thinkworth.records import (
 from thinkworth.runs import journal, verdicts
 from thinkworth.runs.judgements import scorer_for
 from thinkworth.runs.manifest import Entry, Manifest, read_manifest
+from thinkworth.runs.verdicts import Problems
 from thinkworth.scorers.load import GivenScorer
 from thinkworth.scorers.protocol import Scorer
 
@@ -169,7 +170,7 @@ class Run:
             samples={name: group for name, group in samples.items() if group},
         )
 
-    def _read_problems(self) -> verdicts.Problems:
+    def _read_problems(self) -> Problems:
         path, manifest = self.path / PROBLEMS, self.manifest
         try:
             lines = msgspec.json.Decoder(TaskProblem).decode_lines(path.read_bytes())
@@ -177,7 +178,7 @@ class Run:
             raise ThinkworthError(f"cannot read {path}: {error.strerror}") from None
         except (msgspec.DecodeError, UnicodeError) as error:
             raise ThinkworthError(f"{path} is damaged: {error}") from None
-        problems: verdicts.Problems = {}
+        problems: Problems = {}
         for line in lines:
             problem = line.problem
             if manifest.format_version < migrations.RUN_FORMAT:
