@@ -102,3 +102,8 @@ def doubting(numbers):
         }
         for number in numbers
     ]
+
+
+def untimed(row):
+    """A report's row without its seconds, which differ from one run to the next."""
+    return {key: value for key, value in row.items() if not key.endswith("_seconds")}

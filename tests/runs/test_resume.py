@@ -12,6 +12,7 @@ import pytest
 import thinkworth
 from tests import fake_server
 from tests.processes import THINKWORTH, lines_in, started, wait_for
+from tests.recorded import untimed
 from thinkworth.runs import verdicts
 from thinkworth.runs.plan import sample_seed
 from thinkworth.runs.writer import writing
@@ -125,7 +126,7 @@ def test_a_torn_last_line_is_mended(serve, run, cli, lost_bytes, asked_again):
     REPLIES.write_bytes(REPLIES.read_bytes()[:-lost_bytes])
     assert cli("report", "run", "--json").row["missing"] == 1
     server = serve()
-    assert run(server).row == whole
+    assert untimed(run(server).row) == untimed(whole)
     assert (len(server.requests), len(stored_keys())) == (asked_again, 20)
 
 
@@ -134,7 +135,7 @@ def test_a_damaged_line_is_named_and_asked_for_again(serve, run):
     REPLIES.write_bytes(b"X" + REPLIES.read_bytes()[1:])
     result = run(serve())
     assert "line 1 is damaged" in result.err
-    assert result.row == whole
+    assert untimed(result.row) == untimed(whole)
 
 
 def test_verdicts_are_derived(serve, run, cli, monkeypatch):
@@ -215,7 +216,7 @@ def test_faults_and_kills_change_nothing(serve, run):
         held = {sample_seed(0, key) for key in stored_keys()}
     rows = run(server, *flags, "--retries", 30).json["rows"]
     assert not held & {body["seed"] for body in server.requests}
-    assert [row | {"run": "clean"} for row in rows] == clean
+    assert [untimed(row) | {"run": "clean"} for row in rows] == [*map(untimed, clean)]
     assert len(stored_keys()) == 240
 
 
