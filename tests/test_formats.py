@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from thinkworth import Switcher
+from thinkworth.runs.folder import Run
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -37,3 +38,74 @@ def test_format_2_still_opens_replays_and_resumes(cli, play, run):
     assert run(server, *flags, "--mode", "long,budget_100,terse", "--probes").status == 0
     assert run(server, *flags, "--strategy", "strategy").status == 0
     assert server.requests == []
+
+
+@pytest.fixture
+def retired():
+    """Runs of format 2 with rows of kinds that are no longer written."""
+    shutil.copytree(FORMATS / "2-retired", ".", dirs_exist_ok=True)
+    shutil.copytree(FORMATS / "1/switcher", "switcher")
+
+
+def figures_of(cli, folder):
+    keys = ("mode", "accuracy", "mean_tokens", "thought_share")
+    return [[row[key] for key in keys] for row in cli("report", folder, "--json").json["rows"]]
+
+
+@pytest.mark.parametrize("folder", ["bare_stops", "switched", "verdicts_only"])
+def test_retired_rows_keep_their_figures_and_reading_changes_no_file(cli, retired, folder):
+    before = {path: path.read_bytes() for path in Path(folder).iterdir()}
+    figures = json.loads(Path("figures.json").read_text())
+    assert figures_of(cli, folder) == figures[f"report {folder}"]
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_stop_that_gave_the_bare_answer_never_mixes_with_one_that_writes_up(
+    cli, play, run, retired
+):
+    server, old = play(), figures_of(cli, "bare_stops")
+    flags = ("--strategy", "confidence=0.99", "--limit", 3)
+    assert "another --out" in run(server, *flags, out="bare_stops").error
+    assert run(server, "--limit", 2, out="bare_stops").status == 0  # This saves it as format 3.
+    assert json.loads(Path("bare_stops/manifest.json").read_text())["format_version"] == 3
+    assert figures_of(cli, "bare_stops")[:2] == old
+    assert "another --out" in run(server, *flags, out="bare_stops").error
+    assert [notice.code for notice in Run("bare_stops").notices] == ["bare_stop"] * 2
+    run(server, *flags, out="new")
+    assert "the strategy confidence=0.99" in cli("compare", "bare_stops", "new", "--wide").err
+
+
+def test_a_switched_row_takes_no_replies_but_those_of_its_switcher(cli, play, run, retired):
+    server, old = play(), figures_of(cli, "switched")
+    where = {"spec": "mixed.jsonl", "out": "switched"}
+    assert "switcher" in run(server, "--mode", "both", **where).error
+    assert "switcher" in run(server, "--switcher", "switcher", "--threshold", 9, **where).error
+    assert run(server, "--switcher", "switcher", "--limit", 2, **where).status == 0
+    assert not any(request.get("stream") for request in server.requests)
+    assert figures_of(cli, "switched")[0] == old[0]
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_an_old_run_refuses_a_changed_gold(play, run, version):
+    shutil.copytree(FORMATS / version / "run", "run")
+    problems = Path("next.jsonl")
+    problems.write_text(problems.read_text().replace('"answer": 1}', '"answer": "3, 1"}'))
+    cap = ("--max-tokens", 512) if version == "2" else ()
+    assert "problem 0 has another answer" in run(play(), "--limit", 2, *cap).error
+
+
+def test_the_first_releases_boxed_golds_and_repaired_texts_still_resume(serve, run):
+    shutil.copytree(FORMATS / "1/run", "run")
+    stored, given = Path("run/problems.jsonl"), Path("next.jsonl")
+    boxed = stored.read_text().replace('["1"]', r'["\\boxed{1}"]')
+    stored.write_text(boxed.replace("#1: what", r"#1: \\frac12 what"))
+    given.write_text(given.read_text().replace("#1: what", r"#1: \frac12 what"))
+    assert run(serve(), "--mode", "both", "--limit", 2).status == 0
+
+
+@pytest.mark.parametrize("generation", [{"model": "m"}, [], 5, {"modes": {"short": None}}])
+def test_an_old_manifest_in_the_wrong_shape_is_called_damaged(cli, generation):
+    shutil.copytree(FORMATS / "1/run", "run")
+    manifest = Path("run/manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"generation": generation}))
+    assert "manifest.json is damaged" in cli("report", "run").error

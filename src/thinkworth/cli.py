@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, get_origin
 
 import cyclopts
 
@@ -138,6 +138,8 @@ def _flag(option: Option, group: cyclopts.Group) -> inspect.Parameter:
     parameter, kind = option.parameter, option.parameter.annotation
     if parser := metadata(kind, Parser):
         kind = tuple[str, ...] if parser.repeats else str
+    elif get_origin(kind) is dict:
+        kind = str  # It is typed as JSON.
     if _is_positional(parameter):
         return parameter.replace(annotation=Annotated[kind, cyclopts.Parameter(group=group)])
     names = ["--" + name.replace("_", "-") for name in option.names]

@@ -44,3 +44,10 @@ def test_pass_at_k():
 )
 def test_majority_groups_equal_values_and_shares_ties(answers, credit):
     assert majority([grade(f"\\boxed{{{answer}}}", 7) for answer in answers]) == credit
+
+
+def test_students_quantile_is_scipys():
+    from scipy.special import stdtrit
+
+    for degrees in (*range(1, 40), 499, 1000, 1001, 10**6):
+        assert stats.student_quantile(degrees) == pytest.approx(stdtrit(degrees, 0.975), rel=1e-11)

@@ -1,25 +1,16 @@
 import json
+import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from tests.recorded import learnable, make_run
+from thinkworth import cli as cli_module
 
-COMMANDS = (
-    "tasks",
-    "run",
-    "score",
-    "report",
-    "show",
-    "compare",
-    "train",
-    "curve",
-    "replay",
-    "tune",
-    "serve",
-)
+COMMANDS = [name for group in cli_module.COMMANDS.values() for name in group]
 RUN = ("run", "demo", "--model", "m", "--out", "run")
 
 
@@ -77,3 +68,20 @@ def test_a_run_from_the_future_asks_for_an_upgrade(cli):
     manifest = make_run("run", learnable(range(2))) / "manifest.json"
     manifest.write_text(json.dumps({"format_version": 99}))
     assert "upgrade" in cli("report", "run").error
+
+
+def test_help_says_when_to_use_each_way_of_saving_tokens(cli):
+    page = " ".join(cli("--help").out.replace("│", " ").split())
+    assert all(f" {name} " in page for name in COMMANDS)
+    assert "replay Start here" in page
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_has_help(name):
+    command = getattr(import_module(f"thinkworth.commands.{name}"), name)
+    assert [one for one in command.options if f"\n    {one}: " not in command.__doc__] == []
+
+
+def test_the_flags_of_run_come_in_small_groups(cli):
+    panels = cli("run", "--help").out.split("╭─")[1:]
+    assert max(len(re.findall(r"│ [* ]*--", panel)) for panel in panels) <= 12

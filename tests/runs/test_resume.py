@@ -231,3 +231,11 @@ def test_python_does_what_the_command_does_even_inside_a_loop(serve, run):
     assert thinkworth.summarize("api", thinking="whole").rows[0].accuracy == pytest.approx(0.9)
     with pytest.raises(TypeError, match="temprature"):
         thinkworth.run("demo", model="fake", out="api", temprature=1)
+
+
+@pytest.mark.parametrize("gold", ['"3, 5"', '"5, 3"', "[5, 3]", "6"])
+def test_a_changed_gold_is_refused(serve, run, gold):
+    server, problems = serve(), Path("next.jsonl")
+    run(server, "--limit", 5)
+    problems.write_text(problems.read_text().replace('"answer": 5}', f'"answer": {gold}}}'))
+    assert "problem 4 has another answer" in run(server, "--limit", 5).error

@@ -49,6 +49,8 @@ def convert(parameter: Parameter, value: Any) -> Any:
         given = [item for group in _as_list(given) for item in _as_list(group)]
     elif _is_tuple(kind):
         given = _as_list(given)
+    elif get_origin(kind) is dict:
+        return _parse_json_object(parameter.name, given)
     elif type(given) is int and kind == str | None:  # A problem's id is often its position.
         given = str(given)
     by_position = parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
@@ -131,7 +133,7 @@ def _parse_columns(given: Any) -> dict[str, str]:
     return columns
 
 
-def parse_json_object(name: str, given: Any) -> dict[str, Any]:
+def _parse_json_object(name: str, given: Any) -> dict[str, Any]:
     try:
         fields = msgspec.json.decode(given) if isinstance(given, str) else plain(given)
         json.dumps(fields, allow_nan=False)

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +22,6 @@ from thinkworth.commands.arguments import (
     Share,
     Step,
     Thinking,
-    parse_json_object,
     plain,
 )
 from thinkworth.commands.command import Group, command
@@ -175,7 +173,7 @@ class RequestOptions(Struct, frozen=True, kw_only=True):
     min_p: Share | None = None
     seed: int = 0
     no_seed: bool = False
-    extra_body: Annotated[dict[str, Any], Parser(partial(parse_json_object, "extra_body"))] = {}
+    extra_body: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
         if self.prompt is not None and "{problem}" not in self.prompt:
