@@ -1,12 +1,15 @@
 """The manual's examples run, page by page, on small made-up benchmarks and a fake server."""
 
+import ast
 import contextlib
+import functools
 import itertools
 import os
 import re
 import shlex
 import shutil
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,8 @@ import thinkworth
 from tests.playback_server import PlaybackServer, settling
 from tests.processes import THINKWORTH, serving
 from tests.recorded import learnable, write_lines
+from thinkworth.cli import COMMANDS
+from thinkworth.commands.command import options_of
 from thinkworth.tasks.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[1]
@@ -22,6 +27,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MODEL, SERVER, PROXY = "Qwen/Qwen3-8B", r"http://[\w.]+:80\d\d/v1", "http://127.0.0.1:8100/v1"
 NOT_OURS = ("make", "pip", "python")
 """They install, test or measure."""
+PAGES_WITH_FLAGS_OF_OTHER_PROGRAMS = ("servers.md", "serving.md", "formats.md")
 
 _BLOCK = re.compile(r"^( *)```(sh|python|toml)\n(.*?)^\1```", re.S | re.M)
 
@@ -66,7 +72,7 @@ def test_the_examples_run(page, start, server, cli, monkeypatch):
         for kind, text in examples(page):
             text = re.sub(SERVER, server.url, text).replace(PROXY, proxy)
             if kind == "python":
-                exec(compile(text, page.name, "exec"), names)
+                run_python(text, page.name, names)
                 continue
             if kind == "toml":
                 Path(text.split()[1]).write_text(text)
@@ -83,6 +89,56 @@ def test_the_examples_run(page, start, server, cli, monkeypatch):
                     globbed = (sorted(Path().glob(a)) if "*" in a else [a] for a in arguments)
                     result = cli(*itertools.chain(*globbed))
                     assert result.status == 0, f"{line}\n{result.err}"
+                    check_output(arguments, result)
+
+
+def run_python(text, place, names):
+    """An expression that is followed by a literal, as in ``f(x)  # "short"``, must equal it."""
+    lines = text.splitlines()
+    for statement in ast.parse(text).body:
+        if not isinstance(statement, ast.Expr):
+            exec(compile(ast.Module([statement], []), place, "exec"), names)
+            continue
+        value = eval(compile(ast.Expression(statement.value), place, "eval"), names)
+        try:
+            promised = ast.literal_eval(lines[statement.end_lineno - 1].partition("  # ")[2])
+        except (SyntaxError, ValueError):
+            continue
+        assert value == promised, ast.unparse(statement)
+
+
+def check_output(arguments, result):
+    """A command prints something readable, and writes every file that it was asked for."""
+    assert result.out.strip() or arguments[0] == "show", result.err
+    assert not re.search(r"\b(None|nan)\b", result.out) or arguments[0] == "show", result.out
+    if "--json" in arguments:
+        assert result.json
+    for flag, value in itertools.pairwise(arguments):
+        if flag == "--out":
+            assert any(Path(value).iterdir())
+        elif flag in ("--html", "--export", "--plot"):
+            assert Path(value).stat().st_size
+
+
+@functools.cache
+def known_flags():
+    flags = {"--help", "--version"}
+    for name in (name for group in COMMANDS.values() for name in group):
+        command = getattr(import_module(f"thinkworth.commands.{name}"), name)
+        options = [*command.options.values(), *options_of(command.printer or (lambda: None))]
+        flags |= {"--" + spelling.replace("_", "-") for one in options for spelling in one.names}
+    return flags
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_flag_that_a_page_names_exists(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    starts = ["thinkworth ", *(f"{name} " for group in COMMANDS.values() for name in group)]
+    if page.name not in PAGES_WITH_FLAGS_OF_OTHER_PROGRAMS:
+        starts.append("--")
+    spans = [span for span in re.findall(r"`([^`]*)`", prose) if span.startswith(tuple(starts))]
+    named = {flag for span in spans for flag in re.findall(r"--[a-z][\w-]*", span)}
+    assert named - known_flags() == set()
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
