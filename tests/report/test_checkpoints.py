@@ -1,6 +1,4 @@
 import csv
-import json
-from pathlib import Path
 
 import pytest
 
@@ -58,7 +56,6 @@ def test_a_folder_keeps_its_step(cli, run, serve):
     assert run(server, "--label", "Ours", "--step", 0).row["step"] == 0
     assert run(server).row["label"] == "Ours"
     assert "has --step 0, not 5" in run(server, "--step", 5).error
-    assert json.loads(Path("run/manifest.json").read_text())["format_version"] == 1
 
     checkpoint(1, 9)
     more = write_lines("more.jsonl", [reply(99, "long", True, 9)])
@@ -85,18 +82,17 @@ def test_the_papers_table_in_every_format(cli, methods):
         return cli("report", *methods, "--paper", "--format", format).out.splitlines()
 
     assert printed("markdown")[2:] == [
-        "| Base | 50.0 (2,000) | 90.0 (100) | 70.0 (1,050) |",
-        r"| Ours \& co | 100.0 (1,000) | 80.0 (50) | 90.0 (525) |",
-        "| Part | - | 50.0 (-) | - |",
+        "| Base | 50.0 | 2,000 | **90.0** | 100 | 70.0 | 1,050 |",
+        r"| Ours \& co | **100.0** | **1,000** | 80.0 | **50** | **90.0** | **525** |",
+        "| Part | - | - | 50.0 | - | - | - |",
     ]
     base, _, part = csv.DictReader(printed("csv"))
-    assert (base["average accuracy"], base["average tokens"]) == ("70.0", "1050")
+    assert (base["average accuracy"], base["average tokens"]) == ("70.0", "1050.0")
     assert (part["big accuracy"], part["big tokens"], part["small accuracy"]) == ("50.0", "", "")
-    latex = printed("latex")
-    assert latex[0] == r"\begin{tabular}{lrrrrrr}"
-    assert latex[2].startswith(r" & \multicolumn{2}{c}{small} & \multicolumn{2}{c}{big} & ")
-    assert r"Base & 50.0 & 2,000 & 90.0 & 100 & 70.0 & 1,050 \\" in latex
-    assert any("70.0 (1,050)" in line for line in printed("text"))
+    latex = "\n".join(printed("latex"))
+    assert r"& \multicolumn{2}{c}{small} & \multicolumn{2}{c}{big} & " in latex
+    assert r"Base & 50.0 & 2,000 & \textbf{90.0} & 100 & 70.0 & 1,050 \\" in latex
+    assert "Base 50.0 2,000 90.0 100 70.0 1,050" in (" ".join(x.split()) for x in printed("text"))
 
 
 def test_export_filters_samples_and_names_their_runs(cli, methods):

@@ -6,8 +6,8 @@ import pyarrow.parquet
 import pytest
 
 from tests.recorded import make_run, reply
-from thinkworth.report import export, terminal
-from thinkworth.report.tables import Table
+from thinkworth.report import export, output
+from thinkworth.report.table import Column, Table, Unit
 
 NASTY = "=1+1 \x1b[2J [bold]x[/bold] | a_b & \\input{x}"
 
@@ -57,7 +57,9 @@ def test_tables_for_documents(cli, nasty):
     assert r"x\[/bold] \| a_b \&" in cli("report", nasty, "--format", "markdown").out
     assert r"a\_b \& \textbackslash{}input\{x\}" in cli("report", nasty, "--format", "latex").out
     (row,) = csv.DictReader(io.StringIO(cli("report", nasty, "--format", "csv").out))
-    assert (row["task"][:2], row["tokens"], row["95% interval low"]) == ("'=", "1250", "9.5")
+    assert (row["task"][:2], float(row["tokens"])) == ("'=", 1250)
+    low, _ = cli("report", nasty, "--json").row["ci95"]
+    assert float(row["95% interval low"]) == pytest.approx(100 * low, abs=1e-9)
 
 
 def test_exported_cells_never_become_formulas(cli, nasty):
@@ -84,8 +86,8 @@ def test_a_table_too_wide_for_the_terminal_goes_on_below(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
-    figures = [f"{n}23456789" for n in range(5)]
-    terminal.print_table(Table("", ["task", *"abcde"], [["sums", *figures]], labels=1))
+    columns = [Column("task"), *(Column(name, Unit.COUNT) for name in "abcde")]
+    output.print_tables([Table("", columns, [["sums", *range(1_000_000, 1_000_005)]])])
     out = capsys.readouterr().out
     assert max(map(len, out.splitlines())) <= 30
-    assert all(figure in out for figure in figures)
+    assert all(f"1,000,00{n}" in out for n in range(5))

@@ -3,28 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
-
 from thinkworth.analysis import compare as comparing
-from thinkworth.commands.arguments import Thinking
+from thinkworth.commands.arguments import ScorerOption, Thinking
 from thinkworth.commands.command import command
 from thinkworth.commands.output import print_result
-from thinkworth.commands.results import Shown
 from thinkworth.records import ThinkworthError, option
-from thinkworth.report.tables import Table, comparison_tables
+from thinkworth.report.comparison import ComparisonResult
 from thinkworth.runs.folder import Run, one_mode, one_model
-from thinkworth.runs.manifest import unlike_generation
-
-
-class ComparisonResult(comparing.Comparison, Shown):
-    def tables(self) -> list[Table]:
-        return comparison_tables(self)
-
-    def cautions(self) -> Sequence[str]:
-        return [f"not like for like: {difference}" for difference in self.unfair]
-
-    def frame_rows(self) -> Sequence[Struct]:
-        return self.rows
+from thinkworth.runs.manifest import generation_notices
 
 
 @command(print_result)
@@ -36,6 +22,7 @@ def compare(
     model: tuple[str, ...] = (),
     mode: tuple[str, ...] = (),
     thinking: Thinking | None = None,
+    scorer: ScorerOption = None,
 ) -> ComparisonResult:
     """Compare two runs, or two modes of one, problem by problem: is the gap beyond noise?
 
@@ -55,18 +42,18 @@ def compare(
         raise ThinkworthError(
             f"name a second run, or two modes of this one: {option('mode', 'short,long')}"
         )
-    runs = [Run(path, thinking) for path in (run_a, run_b or run_a)]
+    runs = [Run(path, thinking, scorer) for path in (run_a, run_b or run_a)]
     sides, names = [], []
-    for run, name, way in zip(runs, _for_each_side(model), _for_each_side(modes), strict=True):
+    for run, name, own_mode in zip(runs, _for_each_side(model), _for_each_side(modes), strict=True):
         several = len({one.model for one in run.series}) > 1
         side = one_model(run.series, name if several or len(model) == 2 else None)
-        sides.append(one_mode(side, way) if way else side)
-        names.append(f"{side[0].model}{f', {way}' if way else ''} ({run.path})")
+        sides.append(one_mode(side, own_mode) if own_mode else side)
+        names.append(f"{', '.join(filter(None, (side[0].model, own_mode)))} ({run.path})")
     comparison = comparing.compare((names[0], names[1]), *sides)
     if runs[0].path != runs[1].path:
         a, b = (run.manifest.generation for run in runs)
-        comparison.unfair += unlike_generation(a, b, modes)
-    return ComparisonResult.of(comparison)
+        comparison.notices += generation_notices(a, b, modes)
+    return ComparisonResult.of(comparison, runs)
 
 
 def _for_each_side(names: Sequence[str]) -> tuple[str | None, str | None]:

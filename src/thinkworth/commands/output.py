@@ -3,16 +3,25 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
+from msgspec import Struct
 
 from thinkworth.commands.command import Group, Help
 from thinkworth.commands.results import Shown
+from thinkworth.records import ThinkworthError, option
 from thinkworth.report import documents, output, terminal
 from thinkworth.report.command_result import CommandResult
+from thinkworth.report.plots.chart import check_chart_path
 from thinkworth.report.tables import Table
 from thinkworth.report.text import printable
+
+if TYPE_CHECKING:
+    from thinkworth.report.curve_result import CurveResult
+    from thinkworth.report.replay_result import ReplayResult
+    from thinkworth.report.summary import Report
 
 OUTPUT = Group("Output")
 Json = Annotated[bool, OUTPUT, Help("Print JSON, not a table.")]
@@ -20,6 +29,44 @@ Wide = Annotated[bool, OUTPUT, Help("Show every column, row and warning.")]
 Format = Annotated[
     Literal["text", "markdown", "csv", "latex"], OUTPUT, Help("How to print the tables.")
 ]
+
+
+class PaperOptions(Struct, frozen=True):
+    """
+    Args:
+        paper: Print only methods by benchmarks, with accuracy and tokens for each.
+        row: Print this row of that table. Repeat it to pick several, in order. NAME=LABEL also
+            renames a row.
+        plot: Draw accuracy against tokens in this .pdf, .svg or .png file.
+        view: What the plot covers: average (of tasks), pooled (all problems), or a task's name.
+            By default it has the weighting of the table.
+        line: Draw only this model, mode or curve. Repeat it for several. NAME=LABEL also renames.
+    """
+
+    paper: bool = False
+    row: tuple[str, ...] = ()
+    plot: Path | None = None
+    view: str | None = None
+    line: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.plot:
+            check_chart_path(self.plot)
+        elif self.view or self.line:
+            raise ThinkworthError(
+                f"{option('view' if self.view else 'line')} needs {option('plot')}"
+            )
+
+    def apply(self, result: "Report | ReplayResult | CurveResult") -> None:
+        """Make the result show the paper's table, and write its plot, if those are asked for."""
+        if self.paper or self.row:
+            result.paper_table(self.row)  # a row that is unknown is refused before any output
+            result.paper_rows = self.row
+        if self.plot:
+            result.chart(self.view, self.line).save(self.plot)
+
+
+Paper = Annotated[PaperOptions, Group("For a paper")]
 
 
 def print_result(

@@ -6,15 +6,16 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from thinkworth.commands.arguments import Count, Thinking, distinct_folders
+from rich.console import Console
+from rich.text import Text
+
+from thinkworth.commands.arguments import Count, ScorerOption, Thinking, distinct_folders
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.output import OUTPUT
-from thinkworth.report import results
-from thinkworth.report.export import COLUMNS, row_of
-from thinkworth.report.sample_filter import SampleFilter
-from thinkworth.report.samples import Sample, pick
-from thinkworth.report.subjects import in_order
-from thinkworth.report.terminal import print_sample
+from thinkworth.report.export import to_frame
+from thinkworth.report.samples import Sample, SampleFilter, pick
+from thinkworth.report.summary import build_report
+from thinkworth.report.text import printable
 from thinkworth.runs.folder import Run
 
 if TYPE_CHECKING:
@@ -24,11 +25,13 @@ log = logging.getLogger(__name__)
 
 Filters = Annotated[SampleFilter, Group("Filters")]
 
+MAX_CHARACTERS = 900
+
 
 def print_samples(chosen: Iterator[Sample], *, limit: int = 5, full: bool = False) -> None:
     shown = list(islice(chosen, limit))
     for sample in shown:
-        print_sample(sample, full=full)
+        _print_sample(sample, full=full)
     log.info("%d of %d matching samples", len(shown), len(shown) + sum(1 for _ in chosen))
 
 
@@ -39,10 +42,11 @@ def show(
     *,
     wanted: Filters,
     thinking: Thinking | None = None,
+    scorer: ScorerOption = None,
     limit: Annotated[Count, OUTPUT] = 5,
     full: Annotated[bool, OUTPUT] = False,
 ) -> Iterator[Sample]:
-    """Print chosen samples, with the grader's reasons.
+    """Print chosen samples, with the reasons for their verdicts.
 
     Args:
         run: A run folder.
@@ -50,22 +54,71 @@ def show(
         limit: The most samples to print; 5 by default.
         full: Print long texts whole.
     """
-    return pick([Run(run, thinking)], wanted)
+    return pick([Run(run, thinking, scorer)], wanted)
 
 
 @command()
-def samples(*runs: Path, wanted: Filters, thinking: Thinking | None = None) -> "pandas.DataFrame":
+def samples(
+    *runs: Path,
+    wanted: Filters,
+    thinking: Thinking | None = None,
+    scorer: ScorerOption = None,
+) -> "pandas.DataFrame":
     """Return a data frame with a row for each sample, with its text and its verdict.
 
     Args:
         runs: Run folders.
         thinking: Score by this policy, not by each run's own.
     """
-    import pandas
+    report = build_report([Run(path, thinking, scorer) for path in distinct_folders(runs)])
+    report.log_notices()
+    return to_frame(pick(report.runs, wanted))
 
-    opened = in_order([Run(path, thinking) for path in distinct_folders(runs)])
-    for warning in results.build(opened).warnings:
-        log.warning("%s", warning)
-    frame = pandas.DataFrame(map(row_of, pick(opened, wanted)), columns=[*COLUMNS])
-    counts = {name: "Int64" for name, kind in COLUMNS.items() if kind == "int64"}
-    return frame.astype(counts | {"correct": bool, "trace_only": bool, "seconds": float})
+
+def _print_sample(sample: Sample, *, full: bool) -> None:
+    console, verdict = Console(soft_wrap=True), sample.verdict
+    outcome = verdict.outcome.value if sample.is_scored else "no gold"
+    heading = printable(", ".join(_facts(sample)))
+    console.print(Text.assemble((outcome, "bold reverse"), " ", (heading, "bold")))
+    trace, final = sample.texts()
+    for label, text in (
+        ("Problem", sample.problem.text),
+        ("Trace", trace),
+        ("Final text", final),
+        ("Gold", " or ".join(sample.problem.answers)),
+        ("Answer", verdict.answer),
+        ("The trace held", sample.held and sample.held.answer),
+        ("Reason", verdict.reason),
+    ):
+        if text:  # It is indented, so that a model's lines cannot pass for ours.
+            shown = printable(text if full else _clipped(text)).replace("\n", "\n    ")
+            console.print(Text.assemble((f"{label}: ", "cyan"), shown))
+    console.print()
+
+
+def _facts(sample: Sample) -> Iterator[str]:
+    graded, verdict = sample.graded, sample.verdict
+    yield from (sample.series.model, sample.series.spec, graded.key.mode)
+    yield f"problem {graded.key.problem}, sample {graded.key.sample}"
+    if graded.tokens is not None:
+        yield f"{graded.tokens:,} tokens"
+    if graded.seconds is not None:
+        yield f"{graded.seconds:,.1f} s"
+    remarks = {
+        f"score {verdict.score:g}": 0 < verdict.score < 1,
+        "decided by the judge": verdict.judged,
+        "made to answer": graded.forced,
+        "cut at the cap": graded.cut,
+        "trace only": sample.trace_only,
+        f"the source says {'correct' if graded.source_correct else 'wrong'}": sample.differs,
+    }
+    yield from (remark for remark, applies in remarks.items() if applies)
+
+
+def _clipped(text: str) -> str:
+    """Keep a long text's start, and more of its end, which is where the answer is."""
+    if len(text) <= MAX_CHARACTERS:
+        return text
+    start = MAX_CHARACTERS // 3
+    gap = f"\n[... {len(text) - MAX_CHARACTERS:,} characters left out ...]\n"
+    return text[:start] + gap + text[start - MAX_CHARACTERS :]

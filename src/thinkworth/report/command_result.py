@@ -3,6 +3,7 @@
 import html
 import logging
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec import Struct
 from thinkworth.records import Notice
 from thinkworth.report.table import Table
 from thinkworth.report.writers import to_html
+from thinkworth.runs.folder import Run
 
 if TYPE_CHECKING:
     import pandas
@@ -25,17 +27,26 @@ class CommandResult:
     and ``advice``, are properties that are made from those fields.
     """
 
-    __slots__ = ()
-
     text_keys: ClassVar[tuple[str, ...]] = ()
     """The properties that the JSON has beside the struct's fields."""
+
+    warning_lead: ClassVar[str] = ""
+    """The words with which each of its warnings begins when it is shown."""
+
+    runs: Sequence[Run] = ()
+    """The runs that the result was made from. The struct needs ``dict=True`` to hold them."""
+
+    paper_rows: Sequence[str] | None = None
+    """If this is set, the only table is the one for a paper, with these rows or else with all."""
 
     if TYPE_CHECKING:
         notices: list[Notice]
 
     @classmethod
-    def of(cls, record: Struct) -> Self:
-        return cls(**msgspec.structs.asdict(record))
+    def of(cls, record: Struct, runs: Sequence[Run] = ()) -> Self:
+        result = cls(**msgspec.structs.asdict(record))
+        result.runs = runs
+        return result
 
     def tables(self, *, wide: bool = True) -> list[Table]:
         """Return the tables. Without ``wide``, a result may leave out its minor rows."""
@@ -60,14 +71,20 @@ class CommandResult:
         self.log_notices()
         return pandas.DataFrame([dict(flatten(row)) for row in self.frame_rows()])
 
+    def write_page(self, path: Path | str) -> None:
+        """Write the page of this result's runs, as ``report --html`` does."""
+        from thinkworth.report.summary import build_report
+
+        build_report(self.runs).write_page(path)
+
     def log_notices(self) -> None:
         for notice in self.notices:
-            log.warning("%s", notice)
+            log.warning("%s%s", self.warning_lead, notice)
 
     def _repr_html_(self) -> str:
         tables = self.tables(wide=False)
         sentences = [note for table in tables for note in table.notes] + self.conclusions()
-        sentences += [f"Warning: {notice}" for notice in self.notices]
+        sentences += [f"Warning: {self.warning_lead}{notice}" for notice in self.notices]
         parts = [to_html(table.without_details()) for table in tables]
         parts += [f"<p>{html.escape(sentence)}</p>" for sentence in dict.fromkeys(sentences)]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -1,18 +1,26 @@
-"""One row a sample, as CSV, JSON Lines or Parquet."""
+"""A row for each sample, as CSV, JSON Lines, Parquet or a data frame."""
 
+import codecs
 import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
 
-from thinkworth.records import ThinkworthError
+from thinkworth.files.storage import output_file
+from thinkworth.records import ThinkworthError, option
 from thinkworth.report.samples import Sample
 from thinkworth.report.text import never_formula
 
-_TEXT = ("model", "task", "mode", "problem_id", "problem", "gold", "outcome", "extracted", "reason")
+if TYPE_CHECKING:
+    import pandas
+
+Row = tuple[object, ...]
+
 COLUMNS = {
-    **dict.fromkeys(_TEXT, "string"),
+    **dict.fromkeys(("model", "task", "mode", "problem_id", "problem", "gold"), "string"),
+    **dict.fromkeys(("outcome", "extracted", "reason"), "string"),
     **dict.fromkeys(("sample", "tokens", "reasoning_tokens"), "int64"),
     **dict.fromkeys(("correct", "trace_only"), "bool"),
     **dict.fromkeys(("finish_reason", "subject", "level", "reasoning", "response"), "string"),
@@ -20,40 +28,78 @@ COLUMNS = {
     "seconds": "float64",
     **dict.fromkeys(("run", "label"), "string"),
     "step": "int64",
+    "score": "float64",
+    "judged": "bool",
 }
+"""Each column's Arrow type, in the order of ``_row``."""
+
 _BATCH_CHARACTERS = 8 << 20
 
 
+def check_export_path(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise ThinkworthError(
+            f"{option('export')} writes .csv, .jsonl or .parquet, not {path.name}"
+        )
+
+
 def export(samples: Iterable[Sample], path: Path) -> None:
-    rows = map(row_of, samples)
-    if path.suffix.lower() == ".parquet":
-        _parquet(rows, path)
-    elif path.suffix.lower() == ".csv":
-        with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
-            writer = csv.writer(file)
-            writer.writerow(COLUMNS)
-            for row in rows:
-                writer.writerow(never_formula(v) if isinstance(v, str) else v for v in row)
-    elif path.suffix.lower() == ".jsonl":
-        with path.open("wb") as lines:
-            for row in rows:
-                lines.write(msgspec.json.encode(dict(zip(COLUMNS, row, strict=True))) + b"\n")
-    else:
-        raise ThinkworthError(f"--export writes .csv, .jsonl or .parquet, not {path.name}")
+    check_export_path(path)
+    with output_file(path) as file:
+        _WRITERS[path.suffix.lower()](map(_row, samples), file)
 
 
-def _parquet(rows: Iterator[tuple[object, ...]], path: Path) -> None:
+def to_frame(samples: Iterable[Sample]) -> "pandas.DataFrame":
+    import pandas
+
+    frame = pandas.DataFrame(map(_row, samples), columns=[*COLUMNS])
+    dtypes = {"int64": "Int64", "float64": "float64", "bool": "bool"}
+    kinds = {name: dtypes[kind] for name, kind in COLUMNS.items() if kind in dtypes}
+    if frame["correct"].isna().any():  # without a gold it is unknown, and not False
+        kinds |= {"correct": "boolean", "trace_only": "boolean"}
+    return frame.astype(kinds)
+
+
+def _row(sample: Sample) -> Row:
+    reply, problem, verdict = sample.run.reply(sample.graded), sample.problem, sample.verdict
+    gold = " or ".join(problem.answers) or None
+    scores = (verdict.correct, sample.trace_only, verdict.score)
+    correct, trace_only, score = scores if sample.is_scored else (None, None, None)
+    return (
+        *(reply.model, sample.series.spec, reply.mode, problem.id, problem.text, gold),
+        *(verdict.outcome.value, verdict.answer, verdict.reason),
+        *(reply.sample, reply.tokens, reply.reasoning_tokens, correct, trace_only),
+        *(reply.finish_reason, problem.subject, problem.level, reply.reasoning, reply.text),
+        *(reply.prompt_tokens, reply.cached_tokens, reply.seconds),
+        *(str(sample.run.path), sample.run.manifest.label, sample.run.manifest.step),
+        *(score, verdict.judged),
+    )
+
+
+def _write_csv(rows: Iterator[Row], file: BinaryIO) -> None:
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Excel needs the byte order mark
+    writer.writerow(COLUMNS)
+    for row in rows:
+        writer.writerow(never_formula(cell) if isinstance(cell, str) else cell for cell in row)
+
+
+def _write_json_lines(rows: Iterator[Row], file: BinaryIO) -> None:
+    for row in rows:
+        file.write(msgspec.json.encode(dict(zip(COLUMNS, row, strict=True))) + b"\n")
+
+
+def _write_parquet(rows: Iterator[Row], file: BinaryIO) -> None:
     import pyarrow
     import pyarrow.parquet
 
     schema = pyarrow.schema(COLUMNS.items())
-    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
+    with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in _batches(rows):
             writer.write_table(pyarrow.table(list(zip(*batch, strict=True)), schema=schema))
 
 
-def _batches(rows: Iterator[tuple[object, ...]]) -> Iterator[list[tuple[object, ...]]]:
-    """By size and not by count, since one trace can be a thousand times another."""
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    """Batch by size and not by count, since one trace can be a thousand times another."""
     batch, size = [], 0
     for row in rows:
         batch.append(row)
@@ -65,13 +111,4 @@ def _batches(rows: Iterator[tuple[object, ...]]) -> Iterator[list[tuple[object, 
         yield batch
 
 
-def row_of(sample: Sample) -> tuple[object, ...]:
-    reply, problem, verdict = sample.run.reply(sample.graded), sample.problem, sample.verdict
-    return (
-        *(reply.model, sample.series.spec, reply.mode, problem.id, problem.text),
-        *(" or ".join(problem.gold.answers), verdict.outcome.value, verdict.answer, verdict.reason),
-        *(reply.sample, reply.tokens, reply.reasoning_tokens, verdict.correct, sample.trace_only),
-        *(reply.finish_reason, problem.subject, problem.level, reply.reasoning, reply.text),
-        *(reply.prompt_tokens, reply.cached_tokens, reply.seconds),
-        *(str(sample.run.path), sample.run.manifest.label, sample.run.manifest.step),
-    )
+_WRITERS = {".csv": _write_csv, ".jsonl": _write_json_lines, ".parquet": _write_parquet}

@@ -6,14 +6,14 @@ import shutil
 import sys
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table as RichTable
 from rich.text import Text
 
-from thinkworth.records import Notice
+from thinkworth.records import Notice, ThinkworthError
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.table import Table, Unit
 from thinkworth.report.text import one_line, printable
@@ -23,17 +23,20 @@ log = logging.getLogger(__name__)
 
 MAX_WIDTH = 100
 _UNLIMITED = 10_000
+_GAP = "  "
 
 
 def print_result(
     result: CommandResult, *, json: bool = False, format: str = "text", wide: bool = False
 ) -> None:
+    if json and result.paper_rows is not None:
+        raise ThinkworthError("--paper and --row go with --format, and not with --json")
     if json:
         print(json_module.dumps(result.to_dict(), indent=2))
     else:
         print_tables(result.tables(wide=wide or format != "text"), format=format, wide=wide)
     for line in map(str, result.notices) if wide else one_line_per_kind(result.notices):
-        log.warning("%s", line)
+        log.warning("%s%s", result.warning_lead, line)
     if not json:
         for conclusion in result.conclusions():  # a document holds only its tables
             print(_wrapped(conclusion), file=sys.stdout if format == "text" else sys.stderr)
@@ -45,13 +48,11 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
         return
     shown = [table if wide else table.without_details() for table in tables]
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
-    console = Console(width=_UNLIMITED)
+    console = Console(soft_wrap=True)
     for table in shown:
         if table.title:
             console.print(Text(_wrapped(table.title), "bold"))
-        for part in _parts_that_fit(table, console, room if wide else min(room, MAX_WIDTH)):
-            console.print(part)
-            console.print()
+        console.print(Text("\n").join(_lines(table, room if wide else min(room, MAX_WIDTH))))
     notes = [note for table in shown for note in table.notes]
     notes += [f"{c.name}: {c.help}" for table in shown for c in table.columns if c.footnote]
     if shown != [*tables]:
@@ -72,30 +73,75 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(printable(text), MAX_WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
-def _parts_that_fit(table: Table, console: Console, room: int) -> Iterator[RichTable]:
-    """A table that is too wide goes on below with its labels again, so no figure is cut short."""
+def _lines(table: Table, room: int) -> Iterator[Text]:
+    """Lay a table out within ``room`` characters, without ever cutting a name or a figure short.
+
+    If it is too wide, its first label becomes a heading over the rows that share it. If that is
+    not enough, the table goes on below with its labels again.
+    """
+    widths, best, cells = _widths(table), table.best_cells(), table.cells()
     labels = [*range(table.label_count)]
+    sections: dict[str, list[int]] = defaultdict(list)
+    has_sections = _width(widths) > room and 1 < len(labels) < len(widths)
+    for number, row in enumerate(cells):
+        sections[one_line(row[0]) if has_sections else ""].append(number)
+    if has_sections:
+        widths[0] = 0  # which leaves an indent
+
+    def line(texts: Mapping[int, str], number: int | None = None) -> Text:
+        padded = []
+        for at, text in texts.items():
+            cell = Text(one_line(text), "bold" if (number, at) in best else "")
+            cell.align("left" if table.columns[at].unit is Unit.TEXT else "right", widths[at])
+            padded.append(cell)
+        joined = Text(_GAP).join(padded)
+        joined.rstrip()
+        return joined
+
+    for part in _parts(table, widths, room):
+        yield from _group_headings(table.select(part), [widths[at] for at in part])
+        yield line({at: table.columns[at].name for at in part})
+        yield Text("─" * _width(widths[at] for at in part))
+        for heading, numbers in sections.items():
+            if heading:
+                yield Text(heading)
+            yield from (line({at: cells[n][at] for at in part}, n) for n in numbers)
+        yield Text()
+
+
+def _widths(table: Table) -> list[int]:
+    rows = [[column.name for column in table.columns], *table.cells()]
+    widths = [max(cell_len(one_line(text)) for text in cells) for cells in zip(*rows, strict=True)]
+    first = 0
+    for group, span in table.groups:  # A group's first column grows to make room for its heading.
+        widths[first] += max(0, cell_len(one_line(group)) - _width(widths[first : first + span]))
+        first += span
+    return widths
+
+
+def _width(widths: Iterable[int]) -> int:
+    return sum(width + len(_GAP) for width in widths) - len(_GAP)
+
+
+def _parts(table: Table, widths: list[int], room: int) -> Iterator[list[int]]:
+    """Yield the columns of each part of a table. A group's columns stay together."""
+    labels = [*range(table.label_count)]
+    figures = range(len(labels), len(widths))
     part: list[int] = []
-    for at in range(table.label_count, len(table.columns)):
-        wider = _rich_table(table.select([*labels, *part, at]))
-        if part and console.measure(wider).maximum > room:
-            yield _rich_table(table.select([*labels, *part]))
+    for _, positions in groupby(figures, key=lambda at: table.columns[at].group or at):
+        together = [*positions]
+        if part and _width(widths[at] for at in (*labels, *part, *together)) > room:
+            yield labels + part
             part = []
-        part.append(at)
-    yield _rich_table(table.select([*labels, *part]))
+        part += together
+    yield labels + part
 
 
-def _rich_table(table: Table) -> RichTable:
-    rich = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    previous_group = ""
-    for column in table.columns:
-        heading = one_line(column.name)
-        if column.group and column.group != previous_group:
-            heading = f"{one_line(column.group)}\n{heading}"
-        rich.add_column(Text(heading), justify="left" if column.unit is Unit.TEXT else "right")
-        previous_group = column.group
-    best = table.best_cells()
-    for number, row in enumerate(table.cells()):
-        styles = ("bold" if (number, at) in best else "" for at in range(len(row)))
-        rich.add_row(*map(Text, map(one_line, row), styles))
-    return rich
+def _group_headings(table: Table, widths: list[int]) -> Iterator[Text]:
+    headings, first = [], 0
+    for group, span in table.groups:
+        headings.append(Text(one_line(group)))
+        headings[-1].align("right", _width(widths[first : first + span]))
+        first += span
+    if headings:
+        yield Text(_GAP).join(headings)

@@ -1,7 +1,10 @@
-"""Single samples, with their text: for ``show``, the page and the export."""
+"""Single samples with their text, for ``show``, the page and the export."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from thinkworth.records import (
     Ending,
@@ -12,8 +15,8 @@ from thinkworth.records import (
     Series,
     ThinkworthError,
     Verdict,
+    option,
 )
-from thinkworth.report.sample_filter import SampleFilter
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import canonical
 from thinkworth.thinking.trace import split
@@ -29,6 +32,10 @@ class Sample(NamedTuple):
         return self.series.problems[self.graded.key.problem]
 
     @property
+    def is_scored(self) -> bool:
+        return self.series.is_scored(self.graded.key.problem)
+
+    @property
     def verdict(self) -> Verdict:
         return self.graded.verdict(self.series.policy)
 
@@ -38,38 +45,74 @@ class Sample(NamedTuple):
 
     @property
     def differs(self) -> bool:
-        """Whether the verdict that came with an imported reply is not ours."""
-        return self.graded.source_correct not in (None, self.verdict.correct)
+        """Whether an imported reply came with another verdict than ours."""
+        return self.is_scored and self.graded.source_correct not in (None, self.verdict.correct)
 
     @property
     def held(self) -> Verdict | None:
-        """The answer in a trace that gave no final one."""
+        """The verdict on the answer in a trace that gave no final one."""
         lacks_answer = self.verdict.outcome in (Outcome.UNFINISHED, Outcome.NO_ANSWER)
         whole = self.graded.whole
         return whole if whole and whole.answer and (lacks_answer or self.trace_only) else None
 
-    @property
-    def facts(self) -> str:
-        graded = self.graded
-        parts = [f"problem {graded.key.problem}", f"sample {graded.key.sample}"]
-        parts += [] if graded.tokens is None else [f"{graded.tokens:,} tokens"]
-        parts += [] if graded.seconds is None else [f"{graded.seconds:,.1f} s"]
-        parts += ["made to answer"] * graded.forced
-        parts += ["cut at the cap"] * bool(graded.cut) + ["trace only"] * self.trace_only
-        source = f"the source says {'correct' if graded.source_correct else 'wrong'}"
-        return ", ".join(parts + [source] * self.differs)
-
     def texts(self) -> tuple[str, str]:
-        """The trace and the final text, read from the run."""
+        """Read the trace and the final text from the run."""
         parts = split(self.run.reply(self.graded))
         if parts.ending is Ending.INSIDE:
             return parts.whole.strip(), ""
-        final = parts.final.strip()
-        # All that precedes the final text, since a trace may come both apart and inline.
-        start = parts.whole.rfind(final) if parts.trace.strip() else -1
+        trace, final = parts.trace.strip(), parts.final.strip()
+        # A trace may come both apart and inline, so all that precedes the final text is shown.
+        if trace and (start := parts.whole.rfind(final)) >= len(trace):
+            trace = parts.whole[:start].strip()
+        return trace, final
+
+
+class SampleFilter(Struct, frozen=True, kw_only=True):
+    """
+    Args:
+        model: Only this model.
+        task: Only this task or spec.
+        mode: Only this mode.
+        problem: Only the problem with this id.
+        outcome: Only this outcome.
+        cut: Only samples that hit the token cap.
+        trace_only: Only samples that are right in the trace and earn nothing.
+        differs: Only imported samples whose source gave another verdict.
+        judged: Only samples whose verdict is the judge's.
+    """
+
+    model: str | None = None
+    task: str | None = None
+    mode: str | None = None
+    problem: str | None = None
+    outcome: Literal["correct", "wrong", "no_answer", "unfinished", "undecided"] | None = None
+    cut: bool = False
+    trace_only: bool = False
+    differs: bool = False
+    judged: bool = False
+
+    @property
+    def flags(self) -> str:
+        """The filters as they would be typed. It is empty if every sample passes."""
+        given = (
+            (name, value) for name, value in asdict(self).items() if value not in (None, False)
+        )
+        return " ".join(option(name, value) for name, value in given)
+
+    def covers(self, series: Series) -> bool:
+        tasks = {self.task, canonical(self.task)} if self.task else {series.task}
+        return self.model in (None, series.model) and bool(tasks & {series.task, series.spec})
+
+    def passes(self, sample: Sample) -> bool:
         return (
-            parts.trace if start < len(parts.trace.strip()) else parts.whole[:start]
-        ).strip(), final
+            self.mode in (None, sample.graded.key.mode, sample.series.mode)
+            and self.problem in (None, sample.problem.id)
+            and self.outcome in (None, sample.verdict.outcome)
+            and (not self.cut or bool(sample.graded.cut))
+            and (not self.trace_only or sample.trace_only)
+            and (not self.differs or sample.differs)
+            and (not self.judged or sample.verdict.judged)
+        )
 
 
 def pick(runs: Sequence[Run], wanted: SampleFilter) -> Iterator[Sample]:
@@ -80,31 +123,7 @@ def pick(runs: Sequence[Run], wanted: SampleFilter) -> Iterator[Sample]:
     return (
         sample
         for run in runs
-        for series in run.series
-        if wanted.model in (None, series.model) and _is_task(series, wanted.task)
+        for series in filter(wanted.covers, run.series)
         for graded in series.all_samples()
-        if _passes(sample := Sample(run, series, graded), wanted)
+        if wanted.passes(sample := Sample(run, series, graded))
     )
-
-
-def _is_task(series: Series, task: str | None) -> bool:
-    return task is None or bool({task, canonical(task)} & {series.task, series.spec})
-
-
-def _passes(sample: Sample, wanted: SampleFilter) -> bool:
-    return (
-        wanted.mode in (None, sample.graded.key.mode, sample.series.mode)
-        and wanted.problem in (None, sample.problem.id)
-        and wanted.outcome in (None, sample.verdict.outcome)
-        and (not wanted.cut or bool(sample.graded.cut))
-        and (not wanted.trace_only or sample.trace_only)
-        and (not wanted.differs or sample.differs)
-    )
-
-
-def clip(text: str, most: int) -> str:
-    """Keep a long text's start and, where the answer is, more of its end."""
-    if len(text) <= most:
-        return text
-    left_out = f"\n[... {len(text) - most:,} characters left out ...]\n"
-    return text[: most // 3] + left_out + text[most // 3 - most :]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from thinkworth.records import Series
 from thinkworth.runs.folder import Run
@@ -16,41 +17,41 @@ class Subject:
     run: Run
     model: str
     title: str
-    """Its label, or else its model; with its step. Several subjects may share it."""
+    """Its label or else its model, with its step. Several subjects may share a title."""
     name: str
-    """The title, with the run where that is needed to tell it from the others."""
+    """The title, with the run's folder where that is needed to tell it from the others."""
 
     @property
     def step(self) -> int | None:
         return self.run.manifest.step
 
-    @property
+    @cached_property
     def series(self) -> list[Series]:
-        return [one for one in self.run.series if one.model == self.model]
+        return [series for series in self.run.series if series.model == self.model]
 
     @property
     def modes(self) -> list[str]:
-        return list(dict.fromkeys(one.mode for one in self.series))
+        return list(dict.fromkeys(series.mode for series in self.series))
 
     def by_task(self, mode: str) -> dict[str, Series]:
-        """The rows of a mode that have samples. A task counts once, as first run."""
+        """Return the rows of a mode that have samples. Of a task's specs, the first counts."""
         rows: dict[str, Series] = {}
-        for one in self.series:
-            if one.mode == mode and one.samples:
-                rows.setdefault(recognised(one.task), one)
+        for series in self.series:
+            if series.mode == mode and series.samples:
+                rows.setdefault(recognised(series.task), series)
         return rows
 
 
 def in_order(runs: Sequence[Run]) -> list[Run]:
-    """By step. Runs that have none come first, as they were given."""
+    """Sort runs by step. Those that have none come first, in the order given."""
     distinct = {run.path.resolve(): run for run in runs}.values()
     return sorted(distinct, key=lambda run: -1 if run.manifest.step is None else run.manifest.step)
 
 
 def subjects_of(runs: Sequence[Run]) -> list[Subject]:
-    titled = [(run, model, _title(run, model)) for run in in_order(runs) for model in _models(run)]
+    titled = [(run, model, _title(run, model)) for run in runs for model in _models(run)]
     titles = Counter(title for _, _, title in titled)
-    folders = Counter(run.path.name for run in in_order(runs))
+    folders = Counter(run.path.name for run in runs)
 
     def name(run: Run, title: str) -> str:
         folder = run.path.name if run.path.name and folders[run.path.name] == 1 else run.path
@@ -60,41 +61,44 @@ def subjects_of(runs: Sequence[Run]) -> list[Subject]:
 
 
 def trainings(subjects: Sequence[Subject]) -> dict[str, list[Subject]]:
-    """The subjects that have steps, grouped as the checkpoints of one training each.
+    """Group the subjects that have steps into the checkpoints of one training each.
 
-    A label names a training, unless each checkpoint has its own. Models are told apart only where
-    steps repeat, since a checkpoint's path is often its model's name.
+    A label names a training, unless each checkpoint has its own label. Models are told apart only
+    where steps repeat, since a checkpoint's path is often given as its model's name.
     """
-    stepped = [one for one in subjects if one.step is not None]
-    labels = {one.run.manifest.label for one in stepped}
-    each_its_own = len(labels) == len(stepped) and not _steps_repeat(stepped)
-    labelled = _grouped(stepped, lambda one: "" if each_its_own else one.run.manifest.label or "")
+    stepped = [subject for subject in subjects if subject.step is not None]
+    by_label = _grouped(stepped, lambda subject: subject.run.manifest.label or "")
+    if len(by_label) == len(stepped) and not _steps_repeat(stepped):
+        by_label = {"": stepped}
     groups: dict[str, list[Subject]] = {}
-    for label, group in labelled.items():
-        by_model = _grouped(group, lambda one: one.model)
+    for label, group in by_label.items():
+        by_model = _grouped(group, lambda subject: subject.model)
         if _steps_repeat(group) and not any(map(_steps_repeat, by_model.values())):
-            groups |= {f"{label}, {m}" if label else m: own for m, own in by_model.items()}
+            for model, checkpoints in by_model.items():
+                groups[f"{label}, {model}" if label else model] = checkpoints
         else:
             groups[label] = group
     return {name: group for name, group in groups.items() if len({s.step for s in group}) > 1}
 
 
 def _models(run: Run) -> list[str]:
-    return list(dict.fromkeys(one.model for one in run.series))
+    return list(dict.fromkeys(series.model for series in run.series))
 
 
 def _title(run: Run, model: str) -> str:
     label, step = run.manifest.label, run.manifest.step
-    title = model if not label else f"{label}, {model}" if len(_models(run)) > 1 else label
+    title = label or model
+    if label and len(_models(run)) > 1:
+        title += f", {model}"
     return title if step is None else f"{title}, step {step}"
 
 
 def _steps_repeat(subjects: Sequence[Subject]) -> bool:
-    return len({one.step for one in subjects}) < len(subjects)
+    return len({subject.step for subject in subjects}) < len(subjects)
 
 
 def _grouped(subjects: list[Subject], key: Callable[[Subject], str]) -> dict[str, list[Subject]]:
     groups = defaultdict(list)
-    for one in subjects:
-        groups[key(one)].append(one)
+    for subject in subjects:
+        groups[key(subject)].append(subject)
     return groups

@@ -1,9 +1,10 @@
 """A table of typed values. It becomes text only when it is printed or written."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum
+from itertools import groupby
 from typing import Any, Literal, Self
 
 Interval = tuple[float, float]
@@ -28,13 +29,13 @@ class Unit(Enum):
             return round(number * 100, 10)
         return number
 
-    def format(self, value: Value) -> str:
+    def to_text(self, value: Value) -> str:
         if value is None:
             return "-"
         if isinstance(value, str):
             return value
         if isinstance(value, tuple):
-            return f"{self.format(value[0])} to {self.format(value[1])}"
+            return f"{self.to_text(value[0])} to {self.to_text(value[1])}"
         if self is Unit.MONEY:  # three digits, however small the amount, and never an exponent
             return format(Decimal(f"{value:.3g}"), "f")
         return format(self.scaled(value), _FORMATS[self])
@@ -63,6 +64,8 @@ class Column:
     """The reason that a cell can be empty, for a reader of the page."""
     interval: bool = False
     """Each value is a pair of ends."""
+    optional: bool = False
+    """``Table.of`` leaves the column out if all its values are unknown or 0."""
     detail: bool = False
     """The terminal shows the column only with ``--wide``."""
     footnote: bool = False
@@ -71,6 +74,8 @@ class Column:
     """A heading that neighbouring columns share, such as a benchmark's name."""
     best: Literal["highest", "lowest"] | None = None
     """Which value is printed in bold."""
+    csv_name: str = ""
+    """The heading in CSV, where the name is one that only a person should rely on."""
 
     @property
     def full_name(self) -> str:
@@ -92,20 +97,32 @@ class Table:
     rows: Sequence[Sequence[Value]]
     notes: Sequence[str] = ()
     """Sentences that a reader needs in order to read the table."""
+    unranked: Collection[int] = ()
+    """The rows that are bounds and not methods, and so are never the best."""
 
     @classmethod
     def of(
         cls, title: str, records: Iterable[object], columns: Sequence[Column], *notes: str
     ) -> Self:
-        """Return a table with a row for each record, less the columns that have no value."""
+        """Return a table with a row for each record."""
         rows = [[column.read(record) for column in columns] for record in records]
-        filled = [at for at in range(len(columns)) if any(row[at] is not None for row in rows)]
-        return cls(title, columns, rows, notes).select(filled if rows else range(len(columns)))
+        kept = [
+            at
+            for at, column in enumerate(columns)
+            if not column.optional or any(row[at] for row in rows)
+        ]
+        return cls(title, columns, rows, notes).select(kept)
 
     @property
     def label_count(self) -> int:
         figures = (at for at, column in enumerate(self.columns) if column.unit is not Unit.TEXT)
         return next(figures, len(self.columns))
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each shared heading with the number of columns that it spans, if there are any."""
+        groups = [column.group for column in self.columns]
+        return [(group, len([*span])) for group, span in groupby(groups)] if any(groups) else []
 
     def select(self, positions: Sequence[int]) -> Self:
         columns = [self.columns[at] for at in positions]
@@ -113,21 +130,30 @@ class Table:
         return replace(self, columns=columns, rows=rows)
 
     def without_details(self) -> Self:
-        return self.select([at for at, column in enumerate(self.columns) if not column.detail])
+        """Return the columns that matter most, less those that have no value."""
+        kept = [
+            at
+            for at, column in enumerate(self.columns)
+            if not column.detail and any(row[at] is not None for row in self.rows)
+        ]
+        return self.select(kept) if self.rows else self
 
     def cells(self) -> list[list[str]]:
         """Return the rows as rounded text, which is not yet escaped for any format."""
         return [
-            [column.unit.format(value) for column, value in zip(self.columns, row, strict=True)]
+            [column.unit.to_text(value) for column, value in zip(self.columns, row, strict=True)]
             for row in self.rows
         ]
 
     def best_cells(self) -> set[tuple[int, int]]:
         """Return the row and column of each best value, and of those that look the same."""
+        ranked = {
+            number: row for number, row in enumerate(self.rows) if number not in self.unranked
+        }
         cells, best_cells = self.cells(), set()
         for at, column in enumerate(self.columns):
-            numbers = [value for row in self.rows if isinstance(value := row[at], int | float)]
-            if column.best and len(numbers) > 1:
-                best = column.unit.format((max if column.best == "highest" else min)(numbers))
-                best_cells |= {(number, at) for number, row in enumerate(cells) if row[at] == best}
+            values = [value for row in ranked.values() if isinstance(value := row[at], int | float)]
+            if column.best and len(values) > 1:
+                best = column.unit.to_text(max(values) if column.best == "highest" else min(values))
+                best_cells |= {(number, at) for number in ranked if cells[number][at] == best}
         return best_cells

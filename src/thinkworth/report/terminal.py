@@ -9,7 +9,6 @@ from rich.measure import Measurement
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from thinkworth.report.samples import Sample, clip
 from thinkworth.report.tables import Table
 from thinkworth.report.text import printable
 
@@ -30,30 +29,6 @@ def print_table(table: Table) -> None:
         console.print()
         if not (figures := figures[count:]):
             return
-
-
-def print_sample(sample: Sample, *, full: bool) -> None:
-    console, verdict = Console(soft_wrap=True), sample.verdict
-    heading = (
-        f"{sample.series.model}, {sample.series.spec}, {sample.graded.key.mode}, {sample.facts}"
-    )
-    console.print(
-        Text.assemble((verdict.outcome, "bold reverse"), " ", (printable(heading), "bold"))
-    )
-    trace, final = sample.texts()
-    for label, text in (
-        ("Problem", sample.problem.text),
-        ("Trace", trace),
-        ("Final text", final),
-        ("Gold", " or ".join(sample.problem.gold.answers)),
-        ("Answer", verdict.answer),
-        ("The trace held", sample.held and sample.held.answer),
-        ("Reason", verdict.reason),
-    ):
-        if text:  # indented, so that a model's lines cannot pass for ours
-            shown = printable(text if full else clip(text, 900)).replace("\n", "\n    ")
-            console.print(Text.assemble((f"{label}: ", "cyan"), shown))
-    console.print()
 
 
 def _part(table: Table, columns: Iterable[int]) -> RichTable:

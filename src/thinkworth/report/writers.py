@@ -5,7 +5,6 @@ import html
 import io
 import re
 from collections.abc import Callable, Iterable
-from itertools import groupby
 
 from thinkworth.report.table import Column, Table, Unit, Value
 from thinkworth.report.text import never_formula, one_line, printable
@@ -36,7 +35,7 @@ def to_csv(table: Table) -> str:
     """Figures are not rounded, and each end of an interval gets a column."""
 
     def names(column: Column) -> list[str]:
-        name = never_formula(printable(column.full_name))
+        name = never_formula(printable(column.csv_name or column.full_name))
         return [f"{name} low", f"{name} high"] if column.interval else [name]
 
     def fields(column: Column, value: Value) -> list[str | float]:
@@ -64,7 +63,7 @@ def to_latex(table: Table) -> str:
 
     sides = "".join("l" if column.unit is Unit.TEXT else "r" for column in table.columns)
     lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
-    if groups := _groups(table):
+    if groups := table.groups:
         headings, rules, first = [], [], 1
         for group, span in groups:
             headings.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(group)}}}")
@@ -79,49 +78,21 @@ def to_latex(table: Table) -> str:
 
 
 def to_html(table: Table) -> str:
-    """Return a table for a notebook or the page. The page sorts by each cell's ``data-value``."""
-
     def escape(text: str) -> str:
         return html.escape(printable(text))
 
-    def cell(tag: str, column: Column, content: str, attribute: str) -> str:
-        side = "left" if column.unit is Unit.TEXT else "right"
-        style = f"text-align: {side}; white-space: nowrap"
-        detail = ' class="detail"' if column.detail else ""
-        return f'<{tag} style="{style}"{detail}{attribute}>{content}</{tag}>'
+    def line(tag: str, cells: Iterable[str]) -> str:
+        sides = ("left" if column.unit is Unit.TEXT else "right" for column in table.columns)
+        styled = (
+            f'<{tag} style="text-align: {side}; white-space: nowrap">{cell}</{tag}>'
+            for side, cell in zip(sides, cells, strict=True)
+        )
+        return f"<tr>{''.join(styled)}</tr>"
 
-    def sort_value(value: Value) -> str:
-        number = value[0] if isinstance(value, tuple) else value
-        return f' data-value="{number:.8g}"' if isinstance(number, int | float) else ""
-
-    head = [
-        [
-            f'<th colspan="{span}" style="text-align: center">{escape(group)}</th>'
-            for group, span in _groups(table)
-        ],
-        [
-            cell("th", one, escape(one.name), f' title="{escape(one.help)}"')
-            for one in table.columns
-        ],
-    ]
-    body = [
-        [
-            cell("td", column, text, sort_value(value))
-            for column, text, value in zip(table.columns, texts, values, strict=True)
-        ]
-        for texts, values in zip(_marked_cells(table, escape, "<b>{}</b>"), table.rows, strict=True)
-    ]
-    thead, tbody = (
-        "".join(f"<tr>{''.join(row)}</tr>" for row in rows if row) for rows in (head, body)
-    )
+    head = line("th", (escape(column.full_name) for column in table.columns))
+    body = "".join(line("td", row) for row in _marked_cells(table, escape, bold="<b>{}</b>"))
     caption = f"<caption>{escape(table.title)}</caption>"
-    return f"<table>{caption}<thead>{thead}</thead><tbody>{tbody}</tbody></table>"
-
-
-def _groups(table: Table) -> list[tuple[str, int]]:
-    """Return each shared heading with the number of columns that it spans, if there are any."""
-    groups = [column.group for column in table.columns]
-    return [(group, len([*span])) for group, span in groupby(groups)] if any(groups) else []
+    return f"<table>{caption}<thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
 def _marked_cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:

@@ -1,43 +1,48 @@
-"""The viewer's styles and scripts, and Plotly's, ready to stand inside a page."""
+"""The viewer's styles and scripts, and the chart library, ready to stand inside a page."""
 
 import base64
-import hashlib
+import contextlib
+import json
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
-from typing import NamedTuple
 
+from thinkworth.files.storage import cache_dir, write_atomically
 from thinkworth.report.page.packing import pack
 
-# They are joined into one module, so each may use what those before it declare.
-SCRIPTS = (
-    *("elements", "packed", "tooltip", "tables", "prose"),
-    *("charts", "trade_off", "steps", "breakdowns"),
-    *("address", "search", "problem_list", "probes", "problem", "main"),
-)
-STYLES = ("page", "overview", "tables", "problems", "prose")
-
-
-class Assets(NamedTuple):
-    styles: str
-    script: str
-    plotly: str
-    """Packed, which saves two thirds of its size."""
-    script_hashes: str
-    """For the page's security policy, which lets these two scripts run and no other."""
-
-
-@cache
-def assets() -> Assets:
-    script = "\n".join(viewer_file(f"{name}.js") for name in SCRIPTS)
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
-    digests = (hashlib.sha256(code.encode()).digest() for code in (script, plotly))
-    return Assets(
-        styles="\n".join(viewer_file(f"{name}.css") for name in STYLES),
-        script=script,
-        plotly=pack(plotly.encode()),
-        script_hashes=" ".join(f"'sha256-{base64.b64encode(one).decode()}'" for one in digests),
-    )
+_VIEWER = files("thinkworth.report.page") / "viewer"
 
 
 def viewer_file(name: str) -> str:
-    return (files("thinkworth.report.page") / "viewer" / name).read_text("utf-8")
+    return (_VIEWER / name).read_text("utf-8")
+
+
+def styles() -> str:
+    return "\n".join(map(viewer_file, _names(".css")))
+
+
+def import_map() -> str:
+    """Return a map by which the scripts import each other as ``viewer/NAME.js``, with no files."""
+    modules = {}
+    for name in _names(".js"):
+        code = f"{viewer_file(name)}\n//# sourceURL=viewer/{name}".encode()
+        modules[f"viewer/{name}"] = f"data:text/javascript;base64,{base64.b64encode(code).decode()}"
+    return json.dumps({"imports": modules})
+
+
+@cache
+def packed_vega() -> str:
+    """Return Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so the result is kept."""
+    kept = cache_dir() / f"vega-{version('vl-convert-python')}.txt"
+    if kept.is_file():
+        return kept.read_text("ascii")
+    import vl_convert
+
+    packed = pack(vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
+    with contextlib.suppress(OSError):  # a page must not need a writable cache
+        write_atomically(kept, packed.encode())
+    return packed
+
+
+def _names(suffix: str) -> list[str]:
+    return sorted(file.name for file in _VIEWER.iterdir() if file.name.endswith(suffix))

@@ -1,6 +1,6 @@
-// Building the document, and wording figures. A string always becomes a text node.
+// Build parts of the document, and put figures into words. A string always becomes a text node.
 
-function element(tag, properties = {}, ...children) {
+export function element(tag, properties = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(properties)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
@@ -10,27 +10,29 @@ function element(tag, properties = {}, ...children) {
   return node;
 }
 
-function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child));
+// Children may be nested in arrays, and those that are false, 0 or empty are left out.
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
 }
 
-const byId = (id) => document.getElementById(id);
-const distinct = (values) => [...new Set(values)];
+export const byId = (id) => document.getElementById(id);
+export const quiet = (...children) => element("span", { class: "quiet" }, children);
+export const whole = (number) => number.toLocaleString("en-US");
+export const counted = (count, one, many = `${one}s`) =>
+  `${whole(count)} ${count === 1 ? one : many}`;
 
-// Exact ties go to the even digit, as they do in the tables that Python wrote.
-const WHOLE = new Intl.NumberFormat("en-US", {
-  maximumFractionDigits: 0,
-  roundingMode: "halfEven",
-});
-const whole = (number) => WHOLE.format(number);
-const tenths = (number) => (number % 1 === 0.25 ? number - 0.01 : number).toFixed(1);
-const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
-const percent = (rate) => `${tenths(rate * 100)}%`;
-
-const OUTCOMES = {
-  correct: { name: "correct", sign: "✓", colour: "#0b7f5f" },
-  wrong: { name: "wrong", sign: "✗", colour: "#c4480b" },
-  no_answer: { name: "no answer", sign: "–", colour: "#9a6b00" },
-  unfinished: { name: "unfinished", sign: "…", colour: "#6b5ca5" },
-  undecided: { name: "undecided", sign: "?", colour: "#667080" },
+// "partial" is a wrong answer that earns part of the score, and "unscored" one that has no gold.
+export const OUTCOMES = {
+  correct: { name: "correct", sign: "✓" },
+  partial: { name: "partly right", sign: "◐" },
+  wrong: { name: "wrong", sign: "✗" },
+  no_answer: { name: "no answer", sign: "–" },
+  unfinished: { name: "unfinished", sign: "…" },
+  undecided: { name: "undecided", sign: "?" },
+  unscored: { name: "not scored", sign: "·" },
 };
+
+export function outcomeMark(outcome) {
+  const { sign, name } = OUTCOMES[outcome];
+  return element("span", { class: `mark ${outcome}`, "aria-label": name }, sign);
+}

@@ -1,15 +1,15 @@
-// Reading what packing.py wrote.
+// Read the compressed text that packing.py wrote into the page.
 
-async function unpack(holder) {
-  const binary = atob(holder.textContent);
+export async function unpack(script) {
+  const binary = atob(script.textContent);
   const bytes = new Uint8Array(binary.length);
   for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).text();
 }
 
-const REPLY_HOLDERS = document.querySelectorAll("script.replies");
+const PACKED_PROBLEMS = document.querySelectorAll("script.replies");
 
-async function unpackProblem(number) {
-  return JSON.parse(await unpack(REPLY_HOLDERS[number]));
+export async function unpackProblem(problem) {
+  return JSON.parse(await unpack(PACKED_PROBLEMS[problem.number]));
 }

@@ -1,217 +1,100 @@
-// One problem, with its modes and runs side by side.
+// One problem, with the replies of its modes and runs side by side.
 
-const MOST_SAMPLES_SIDE_BY_SIDE = 3;
+import { addressOf, addressOfProblem } from "viewer/address.js";
+import { OUTCOMES, byId, element, fill, quiet, whole } from "viewer/elements.js";
+import { activeFilters } from "viewer/filters.js";
+import { positionsByRow, rowName } from "viewer/problem_list.js";
+import { prose } from "viewer/prose.js";
+import { definitions, golds, replyCard, showsSource } from "viewer/reply.js";
 
-let showsSource = false;
+const MAX_SAMPLES_SIDE_BY_SIDE = 3;
 
-function golds(blocks) {
-  return blocks.map((block, at) => [at > 0 && " or ", writtenAnswer(block)]);
-}
-
-function pairs(...entries) {
-  const known = entries.filter((entry) => entry);
-  return element(
-    "dl",
-    {},
-    known.map(([name, ...value]) => [element("dt", {}, name), element("dd", {}, value)]),
-  );
-}
-
-// The text is laid out when it is first opened, and again when "as written" changes.
-function foldedText(kind, title, isOpen, layOut) {
-  const body = element("div");
-  const details = element(
-    "details",
-    { class: kind, open: isOpen },
-    element("summary", {}, title),
-    body,
-  );
-  details.layOut = () => fill(body, details.open && layOut());
-  details.addEventListener("toggle", () => details.open && !body.firstChild && details.layOut());
-  details.layOut();
-  return details;
-}
-
-function replyCard(reply, [, outcome, flags], row) {
-  const facts = [
-    reply.mode !== row.mode && `${reply.mode} mode`,
-    reply.tokens !== undefined && counted(reply.tokens, "token"),
-    reply.seconds !== undefined && `${reply.seconds.toFixed(1)} s`,
-    reply.forced && "made to answer",
-    flags.includes("c") && "cut at the token cap",
-    flags.includes("t") && "right in the trace only",
-  ];
-  const hasText = reply.trace.length || reply.final.length;
-  return element(
-    "div",
-    { class: "reply" },
-    element(
-      "p",
-      { class: "verdict" },
-      element(
-        "b",
-        { class: `badge ${outcome}` },
-        `${OUTCOMES[outcome].sign} ${OUTCOMES[outcome].name}`,
-      ),
-      element("span", { class: "quiet" }, facts.filter((fact) => fact).join(" · ")),
-    ),
-    pairs(
-      ["Answer", reply.answer ? writtenAnswer(reply.answer) : hasText ? "none" : "not recorded"],
-      reply.held && [
-        "Trace held",
-        writtenAnswer(reply.held[0]),
-        element(
-          "span",
-          { class: "quiet" },
-          reply.held[1] ? " right, but it earns nothing" : " not right",
-        ),
-      ],
-      reply.golds && ["Its gold", golds(reply.golds)],
-      reply.id && ["Its id", reply.id],
-      ["Why", reply.reason],
-      reply.source !== undefined && [
-        "Source",
-        `the file that it came from calls it ${reply.source ? "correct" : "wrong"}`,
-      ],
-    ),
-    reply.probes.length && probeTimeline(reply),
-    reply.trace.length &&
-      foldedText(
-        "thinking",
-        outcome === "unfinished" ? "Trace, which never ended" : "Trace",
-        false,
-        () => traceWithProbes(reply, showsSource),
-      ),
-    reply.final.length &&
-      foldedText("final", reply.trace.length ? "Final text" : "Reply", true, () =>
-        prose(reply.final, showsSource),
-      ),
-    !hasText && element("p", { class: "quiet" }, "The reply has no text."),
-  );
-}
-
-function replyColumn(problem, replies, places, wanted, data) {
-  const row = data.rows[problem.samples[places[0]][0]];
-  const body = element("div");
-  const buttons = places.map((at) => {
-    const outcome = problem.samples[at][1];
-    const label = `Sample ${replies[at].sample}: ${OUTCOMES[outcome].name}`;
-    return element(
-      "button",
-      { class: outcome, "aria-label": label, title: label, onclick: () => show(at) },
-      `${OUTCOMES[outcome].sign} ${replies[at].sample}`,
-    );
+// A column shows one of its samples at a time, and starts with one that matches the filters.
+function replyColumn(problem, replies, positions, matching, data) {
+  const rowNumber = problem.samples[positions[0]].row;
+  const row = data.rows[rowNumber];
+  const [body, match] = [element("div"), element("span", { class: "match" }, "matches the filters")];
+  const buttons = positions.map((at) => {
+    const { outcome } = problem.samples[at];
+    const title = `Sample ${replies[at].sample}: ${OUTCOMES[outcome].name}`;
+    const properties = { class: outcome, "aria-label": title, title, onclick: () => show(at) };
+    return element("button", properties, `${OUTCOMES[outcome].sign} ${replies[at].sample}`);
   });
   function show(at) {
-    buttons.forEach((button, place) => button.setAttribute("aria-pressed", places[place] === at));
+    buttons.forEach((button, number) => button.setAttribute("aria-pressed", positions[number] === at));
+    match.hidden = !matching.includes(at);
     fill(body, replyCard(replies[at], problem.samples[at], row));
   }
-  show(places.find((at) => wanted.includes(at)) ?? places[0]);
-  const isOneOfSeveral =
-    places.length === 1 && placesByRow(problem).get(problem.samples[places[0]][0]).length > 1;
+  show(positions.find((at) => matching.includes(at)) ?? positions[0]);
+  const isOneOfSeveral = positions.length < positionsByRow(problem).get(rowNumber).length;
+  const sample = isOneOfSeveral && `, sample ${replies[positions[0]].sample}`;
   return element(
     "article",
     {},
-    element(
-      "h3",
-      {},
-      rowName(row, data),
-      isOneOfSeveral && `, sample ${replies[places[0]].sample}`,
-    ),
+    element("h3", {}, rowName(row, data), sample, match),
     data.has_runs && element("p", { class: "quiet origin" }, `Run ${row.run}. ${row.scoring}`),
-    places.length > 1 &&
-      element("div", { class: "samples" }, element("span", { class: "quiet" }, "Sample"), buttons),
+    positions.length > 1 && element("div", { class: "samples" }, quiet("Sample"), buttons),
     body,
   );
 }
 
-function problemLinks(problem, matches, filters) {
+function navigation(problem, matches, filters) {
   const at = matches.findIndex((match) => match.problem === problem);
-  const step = (to, words) =>
-    at >= 0 &&
-    matches[to] &&
-    element("a", { href: addressOfProblem(matches[to].problem, filters) }, words);
+  const link = (match, words) =>
+    match && element("a", { href: addressOfProblem(match.problem, filters) }, words);
+  const place = quiet(`${whole(at + 1)} of ${whole(matches.length)}`);
+  const active = activeFilters();
   return element(
     "nav",
     { class: "pager" },
     element("a", { href: addressOf(filters) }, "← The list"),
-    element(
-      "span",
-      {},
-      step(at - 1, "Previous"),
-      at >= 0 &&
-        element("span", { class: "quiet" }, `${whole(at + 1)} of ${whole(matches.length)}`),
-      step(at + 1, "Next"),
-    ),
+    active.length && element("span", { class: "quiet active" }, `Filters: ${active.join("; ")}`),
+    at >= 0 &&
+      element("span", {}, link(matches[at - 1], "Previous"), place, link(matches[at + 1], "Next")),
   );
 }
 
-function showProblem(problem, unpacked, matches, filters, data) {
-  const holder = byId("problem");
-  const wanted = matches.find((match) => match.problem === problem)?.places ?? [];
-  let columns = [...placesByRow(problem).values()];
-  if (columns.length === 1 && columns[0].length <= MOST_SAMPLES_SIDE_BY_SIDE)
-    columns = columns[0].map((at) => [at]);
+function statementCard(problem, unpacked) {
   const statement = element("div");
-  const showStatement = () =>
-    fill(
-      statement,
-      problem.text
-        ? prose(unpacked.text, showsSource)
-        : element("p", { class: "quiet" }, "The problem's text was not recorded."),
-    );
-  function switchSource({ target }) {
-    showsSource = target.checked;
+  const absent = element("p", { class: "quiet" }, "The problem's text was not recorded.");
+  const showStatement = () => fill(statement, problem.text ? prose(unpacked.text, showsSource()) : absent);
+  function onchange() {
     showStatement();
-    for (const details of holder.querySelectorAll("details")) details.layOut?.();
+    for (const details of byId("problem").querySelectorAll("details")) details.layOut?.();
   }
   showStatement();
+  const link = { href: addressOfProblem(problem, {}), title: "A link to this problem" };
+  const box = element("input", { type: "checkbox", name: "source", checked: showsSource(), onchange });
+  const heading = element(
+    "div",
+    { class: "heading" },
+    element("h2", {}, element("a", link, `${problem.task}, problem ${problem.id}`)),
+    quiet(unpacked.facts.join(" · ")),
+    element("label", {}, box, " Show all text as written"),
+  );
+  const gold = definitions(["Gold", unpacked.golds.length ? golds(unpacked.golds) : "none"]);
+  return element("section", { class: "card statement" }, heading, statement, gold);
+}
+
+export function showProblem(problem, unpacked, matches, filters, data) {
+  const passing = matches.find((match) => match.problem === problem)?.positions ?? [];
+  const matching = passing.length < problem.samples.length ? passing : [];
+  let columns = [...positionsByRow(problem).values()];
+  if (columns.length === 1 && columns[0].length <= MAX_SAMPLES_SIDE_BY_SIDE)
+    columns = columns[0].map((at) => [at]);
+  // On a narrow screen the columns stand one above another, so those that match must come first.
+  const hasMatch = (positions) => positions.some((at) => matching.includes(at));
+  columns.sort((a, b) => hasMatch(b) - hasMatch(a));
+  const replies = columns.map((own) => replyColumn(problem, unpacked.replies, own, matching, data));
   fill(
-    holder,
-    problemLinks(problem, matches, filters),
-    element(
-      "section",
-      { class: "card statement" },
-      element(
-        "div",
-        { class: "heading" },
-        element(
-          "h2",
-          {},
-          element(
-            "a",
-            { href: addressOfProblem(problem, {}), title: "A link to this problem" },
-            `${problem.task}, problem ${problem.id}`,
-          ),
-        ),
-        element("span", { class: "quiet" }, unpacked.facts.join(" · ")),
-        element(
-          "label",
-          {},
-          element("input", {
-            type: "checkbox",
-            name: "source",
-            checked: showsSource,
-            onchange: switchSource,
-          }),
-          " Show all text as written",
-        ),
-      ),
-      statement,
-      pairs(["Gold", golds(unpacked.golds)]),
-    ),
-    element(
-      "div",
-      { class: "columns" },
-      columns.map((places) => replyColumn(problem, unpacked.replies, places, wanted, data)),
-    ),
+    byId("problem"),
+    navigation(problem, matches, filters),
+    statementCard(problem, unpacked),
+    element("div", { class: "columns" }, replies),
   );
 }
 
-function showAbsentProblem(task, link, filters) {
-  fill(
-    byId("problem"),
-    problemLinks(null, [], filters),
-    element("p", { class: "caution" }, `This page does not hold problem ${link} of ${task}.`),
-  );
+export function showAbsentProblem(task, link, filters) {
+  const words = `This page does not hold problem ${link} of ${task}.`;
+  fill(byId("problem"), navigation(null, [], filters), element("p", { class: "caution" }, words));
 }

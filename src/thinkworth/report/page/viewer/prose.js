@@ -1,5 +1,7 @@
-// Showing the paragraphs that prose.py made. Their HTML comes from a model's text by way of two
+// Show the paragraphs that prose.py made. Their HTML comes from a model's text by way of two
 // libraries, so it is parsed apart from the page, and only what is listed here is copied in.
+
+import { element } from "viewer/elements.js";
 
 const MATHML = "http://www.w3.org/1998/Math/MathML";
 const HTML_TAGS = /^(p|br|div|span|pre|code|strong|h[1-6]|hr|[uo]l|li|table|thead|tbody|tr|t[hd])$/;
@@ -23,7 +25,8 @@ function trusted(node) {
   return isMaths ? withRule(copy) : copy;
 }
 
-// A bar over or under several letters stretches only in some fonts, and 0.(36) is not 0.3(6).
+// Only some fonts stretch a bar over several digits, and a short bar changes a repeating decimal.
+// So a border takes its place.
 function withRule(node) {
   const mark = node.lastElementChild?.textContent;
   if (!/^m(over|under)$/.test(node.localName) || !/^[\u0332\u0305‾_]$/.test(mark)) return node;
@@ -39,24 +42,21 @@ function fromHtml(html) {
   return [...template.content.childNodes].map(trusted);
 }
 
-const sourceOf = (block) => (typeof block === "string" ? block : block[0]);
+export const sourceOf = (block) => (typeof block === "string" ? block : block[0]);
 
-function paragraph(block, asWritten) {
+export function paragraph(block, asWritten) {
   if (asWritten) return element("div", { class: "source" }, sourceOf(block));
   if (typeof block === "string") return element("p", { class: "plain" }, block.trim());
   return fromHtml(block[1]);
 }
 
-function prose(blocks, asWritten) {
-  return element(
-    "div",
-    { class: "prose" },
-    blocks.map((block) => paragraph(block, asWritten)),
-  );
+export function prose(blocks, asWritten) {
+  const paragraphs = blocks.map((block) => paragraph(block, asWritten));
+  return element("div", { class: "prose" }, paragraphs);
 }
 
-// Always as it was written, and typeset beside that where it is LaTeX.
-function writtenAnswer(block) {
+// An answer is always shown as it was written, and is typeset beside that where it is LaTeX.
+export function writtenAnswer(block) {
   const typeset =
     typeof block !== "string" && element("span", { class: "typeset" }, fromHtml(block[1]));
   return element("span", { class: "answer" }, typeset, element("code", {}, sourceOf(block)));

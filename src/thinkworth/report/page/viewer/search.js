@@ -1,52 +1,60 @@
-// Which problems and replies pass the filters.
+// Find the problems and the replies that pass the filters.
 
-const FLAGS = { cut: "c", trace_only: "t", differs: "d" };
+import { unpackProblem } from "viewer/packed.js";
+import { sourceOf } from "viewer/prose.js";
 
-function replyPasses([number, outcome, flags], state, rows) {
-  const row = rows[number];
+const FLAGS = [...document.querySelectorAll("#filters .flag")].map((box) => box.name);
+const replyTexts = new Map();
+
+function passes(sample, row, filters) {
   return (
-    (!state.row || state.row === String(number)) &&
-    (!state.run || state.run === String(row.subject)) &&
-    (!state.mode || state.mode === row.mode) &&
-    (!state.outcome || state.outcome === outcome) &&
-    Object.entries(FLAGS).every(([name, flag]) => !state[name] || flags.includes(flag))
+    (!filters.run || filters.run === String(row.subject)) &&
+    (!filters.task || filters.task === row.task || filters.task === row.spec) &&
+    (!filters.mode || filters.mode === row.mode) &&
+    (!filters.outcome || filters.outcome === sample.outcome) &&
+    FLAGS.every((flag) => !filters[flag] || sample.flags?.includes(flag))
   );
 }
 
-const replyTexts = new Map();
-
-function textsOfReplies(problem) {
+async function textsOfReplies(problem) {
   const textOf = ({ trace, final, answer }) =>
     [...trace, "\n", ...final, "\n", answer ?? ""].map(sourceOf).join("").toLowerCase();
   if (!replyTexts.has(problem))
-    replyTexts.set(
-      problem,
-      unpackProblem(problem.number).then(({ replies }) => replies.map(textOf)),
-    );
+    replyTexts.set(problem, (await unpackProblem(problem)).replies.map(textOf));
   return replyTexts.get(problem);
 }
 
-// Each match is a problem with the places of its replies that pass. A problem whose id is the whole
-// query comes first.
-async function search(problems, state, rows) {
-  const query = (state.q ?? "").trim().toLowerCase();
-  const words = query.split(/\s+/).filter((word) => word);
+// A query names a problem by its id, with or without its task and the word "problem", as in "13",
+// "problem #13" and "MATH-500, problem 13".
+function isNamedBy(query, problem) {
+  const letters = (text) => text.toLowerCase().replace(/problem|[^\p{L}\p{N}]/gu, "");
+  const leads = ["", letters(problem.task), letters(problem.task_title)];
+  return [problem.id, ...problem.other_ids].some((id) => {
+    const lead = query.slice(0, -id.length);
+    const endsWithId = query.endsWith(id.toLowerCase()) && /(^|[\s#:,/])$/.test(lead);
+    return endsWithId && leads.includes(letters(lead));
+  });
+}
+
+// Each match is a problem with the positions of its replies that pass. Named problems come first.
+export async function search({ problems, rows }, filters) {
+  const query = (filters.q ?? "").trim().toLowerCase();
+  const words = query.split(/\s+/).filter(Boolean);
   const [named, others] = [[], []];
   for (const problem of problems) {
-    if (state.task && state.task !== problem.task) continue;
-    let places = problem.samples.flatMap((sample, at) =>
-      replyPasses(sample, state, rows) ? [at] : [],
+    let positions = problem.samples.flatMap((sample, at) =>
+      passes(sample, rows[sample.row], filters) ? [at] : [],
     );
-    const ids = [problem.id, ...problem.other_ids].map((id) => id.toLowerCase());
-    problem.searched ??= [problem.task, ...ids, problem.text, problem.gold]
+    const isNamed = query && isNamedBy(query, problem);
+    problem.searched ??= [problem.task, problem.id, ...problem.other_ids, problem.text, problem.gold]
       .join("\n")
       .toLowerCase();
-    const lacking = words.filter((word) => !problem.searched.includes(word));
-    if (lacking.length && places.length) {
-      const texts = state.deep ? await textsOfReplies(problem) : null;
-      places = places.filter((at) => texts && lacking.every((word) => texts[at].includes(word)));
+    const absent = isNamed ? [] : words.filter((word) => !problem.searched.includes(word));
+    if (absent.length && positions.length) {
+      const texts = filters.deep && (await textsOfReplies(problem));
+      positions = positions.filter((at) => texts && absent.every((word) => texts[at].includes(word)));
     }
-    if (places.length) (ids.includes(query) ? named : others).push({ problem, places });
+    if (positions.length) (isNamed ? named : others).push({ problem, positions });
   }
   return [...named, ...others];
 }

@@ -1,29 +1,29 @@
-// The one tooltip: a term's meaning, or a chart's read-out.
+// Show the meaning of a term. A browser's own tooltip would never appear on a touch screen.
 
-function showTooltip(x, y, ...content) {
+import { byId } from "viewer/elements.js";
+
+const MARGIN = 8;
+
+function show({ target }) {
+  const term = target.closest?.("[data-tip]");
   const tooltip = byId("tooltip");
-  fill(tooltip, content);
-  tooltip.hidden = false;
+  tooltip.hidden = !term?.dataset.tip;
+  if (tooltip.hidden) return;
+  tooltip.textContent = term.dataset.tip;
+  const { left, top, bottom } = term.getBoundingClientRect();
   const { width, height } = tooltip.getBoundingClientRect();
-  const room = document.documentElement.clientWidth;
-  const left = x + 16 + width < room ? x + 16 : x - 16 - width;
-  tooltip.style.left = `${Math.max(8, left)}px`;
-  tooltip.style.top = `${y + 16 + height < innerHeight ? y + 16 : Math.max(8, y - 16 - height)}px`;
+  const rightmost = document.documentElement.clientWidth - width - MARGIN;
+  const fitsBelow = bottom + MARGIN + height < innerHeight;
+  tooltip.style.left = `${Math.max(MARGIN, Math.min(left, rightmost))}px`;
+  tooltip.style.top = `${fitsBelow ? bottom + MARGIN : top - MARGIN - height}px`;
 }
 
-function hideTooltip() {
+function hideAll() {
   byId("tooltip").hidden = true;
+  byId("vg-tooltip-element")?.classList.remove("visible");
 }
 
-function startTooltips() {
-  function explain({ target }) {
-    const owner = target.closest?.("[data-tip]");
-    if (!owner) return;
-    const box = owner.getBoundingClientRect();
-    showTooltip(box.left - 16, box.bottom - 10, owner.dataset.tip);
-  }
-  for (const name of ["mouseover", "focusin"]) addEventListener(name, explain);
-  for (const name of ["mouseout", "focusout"])
-    addEventListener(name, ({ target }) => target.closest?.("[data-tip]") && hideTooltip());
-  for (const name of ["scroll", "hashchange"]) addEventListener(name, hideTooltip);
+export function startTooltips() {
+  for (const name of ["mouseover", "focusin"]) addEventListener(name, show);
+  for (const name of ["scroll", "hashchange"]) addEventListener(name, hideAll);
 }

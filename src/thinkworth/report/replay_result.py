@@ -1,0 +1,120 @@
+"""The results of ``replay`` and ``tune``."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from thinkworth.report.command_result import CommandResult
+from thinkworth.report.paper_table import paper_table, pick_rows, with_average
+from thinkworth.report.plots.chart import Chart
+from thinkworth.report.plots.trade_off import pick_lines, trade_off_chart
+from thinkworth.report.strategy_rows import (
+    BEST_OF_EACH_KIND,
+    best_of_each_kind,
+    in_view,
+    paper_cells,
+    point_of,
+    tasks_of,
+)
+from thinkworth.report.strategy_table import by_task_table, strategy_table
+from thinkworth.report.table import Table
+from thinkworth.report.views import AVERAGE, POOLED, pick_view, view_title
+from thinkworth.tuning.overview import Replay
+from thinkworth.tuning.rows import StrategyRow
+from thinkworth.tuning.tune import Tuning
+
+
+class ReplayResult(Replay, CommandResult, dict=True):
+    text_keys = ("notes",)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*map(str, self.notices)]
+
+    def frame_rows(self) -> Sequence[Struct]:
+        return [part for row in self.rows for part in row.slices] or self.rows
+
+    def tables(self, *, wide: bool = True) -> list[Table]:
+        if self.paper_rows is not None:
+            return [self.paper_table(self.paper_rows)]
+        tables = []
+        for model, rows in self._by_model().items():
+            title = f"{model} against {self.against}, all problems pooled: rates in %"
+            if not self.is_overview:
+                tables.append(strategy_table(title, [one for row in rows for one in _parts(row)]))
+            elif not wide:
+                best = [one for row in best_of_each_kind(rows) for one in (*row.slices, row)]
+                notes = [BEST_OF_EACH_KIND] if any(row.curve for row in rows) else []
+                tables.append(strategy_table(title, best, *notes))
+            else:
+                tables.append(strategy_table(title, [one for r in rows for one in (*r.slices, r)]))
+                if len(tasks_of(rows)) > 1:
+                    tables.append(by_task_table(rows))
+        return tables
+
+    def paper_table(self, rows: Sequence[str] = ()) -> Table:
+        """Return strategies by benchmarks. ``rows`` picks some, and ``NAME=LABEL`` renames one."""
+        several = len(self._by_model()) > 1
+        candidates = self.rows if rows or not self.is_overview else best_of_each_kind(self.rows)
+        named = {f"{r.model}, {r.strategy}" if several else r.strategy: r for r in candidates}
+        picked = pick_rows(named, rows)
+        tasks = tasks_of([*picked.values()])
+        cells = {name: with_average(paper_cells(row), tasks) for name, row in picked.items()}
+        return paper_table(cells, [name for name, row in picked.items() if row.role == "oracle"])
+
+    def chart(self, view: str | None = None, lines: Sequence[str] = ()) -> Chart:
+        """Return accuracy against tokens, by default in the weighting of the table."""
+        view = pick_view(
+            view or (POOLED if self.paper_rows is None else AVERAGE), tasks_of(self.rows)
+        )
+        points = [
+            point_of(row, model, self.against)
+            for model, own in self._by_model().items()
+            for row in in_view(own, view, tasks_of(own))
+        ]
+        return trade_off_chart(pick_lines(points, lines), view_title(view))
+
+    def _by_model(self) -> dict[str, list[StrategyRow]]:
+        models = dict.fromkeys(row.model for row in self.rows)
+        return {model: [row for row in self.rows if row.model == model] for model in models}
+
+
+class TuneResult(Tuning, CommandResult, dict=True):
+    text_keys = ("advice", "notes")
+
+    @property
+    def advice(self) -> str:
+        return str(self.recommendation)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*map(str, self.notices)]
+
+    def frame_rows(self) -> Sequence[Struct]:
+        """Only the figures that were measured on unseen problems go into a frame."""
+        return [*self.chosen.tasks, *self.chosen.slices, self.chosen]
+
+    def tables(self, *, wide: bool = True) -> list[Table]:
+        tables = [strategy_table("What meets the goal, on the problems tuned on", self.rows)]
+        if self.chosen.cross_validated:
+            tables.append(strategy_table("The choice, cross-validated", _parts(self.chosen)))
+        return tables
+
+    def conclusions(self) -> list[str]:
+        return [self.advice]
+
+    def chart(self, view: str | None = None, lines: Sequence[str] = ()) -> Chart:
+        """Return accuracy against tokens, for what meets the goal and for the choice."""
+        tasks, model = tasks_of(self.rows), self.chosen.model
+        view = pick_view(view or POOLED, tasks)
+        points = [point_of(row, model, self.against) for row in in_view(self.rows, view, tasks)]
+        if self.chosen.cross_validated:
+            chosen = in_view([self.chosen], view, tasks)
+            points += [point_of(row, model, self.against, "advised") for row in chosen]
+        return trade_off_chart(pick_lines(points, lines), view_title(view))
+
+
+def _parts(row: StrategyRow) -> list[StrategyRow]:
+    """Return a row after its tasks, if it has several, and its slices."""
+    tasks = row.tasks if len(row.tasks) > 1 else []
+    return [*tasks, *row.slices, row]

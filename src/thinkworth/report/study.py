@@ -1,0 +1,174 @@
+"""What ``replay`` and ``tune`` would say of each model in a report, for its page and its chart."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from thinkworth.analysis.summary import Result
+from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
+from thinkworth.report.curve_result import router_points
+from thinkworth.report.plots.chart import Chart
+from thinkworth.report.plots.trade_off import Point, pick_lines, trade_off_chart
+from thinkworth.report.strategy_rows import in_view, point_of, tasks_of
+from thinkworth.report.subjects import Subject
+from thinkworth.report.summary import Report
+from thinkworth.report.views import view_title
+from thinkworth.runs.probes import PROBES
+from thinkworth.strategies.builtin.one_mode import OneMode
+from thinkworth.strategies.goal import Goal
+from thinkworth.switcher.recipe import Recipe
+from thinkworth.switcher.switcher import Switcher
+from thinkworth.tuning.overview import Replay, overview
+from thinkworth.tuning.recommendation import Verdict
+from thinkworth.tuning.recordings import gather
+from thinkworth.tuning.routers import Evaluation, evaluate
+from thinkworth.tuning.rows import StrategyRow
+from thinkworth.tuning.table import OutcomeTable
+from thinkworth.tuning.train import ThresholdRule
+from thinkworth.tuning.tune import Stop, Tuning, ladders_for, stops_of, tune
+
+log = logging.getLogger(__name__)
+
+# Replaying and tuning take seconds for each model.
+MAX_STUDIES, MAX_PROBLEMS = 8, 10_000
+
+
+@dataclass
+class Study:
+    subject: Subject
+    replay: Replay
+    tuning: Tuning | None = None
+    stops: Mapping[Key, Stop] = field(default_factory=dict)
+    """What the advised strategy does in place of each of the baseline's replies."""
+    switchers: Evaluation | None = None
+
+    def rows_in(self, view: str) -> list[StrategyRow]:
+        return in_view(self.replay.rows, view, tasks_of(self.replay.rows))
+
+    def row_of(self, strategy: str, view: str) -> StrategyRow | None:
+        return next((row for row in self.rows_in(view) if row.strategy == strategy), None)
+
+    def advised(self, view: str) -> StrategyRow | None:
+        """Return the cross-validated figures of the strategy that tuning chose, if it chose one."""
+        if not self.tuning or self.tuning.recommendation.verdict is not Verdict.USE:
+            return None
+        return next(iter(in_view([self.tuning.chosen], view, tasks_of(self.replay.rows))), None)
+
+
+class Studies:
+    def __init__(self, report: Report, switchers: Sequence[Path] = ()) -> None:
+        """Of a training's checkpoints, only the best is studied."""
+        self.report = report
+        self.all: list[Study] = []
+        self.notices: list[Notice] = []
+        self._switchers = {str(path): Switcher.load(path) for path in switchers}
+        bests = {(ranking.best.run, ranking.best.model) for ranking in report.checkpoints}
+        others = {(s.run, s.model) for r in report.checkpoints for s in (*r.tied, *r.worse)}
+        subjects = [
+            subject
+            for subject in report.subjects
+            if _has_choices(subject)
+            and (str(subject.run.path), subject.model) not in others - bests
+        ]
+        for subject in subjects[:MAX_STUDIES]:
+            self._study(subject)
+        if rest := subjects[MAX_STUDIES:]:
+            message = f"only the modes are drawn for {len(rest)} models, and no strategies"
+            self.notices.append(Notice("not_studied", message))
+        if switchers and not any(study.switchers for study in self.all):
+            message = f"no switcher is drawn: that needs a run with {option('mode', 'both')}"
+            self.notices.append(Notice("not_studied", message))
+
+    def of(self, subject: Subject) -> Study | None:
+        return next((study for study in self.all if study.subject is subject), None)
+
+    def chart(self, view: str, lines: Sequence[str] = ()) -> Chart:
+        return trade_off_chart(pick_lines(self.points(view), lines), view_title(view))
+
+    def points(self, view: str) -> list[Point]:
+        points = [
+            _mode_point(subject, row)
+            for subject in self.report.subjects
+            for mode in subject.modes
+            for row in self.report.rows_in(view, subject, mode)
+        ]
+        for study in self.all:
+            name, against = study.subject.name, study.replay.against
+            rows = [row for row in study.rows_in(view) if row.role != "mode"]
+            points += [point_of(row, name, against) for row in rows]
+            if advised := study.advised(view):
+                points.append(point_of(advised, name, against, "advised"))
+            if study.switchers:
+                points += router_points(study.switchers, view, name)
+        return points
+
+    def _study(self, subject: Subject) -> None:
+        log.info("trying strategies on %s", subject.name)
+        notices: list[Notice] = []
+        try:
+            study = self._replay(subject)
+            notices += study.replay.notices
+            self.all.append(study)
+        except ThinkworthError as error:
+            if self._switchers:
+                raise
+            notices.append(Notice("not_studied", f"no strategy is drawn: {error}"))
+        about = subject.name if len(self.report.subjects) > 1 else ""
+        for notice in dict.fromkeys(notices):
+            self.notices.append(
+                replace(notice, about=", ".join(filter(None, (about, notice.about))))
+            )
+
+    def _replay(self, subject: Subject) -> Study:
+        problems = {(series.task, name) for series in subject.series for name in series.samples}
+        if len(problems) > MAX_PROBLEMS and not self._switchers:
+            raise ThinkworthError(
+                f"there are over {MAX_PROBLEMS:,} problems; `thinkworth replay` and "
+                "`thinkworth tune` have no such limit"
+            )
+        data = gather([subject.run], subject.model)
+        against = data.usual_baseline
+        table = OutcomeTable(data, OneMode(against), self.report.price)
+        study = Study(subject, overview(table, against, fit_switcher=not self._switchers))
+        if self._switchers and set(data.modes) >= set(Mode):
+            study.switchers = evaluate(data, self._switchers, (), None, Recipe(), ThresholdRule())
+            study.replay.notices += study.switchers.notices
+        if len(data.modes) > 1 or any(trace.probes for trace in data.traces):
+            goal = Goal().or_default(has_golds=data.has_golds)
+            try:
+                study.tuning, strategy = tune(table, goal, ladders_for(table, goal), against)
+            except ThinkworthError as error:
+                study.replay.notices.append(Notice("not_tuned", f"there is no advice: {error}"))
+                return study
+            study.replay.notices += study.tuning.notices
+            if study.tuning.recommendation.verdict is Verdict.USE:
+                study.stops = stops_of(table, strategy)
+        return study
+
+
+def _has_choices(subject: Subject) -> bool:
+    """Say whether a subject holds more than one way to spend tokens on a problem."""
+    counts = (len(samples) for series in subject.series for samples in series.samples.values())
+    has_probes = (subject.run.path / PROBES).is_file()
+    return len(subject.modes) > 1 or has_probes or any(count > 1 for count in counts)
+
+
+def _mode_point(subject: Subject, row: Result) -> Point:
+    details = {}
+    if row.accuracy_bounds:
+        details["With what is missing"] = "{:.1%} to {:.1%}".format(*row.accuracy_bounds)
+    specs = {series.spec for series in subject.series if series.spec != series.task}
+    return Point(
+        subject=subject.name,
+        line=row.mode,
+        role="mode",
+        name=f"{row.mode}, {row.task}" if row.task in specs else row.mode,
+        problems=row.problems,
+        tokens=row.mean_tokens,
+        accuracy=row.accuracy,
+        ci95=row.ci95,
+        details=details,
+    )
