@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pandas
 import pytest
@@ -16,7 +15,7 @@ PROBLEMS = [{"question": f"Problem #{n}: what comes next?", "answer": n + 1} for
 
 
 def as_json(result):
-    return json.loads(msgspec.json.encode(result))
+    return json.loads(json.dumps(result.to_dict()))
 
 
 def test_each_function_gives_its_commands_json(cli):

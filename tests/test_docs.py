@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import textwrap
 from importlib import import_module
 from pathlib import Path
@@ -68,14 +69,16 @@ def test_the_examples_run(page, start, server, cli, monkeypatch):
     shutil.copytree(start, ".", dirs_exist_ok=True)
     monkeypatch.setenv("THINKWORTH_DATA", str(Path("data").resolve()))
     names, proxy = {}, PROXY
+    monkeypatch.syspath_prepend(Path.cwd())
     with contextlib.ExitStack() as running:
+        running.callback(forget_own_modules)
         for kind, text in examples(page):
             text = re.sub(SERVER, server.url, text).replace(PROXY, proxy)
+            if kind == "toml" or re.match(r"# \w+\.py\n", text):
+                Path(text.split()[1]).write_text(text)
+                continue
             if kind == "python":
                 run_python(text, page.name, names)
-                continue
-            if kind == "toml":
-                Path(text.split()[1]).write_text(text)
                 continue
             for line in text.replace("\\\n", " ").splitlines():
                 program, *arguments = shlex.split(line, comments=True) or ["make"]
@@ -90,6 +93,11 @@ def test_the_examples_run(page, start, server, cli, monkeypatch):
                     result = cli(*itertools.chain(*globbed))
                     assert result.status == 0, f"{line}\n{result.err}"
                     check_output(arguments, result)
+
+
+def forget_own_modules():
+    for path in Path().glob("*.py"):
+        sys.modules.pop(path.stem, None)
 
 
 def run_python(text, place, names):

@@ -19,14 +19,19 @@ if TYPE_CHECKING:
     from thinkworth.commands.train import train
     from thinkworth.commands.tune import tune
     from thinkworth.scorers.protocol import Scorer
+    from thinkworth.strategies.protocol import Ladder, Requirements, StopConditions, Strategy
     from thinkworth.switcher.switcher import Switcher
 
 __all__ = [
     "Gold",
+    "Ladder",
     "Mode",
     "Outcome",
     "Problem",
+    "Requirements",
     "Scorer",
+    "StopConditions",
+    "Strategy",
     "Switcher",
     "ThinkworthError",
     "Verdict",
@@ -46,7 +51,11 @@ __all__ = [
 
 # These are imported on first use, so that a reward function does not pay for aiohttp or NumPy.
 _LAZY = {
+    "Ladder": "strategies.protocol:Ladder",
+    "Requirements": "strategies.protocol:Requirements",
     "Scorer": "scorers.protocol:Scorer",
+    "StopConditions": "strategies.protocol:StopConditions",
+    "Strategy": "strategies.protocol:Strategy",
     "Switcher": "switcher.switcher:Switcher",
     "compare": "commands.compare:compare",
     "curve": "commands.curve:curve",

@@ -51,6 +51,8 @@ def run_problem(problem: Problem, release: str, *, imported: bool) -> Problem:
     """Return a problem that was stored in format 1 or 2, as it would be stored today."""
     if imported and not problem.text and re.fullmatch(r"[0-9a-f]{12}", problem.id):
         problem = replace(problem, anonymous=True)
+    if imported and problem.answers == ("",):
+        return replace(problem, gold=None)
     if problem.gold and not imported and _is_from_first_release(release):
         # That release left some golds in their box.
         unboxed = replace(problem.gold, answers=gold_answers(problem.gold.answers))

@@ -58,10 +58,6 @@ class Comparison(Struct):
     def unfair(self) -> list[str]:
         return [str(notice) for notice in self.notices]
 
-    @unfair.setter
-    def unfair(self, messages: list[str]) -> None:
-        self.notices += [Notice("other_generation", m) for m in messages[len(self.notices) :]]
-
 
 def compare(names: tuple[str, str], a: Sequence[Series], b: Sequence[Series]) -> Comparison:
     rows, notices = [], []

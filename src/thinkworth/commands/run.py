@@ -26,8 +26,9 @@ from thinkworth.commands.arguments import (
 )
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.progress import ProgressDisplay
-from thinkworth.commands.report import ReportResult, print_report, report_of_run
+from thinkworth.commands.report import print_report, report_of_run
 from thinkworth.records import IncompleteError, Mode, ThinkworthError, option
+from thinkworth.report.summary import Report
 from thinkworth.runs.folder import MANIFEST
 from thinkworth.runs.generate import generate
 from thinkworth.runs.manifest import read_manifest
@@ -243,7 +244,7 @@ def run(
     tasks: Annotated[TaskOptions, Group("Problems")],
     probing: Annotated[ProbeOptions, Group("Probes")],
     request: Annotated[RequestOptions, Group("Prompt and sampling")],
-) -> ReportResult:
+) -> Report:
     """Evaluate a model in any number of modes, scoring only its final answer.
 
     The server's key is read from THINKWORTH_API_KEY or OPENAI_API_KEY.

@@ -171,10 +171,6 @@ def read_manifest(folder: Path) -> Manifest | None:
         raise ThinkworthError(f"{path} is damaged: {error!r}") from None
 
 
-def unlike_generation(a: Generation | None, b: Generation | None, modes: Any = ()) -> list[str]:
-    return [notice.message for notice in generation_notices(a, b, modes)]
-
-
 def generation_notices(
     a: Generation | None, b: Generation | None, modes: Collection[str] = ()
 ) -> list[Notice]:
