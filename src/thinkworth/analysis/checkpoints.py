@@ -32,51 +32,47 @@ class Standing(Struct):
 
 class Ranking(Struct, kw_only=True):
     name: str
-    """What the checkpoints share: a label or a model, if either."""
+    """The label or the model that the checkpoints share, if they share one."""
     mode: str
     tasks: list[str]
     problems: int
     best: Standing
     tied: list[Standing]
-    """Those whose gap is within noise."""
+    """The checkpoints whose gap to the best is within noise."""
     worse: list[Standing]
 
 
 def rank(name: str, mode: str, checkpoints: Sequence[Checkpoint]) -> Ranking | None:
-    """``None`` if no problem is common to all. Of equals, the first is the best."""
+    """Rank checkpoints on the problems that all of them have. The first of equals is the best."""
     shared = {
         task: rates for task in checkpoints[0].by_task if (rates := _rates(checkpoints, task))
     }
     if not shared:
         return None
-    places = range(len(checkpoints))
-    means = [fmean(fmean(rates[at]) for rates in shared.values()) for at in places]
-    top = max(places, key=lambda at: round(means[at], 9))
+    indices = range(len(checkpoints))
+    means = [fmean(fmean(rates[index]) for rates in shared.values()) for index in indices]
+    best = max(indices, key=lambda index: round(means[index], 9))
 
-    def standing(at: int) -> Standing:
+    def standing(index: int) -> Standing:
         gaps = [
-            stats.paired([own - best for own, best in zip(r[at], r[top], strict=True)], bound=1)
-            for r in shared.values()
+            stats.paired([a - b for a, b in zip(rates[index], rates[best], strict=True)], bound=1)
+            for rates in shared.values()
         ]
-        gap = stats.average([*filter(None, gaps)]) if all(gaps) and at != top else None
-        run, model, step, _ = checkpoints[at]
-        return Standing(
-            run,
-            model,
-            step,
-            means[at],
-            means[at] - means[top],
-            (gap.low, gap.high) if gap else None,
-        )
+        interval = None
+        if all(gaps) and index != best:
+            gap = stats.average([gap for gap in gaps if gap])
+            interval = gap.low, gap.high
+        run, model, step, _ = checkpoints[index]
+        return Standing(run, model, step, means[index], means[index] - means[best], interval)
 
-    others = [standing(at) for at in places if at != top]
+    others = [standing(index) for index in indices if index != best]
     worse = [one for one in others if one.gap_ci95 and one.gap_ci95[1] < 0]
     return Ranking(
         name=name,
         mode=mode,
         tasks=list(shared),
         problems=sum(len(rates[0]) for rates in shared.values()),
-        best=standing(top),
+        best=standing(best),
         tied=[one for one in others if one not in worse],
         worse=worse,
     )
@@ -89,5 +85,7 @@ def _rates(checkpoints: Sequence[Checkpoint], task: str) -> list[list[float]] | 
     rows = [one.by_task[task].scored() for one in checkpoints]
     joins = [join(rows[0], row) for row in rows]
     names = [name for name in rows[0].samples if all(name in joined for joined in joins)]
-    each = zip(rows, joins, strict=True)
-    return [[row.pass_rate(ids[name]) for name in names] for row, ids in each] if names else None
+    if not names:
+        return None
+    pairs = zip(rows, joins, strict=True)
+    return [[row.pass_rate(own_ids[name]) for name in names] for row, own_ids in pairs]

@@ -17,16 +17,16 @@ from thinkworth.runs.verdicts import whole_lines
 JOURNAL, LOCK = ".import", ".lock"
 
 
-class _Before(Struct):
+class _Snapshot(Struct):
     sizes: dict[str, int]
-    """Of the files that are appended to."""
+    """The size of each file that an import appends to."""
     contents: dict[str, bytes | None]
-    """Of the files that are replaced."""
+    """The content of each file that an import replaces, or ``None`` if it did not exist."""
 
 
 def begin(folder: Path, appended: Iterable[str], replaced: Iterable[str]) -> None:
-    _remove_drafts(folder, [JOURNAL])
-    before = _Before(
+    _remove_temporary_files(folder, [JOURNAL])
+    before = _Snapshot(
         {name: whole_lines(folder / name) for name in appended},
         {n: (folder / n).read_bytes() if (folder / n).exists() else None for n in replaced},
     )
@@ -41,11 +41,11 @@ def commit(folder: Path) -> None:
 
 
 def undo(folder: Path) -> None:
-    """The caller holds the lock. A kill in here leaves the journal, and the next call goes on."""
+    """Restore the folder, whose lock the caller holds. After a kill, the next call finishes it."""
     if not (folder / JOURNAL).exists():
         return
     try:
-        before = msgspec.msgpack.decode((folder / JOURNAL).read_bytes(), type=_Before)
+        before = msgspec.msgpack.decode((folder / JOURNAL).read_bytes(), type=_Snapshot)
     except msgspec.DecodeError as error:
         raise ThinkworthError(f"{folder / JOURNAL} is damaged: {error}") from None
     # Runs are shared, so a journal may be anyone's: it is obeyed only for the folder's own files.
@@ -57,12 +57,12 @@ def undo(folder: Path) -> None:
             own[name].unlink()
         else:
             write_atomically(own[name], content)
-    _remove_drafts(folder, before.contents)
+    _remove_temporary_files(folder, before.contents)
     (folder / JOURNAL).unlink()
 
 
 def undo_if_abandoned(folder: Path) -> None:
-    """For readers, who would otherwise report half of an import."""
+    """Undo a killed import before the folder is read, or a report would cover half of it."""
     if not (folder / JOURNAL).exists():
         return
     import filelock
@@ -74,7 +74,8 @@ def undo_if_abandoned(folder: Path) -> None:
         raise ThinkworthError(f"`thinkworth score` is still adding to {folder}") from None
 
 
-def _remove_drafts(folder: Path, names: Iterable[str]) -> None:
-    starts = tuple(f".{name}." for name in names)
-    for path in [path for path in folder.iterdir() if path.name.startswith(starts)]:
+def _remove_temporary_files(folder: Path, names: Iterable[str]) -> None:
+    """Remove what a kill in the middle of ``write_atomically`` left of these files."""
+    prefixes = tuple(f".{name}." for name in names)
+    for path in [path for path in folder.iterdir() if path.name.startswith(prefixes)]:
         path.unlink()

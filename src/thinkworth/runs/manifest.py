@@ -188,4 +188,4 @@ def generation_notices(
         *compared.request_differences(b.measurement),
         *changed_fields(strategies, b.strategies, "the strategy "),
     ]
-    return [Notice("other_generation", f"in B, {change}") for change in changes]
+    return [Notice("other_generation", f"in B, {'; '.join(changes)}")] if changes else []
