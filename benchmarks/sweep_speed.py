@@ -7,13 +7,13 @@ import timeit
 
 import numpy as np
 
-from thinkworth.analysis.pairs import Pairs
-from thinkworth.analysis.sweep import areas, sweep
+from thinkworth.switcher.pairs import Origin, Pairs
+from thinkworth.tuning.areas import areas, sweep
 
 rng, count = np.random.default_rng(0), 100_000
 names, scores = np.arange(count), rng.random(count)
 results = rng.random((4, count)) * [[1], [1], [500], [5000]]
-pairs = Pairs(names, names, names, *results, names, names, names)
+pairs = Pairs(names, names, names, *results, Origin())
 
 
 def measure():

@@ -15,24 +15,28 @@ from pathlib import Path
 import numpy as np
 
 from thinkworth import score
-from thinkworth.analysis.curves import Scores, curves
 from thinkworth.runs.folder import Run
-from thinkworth.switcher import training
-from thinkworth.switcher.evaluation import evaluate
+from thinkworth.switcher import fitting
 from thinkworth.switcher.predictor import folds
-from thinkworth.switcher.recipe import Recipe, ThresholdGoal
+from thinkworth.switcher.recipe import Recipe
+from thinkworth.tuning import train
+from thinkworth.tuning.curves import Scores, curves
+from thinkworth.tuning.recordings import gather
+from thinkworth.tuning.routers import evaluate
 
 PAIRED = Path(__file__).resolve().parents[2] / "shared/data/replies/paired"
 SETS = {"R1-Distill-1.5B": "r1-distill*", "unrecorded": "unrecorded*"}
 NOT_WORTH_IT = {"Qwen3-8B": "qwen3-8b_gsm8k*", "Qwen3.5-27B": "qwen3.5*"}
 SEEDS = (0, 1, 2)
+RULE = train.ThresholdRule()
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def load(pattern):
     with tempfile.TemporaryDirectory() as folder:
         score(sorted(PAIRED.glob(pattern)), out=folder, verdict_column="source_correct")
-        return training.labelled([Run(folder)], None)
+        run = Run(folder)
+        return gather([run], run.series[0].model)
 
 
 def show(label, pairs, seeds):
@@ -58,19 +62,18 @@ def by_benchmark(pairs, seed):
     return Scores("", np.array([means[task] for task in pairs.task]))
 
 
-def validated(data, **options):
-    return [
-        training.cross_validate(data, 5, Recipe(seed=s, **options), ThresholdGoal()) for s in SEEDS
-    ]
+def validated(table, pairs, **options):
+    recipes = (Recipe(seed=seed, **options) for seed in SEEDS)
+    return [train.cross_validate(table, pairs, 5, recipe, RULE) for recipe in recipes]
 
 
-def ours(data):
-    show("default", data.pairs, validated(data))
-    show("benchmark alone", data.pairs, [by_benchmark(data.pairs, seed) for seed in SEEDS])
+def ours(table, pairs):
+    show("default", pairs, validated(table, pairs))
+    show("benchmark alone", pairs, [by_benchmark(pairs, seed) for seed in SEEDS])
     start = time.process_time()
-    switcher = training.train(data, Recipe(), ThresholdGoal())
+    switcher, _ = train.train(table, Recipe(), RULE)
     trained, times = time.process_time() - start, []
-    for text in data.pairs.text:
+    for text in pairs.text:
         start = time.perf_counter()
         switcher.decide(text)
         times.append(1000 * (time.perf_counter() - start))
@@ -78,25 +81,26 @@ def ours(data):
     print(f"  trains in {trained:.1f} CPU s; decides in {median:.2f} ms (99%: {worst:.2f} ms)")
 
 
-def paper(data):
-    show("default with the encoder", data.pairs, validated(data, encoder=ENCODER))
-    show("paper's rule", data.pairs, validated(data, method="thinkswitcher", encoder=ENCODER))
+def paper(table, pairs):
+    show("default with the encoder", pairs, validated(table, pairs, encoder=ENCODER))
+    show("paper's rule", pairs, validated(table, pairs, method="thinkswitcher", encoder=ENCODER))
 
 
-def bert(data):
-    test = folds(data.pairs, 5, SEEDS[0]) == 0
+def bert(_, pairs):
+    test = folds(pairs, 5, SEEDS[0]) == 0
     for method in ("ridge", "bert"):
-        recipe = Recipe(method=method, epochs=1)  # an epoch takes ten minutes a core
-        switcher = training.train(data._replace(pairs=data.pairs[~test]), recipe, ThresholdGoal())
-        scores = np.array(switcher.scores(list(data.pairs.text[test])))
-        show(f"{method} on one split", data.pairs[test], [Scores("", scores)])
+        recipe = Recipe(method=method, epochs=1)  # An epoch takes ten minutes a core.
+        scores = fitting.fit(pairs[~test], recipe).switcher.scores(list(pairs.text[test]))
+        show(f"{method} on one split", pairs[test], [Scores("", np.array(scores))])
 
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or ["ours"]
     for name, pattern in SETS.items():
         print(name, flush=True)
+        table = train.table_of_modes(load(pattern))
         for part in chosen:
-            {"ours": ours, "paper": paper, "bert": bert}[part](load(pattern))
-    for name, pattern in NOT_WORTH_IT.items() if "ours" in chosen else ():
-        print(f"{name}: {evaluate(load(pattern), folds=5).advice}")
+            {"ours": ours, "paper": paper, "bert": bert}[part](table, train.pairs_with_text(table))
+    if "ours" in chosen:
+        for name, pattern in NOT_WORTH_IT.items():
+            print(f"{name}: {evaluate(load(pattern), {}, [], 5, Recipe(), RULE).recommendation}")

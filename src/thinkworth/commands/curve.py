@@ -4,32 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Struct
-
-from thinkworth.commands.arguments import Thinking
-from thinkworth.commands.command import Group, command
-from thinkworth.commands.output import OUTPUT, print_result
-from thinkworth.commands.results import Shown
-from thinkworth.commands.train import GoalOptions, RecipeOptions
+from thinkworth.commands.arguments import ScorerOption, Thinking
+from thinkworth.commands.command import Alias, Group, command
+from thinkworth.commands.output import Paper, print_result
+from thinkworth.commands.train import GOAL, ThinkShare, Threshold
 from thinkworth.records import ThinkworthError, option
-from thinkworth.report.tables import Table, evaluation_tables
-from thinkworth.runs.folder import Run
-from thinkworth.switcher import training
-from thinkworth.switcher.evaluation import Evaluation, evaluate
-
-
-class CurveResult(Evaluation, Shown):
-    def tables(self) -> list[Table]:
-        return evaluation_tables(self)
-
-    def conclusion(self) -> str:
-        return self.advice
-
-    def cautions(self) -> Sequence[str]:
-        return self.notes
-
-    def frame_rows(self) -> Sequence[Struct]:
-        return [*self.tasks, self.average, self.pooled]
+from thinkworth.report.curve_result import CurveResult
+from thinkworth.runs.folder import Run, one_model
+from thinkworth.strategies.goal import Goal
+from thinkworth.switcher.recipe import Recipe
+from thinkworth.switcher.switcher import Switcher
+from thinkworth.tuning.recordings import gather
+from thinkworth.tuning.routers import evaluate
+from thinkworth.tuning.train import ThresholdRule
 
 
 @command(print_result)
@@ -37,41 +24,52 @@ def curve(
     run: Path,
     /,
     *,
-    switcher: tuple[Path, ...] = (),
+    switcher: Annotated[tuple[Path, ...], Alias("strategy")] = (),
     scores: tuple[Path, ...] = (),
     cross_validate: int | None = None,
     model: str | None = None,
     thinking: Thinking | None = None,
-    goal: Annotated[GoalOptions, Group("Goal")],
-    recipe: Annotated[RecipeOptions, Group("Training, for --cross-validate")],
-    plot: Annotated[Path | None, OUTPUT] = None,
+    scorer: ScorerOption = None,
+    goal: Annotated[Goal, GOAL],
+    threshold: Threshold = None,
+    think_share: ThinkShare = None,
+    recipe: Annotated[Recipe, Group("Training, for --cross-validate")],
+    paper: Paper,
 ) -> CurveResult:
-    """Draw accuracy against tokens for a router, and say whether thinking pays.
+    """Draw accuracy against tokens for routers, with AUC-AC, and say whether thinking pays.
+
+    Use it to judge ways of choosing between short and long mode, as ThinkSwitcher does.
 
     Args:
         run: A run folder with both modes.
-        switcher: A trained switcher. Repeat it to compare several.
-        scores: Anyone's router: JSON Lines of benchmark, problem_id and score.
-        cross_validate: Score each problem by a switcher trained on the other folds.
+        switcher: A folder from train. Repeat it to compare several.
+        scores: Anyone's router, as JSON Lines of benchmark, problem_id and score.
+        cross_validate: Score each problem by a switcher that was trained on the other folds.
         model: Which model, where the run holds several.
-        thinking: Score by this policy, not by the run's own.
-        plot: Write the pooled curve to this .svg or .png file.
+        thinking: Score by this policy, and not by the run's own.
     """
     if not (switcher or scores or cross_validate is not None):
         raise ThinkworthError(
             f"pass {option('switcher')}, {option('scores')} or {option('cross_validate', 5)}"
         )
-    is_default = recipe == RecipeOptions() and goal == GoalOptions(threshold=goal.threshold)
-    if cross_validate is None and not is_default:
+    rule = ThresholdRule(goal, threshold, think_share).checked()
+    if cross_validate is None and (recipe, rule) != (Recipe(), ThresholdRule(threshold=threshold)):
         raise ThinkworthError(
             f"the training options, apart from {option('threshold')}, need "
             f"{option('cross_validate')}"
         )
-    labelled = training.labelled([Run(run, thinking)], model)
-    evaluation = evaluate(labelled, switcher, scores, cross_validate, recipe, goal)
-    if plot:
-        from thinkworth.report import charts
+    opened = Run(run, thinking, scorer)
+    data = gather([opened], one_model(opened.series, model)[0].model)
+    switchers = {
+        _short_name(path, switcher): Switcher.load(path, threshold=threshold) for path in switcher
+    }
+    evaluation = evaluate(data, switchers, scores, cross_validate, recipe, rule)
+    result = CurveResult.of(evaluation, [opened])
+    paper.apply(result)
+    return result
 
-        pooled = {router.name: router.pooled for router in evaluation.routers}
-        charts.save(charts.trade_off(pooled), plot)
-    return CurveResult.of(evaluation)
+
+def _short_name(path: Path, all_paths: Sequence[Path]) -> str:
+    """Name a switcher by its folder alone, unless another's folder has that name too."""
+    namesakes = {other for other in all_paths if other.resolve().name == path.resolve().name}
+    return path.resolve().name if len(namesakes) == 1 else str(path)

@@ -1,7 +1,7 @@
 """Turn what a user gives as a strategy into one: a spelling, a folder, a name or an object."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from thinkworth.strategies.builtin.switched import Switched
 from thinkworth.strategies.protocol import Strategy
 from thinkworth.strategies.registry import built_in, is_built_in, parse_strategy
 from thinkworth.strategies.tuned_folder import SavedStrategy, TunedRecord
-from thinkworth.thinking import modes
+from thinkworth.thinking.modes import is_built_in as is_built_in_mode
 from thinkworth.user_code import import_object, is_import_path
 
 LONG = OneMode(Mode.LONG.value)
@@ -51,9 +51,13 @@ class LoadedStrategy(NamedTuple):
         return [Notice("other_model", f"{self.name} was trained on {self.model}, not {model}")]
 
 
-def load_strategy(given: object, threshold: float | None = None) -> LoadedStrategy:
-    """``threshold`` replaces a switcher's own."""
-    if isinstance(given, str | os.PathLike):
+def load_strategy(
+    given: object, threshold: float | None = None, *, modes: Collection[str] = ()
+) -> LoadedStrategy:
+    """``threshold`` replaces a switcher's own. A run's own ``modes`` may have any names."""
+    if isinstance(given, str) and given in modes:
+        loaded = LoadedStrategy(given, OneMode(given), given)
+    elif isinstance(given, str | os.PathLike):
         loaded = _from_text(str(os.fspath(given)))
     else:
         loaded = _from_object(given)
@@ -64,7 +68,7 @@ def load_strategy(given: object, threshold: float | None = None) -> LoadedStrate
 
 def _from_text(text: str) -> LoadedStrategy:
     folder = Path(text).expanduser()
-    if not modes.is_built_in(text):
+    if not is_built_in_mode(text):
         if (folder / tuned_folder.RECORD).is_file():
             return _from_tuned_folder(text, folder)
         if (folder / "switcher.json").is_file():
@@ -125,7 +129,7 @@ def _from_tuned_folder(name: str, folder: Path, own: Strategy | None = None) -> 
         restore(record.strategy),
         f"tuned:{folder.resolve().name}",
         restore(record.against),
-        record.model,
+        record.measured.model,
         record.fingerprints,
         record,
     )

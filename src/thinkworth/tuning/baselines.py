@@ -22,6 +22,8 @@ class Baseline(Struct):
     """A task has ``None`` where the run lacks the samples that this row needs."""
     average: Point | None
     """The unweighted mean over all tasks."""
+    is_bound: bool = False
+    """It knows the outcomes in advance, so it is no method that anyone could use."""
 
 
 def baselines(table: OutcomeTable, pairs: Pairs, routers: Sequence[Scores]) -> list[Baseline]:
@@ -38,7 +40,9 @@ def baselines(table: OutcomeTable, pairs: Pairs, routers: Sequence[Scores]) -> l
     drafts = _column("think if two drafts disagree", pairs, table.outcomes(Drafts(2)))
     if any(drafts.tasks.values()):
         rows.append(drafts)
-    return [*rows, *_caps(table, pairs), _column("oracle", pairs, oracle(table, [SHORT]))]
+    bound = _column("oracle", pairs, oracle(table, [SHORT]))
+    bound.is_bound = True
+    return [*rows, *_caps(table, pairs), bound]
 
 
 def _mix(name: str, pairs: Pairs, thinks: float | Mask) -> Baseline:

@@ -99,7 +99,8 @@ def gather(runs: Sequence[Run], model: str) -> Recordings:
         case.usual_write_up = usual_write_up
         for samples in case.samples.values():  # A file may list them by length, or by verdict.
             random.Random(case.fingerprint).shuffle(samples)
-    return Recordings(model, cases, runs, list(_notices(cases, len(found) - len(cases))))
+    notices = [notice for run in runs for notice in run.notices]
+    return Recordings(model, cases, runs, [*notices, *_notices(cases, len(found) - len(cases))])
 
 
 def plain_rows(run: Run, model: str) -> list[Series]:
@@ -158,6 +159,8 @@ def _sample(run: Run, series: Series, graded: Graded, probed: Probed | None) -> 
         prompt_tokens=prompt_tokens,
         cached_tokens=graded.cached_tokens or 0,
         cut=not is_settled and (unclosed if graded.cut is None else graded.cut),
+        has_text=graded.has_text,
+        may_loop=bool(graded.looped),
         answer_is_known=graded.whole is not None,
         probes=probed.in_order() if probed and probed.is_complete(graded) else None,
         write_ups=getattr(probed, "write_ups", ()),
@@ -179,8 +182,8 @@ def _without_copies(cases: Iterable[Case]) -> list[Case]:
 
 
 def _same_gold(a: Case, b: Case) -> bool:
-    first, second = a.problem.gold, b.problem.gold
-    return not (first and second) or a.same(first.answers[0], second.answers[0])
+    first, second = a.problem.answers, b.problem.answers
+    return not (first and second) or a.same(first[0], second[0])
 
 
 def _absorb(case: Case, copy: Case) -> None:

@@ -62,6 +62,11 @@ def evaluate(
     notices = [*table.data.notices, *table.shortfalls([SHORT, LONG])]
     if textless := int(table.paired.sum()) - len(pairs):
         notices.append(Notice("no_text", f"{textless} problems are left out for lack of a text"))
+    notices += [
+        Notice("other_model", f"{name} was trained on {one.record.model}, not {data.model}")
+        for name, one in switchers.items()
+        if one.record.model != data.model
+    ]
     notices += _undefined_areas(first) + _partial_suites(data, set(pairs.tasks))
     series = [row for run in data.runs for row in plain_rows(run, data.model)]
     return Evaluation(

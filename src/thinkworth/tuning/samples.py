@@ -34,6 +34,9 @@ class Sample(Struct, kw_only=True, eq=False, dict=True):
     cached_tokens: float = 0
     cut: bool = False
     """The cap ended it too soon, so what it would have answered is unknown."""
+    has_text: bool = True
+    may_loop: bool = True
+    """It is false where the run already knows that the trace does not, which saves reading it."""
     answer_is_known: bool = True
     """It is not where a reply was imported with nothing but its source's verdict."""
     probes: Sequence[Probe] | None = None
@@ -54,14 +57,9 @@ class Sample(Struct, kw_only=True, eq=False, dict=True):
         return [Place("transition", probe.at, probe, probe.offset) for probe in probes]
 
     @cached_property
-    def has_text(self) -> bool:
-        reply = self.read()
-        return reply.text is not None or reply.reasoning is not None
-
-    @cached_property
     def loop(self) -> Place | None:
         """The place where its trace is first seen to repeat itself."""
-        if not (point := find_loop(Transcript.of(self.read()))):
+        if not (self.may_loop and (point := find_loop(Transcript.of(self.read())))):
             return None
         probe = next((probe for probe in self.probes or () if probe.kind is ProbeKind.LOOP), None)
         return Place("loop", probe.at if probe else point.tokens, probe, point.offset)

@@ -55,7 +55,8 @@ class OutcomeTable:
         self.tasks = np.array([case.task for case in data.cases], object)
         self._coverage: dict[str, Coverage] = {}
         self._sweeps: dict[bytes, EarlyExitSweep] = {}
-        self._outcomes: dict[Strategy, Outcomes] = {}
+        self._outcomes: dict[str, tuple[Strategy, Outcomes]] = {}
+        """Each strategy is kept too, since its ``repr`` may hold an address."""
         self.against = self._as_stored(baseline)
         self.replayer = Replayer(self.against)
         self.measured = self.coverage(self.against).covered
@@ -99,11 +100,10 @@ class OutcomeTable:
             return self.baseline
         if not strategy.single_mode and (routed := self._routed(strategy)):
             return routed
-        if not strategy.name:  # A user's strategy may have settings that cannot be hashed.
-            return self._compared(strategy)
-        if strategy not in self._outcomes:
-            self._outcomes[strategy] = self._compared(strategy)
-        return self._outcomes[strategy]
+        key = repr(strategy)  # A user's strategy may have settings that cannot be hashed.
+        if key not in self._outcomes:
+            self._outcomes[key] = strategy, self._compared(strategy)
+        return self._outcomes[key][1]
 
     def cost(self, outcomes: Outcomes) -> Floats:
         """Return what is to be saved: money where there is a price, and else generated tokens."""

@@ -116,6 +116,7 @@ def tune(
         notices=[
             *caveats(table, [baseline, chosen]),
             *table.shortfalls([table.against, *_mostly_supported(table, offered)]),
+            *_imported_probes(table, chosen),
             *_hard_hit(maker, goal, held_out or table.baseline),
         ],
     )
@@ -197,6 +198,15 @@ def _mostly_supported(table: OutcomeTable, ladders: Sequence[Ladder]) -> Iterato
         rungs = (rung for rung in ladder.rungs if table.coverage(rung).covered.mean() >= 0.5)
         if ladder.weight and (first := next(rungs, None)):
             yield first
+
+
+def _imported_probes(table: OutcomeTable, chosen: StrategyRow) -> Iterator[Notice]:
+    if chosen.probe_cost > 0 and not all(run.manifest.spacing for run in table.data.runs):
+        yield Notice(
+            "imported_probes",
+            "the probes were made by another tool, whose cue and places differ from ours, so the "
+            "promise does not carry over to live probes: confirm it with `thinkworth run`",
+        )
 
 
 def _hard_hit(maker: RowMaker, goal: Goal, held_out: Outcomes) -> Iterator[Notice]:

@@ -2,13 +2,13 @@ import json
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy.stats import beta
+from pytest import approx
 
 from tests.recorded import learnable, make_run, probed, reply
-from thinkworth.analysis import promise
-from thinkworth.strategies import tuned
+from thinkworth.strategies import tuned_folder
+from thinkworth.strategies.builtin.one_mode import OneMode
+from thinkworth.strategies.load import load_strategy
 
 
 @pytest.fixture
@@ -28,13 +28,14 @@ def test_the_choice_is_saved_and_replayed_on_other_problems(cli, tune):
     assert (chosen["loss"] <= 0.01, chosen["saved"] > 0.25) == (True, True)
     assert tuning["rows"][0]["strategy"] == "long"
     record = json.loads(Path("tuned/strategy.json").read_text())
-    assert (record["format_version"], record["strategy"]) == (1, chosen["strategy"])
+    assert (record["format_version"], record["strategy"]["name"]) == (2, "early_exit")
+    assert str(load_strategy("tuned").strategy) == chosen["strategy"]
 
     make_run("other", probed(range(490, 550)))
     rows = cli("replay", "other", "--strategy", "tuned", "--strategy", chosen["strategy"], "--json")
     folder, spelled, _ = rows.json["rows"]
     assert (folder["problems"], folder["mean_tokens"]) == (50, spelled["mean_tokens"])
-    assert re.fullmatch(r"Use confidence=.*\.", tune(None).out.splitlines()[-1])
+    assert re.fullmatch(r"Use confidence=[\d.]+\+loop: .*\.", tuning["advice"])
 
 
 def test_a_model_that_is_sure_and_wrong_is_not_believed(tune):
@@ -64,10 +65,12 @@ def test_a_looser_goal_or_less_confidence_saves_more(tune):
 
 def test_a_token_budget_alone_or_with_a_loss(tune):
     make_run("run", probed(range(300)))
-    assert tune(None, "--token-budget", 1200, "--json").json["chosen"]["mean_tokens"] <= 1200
-    both = tune(None, "--token-budget", 1200, "--max-accuracy-loss", 0.01, "--json").json
-    assert both["chosen"]["strategy"] == "long"
-    assert "over the budget" in both["advice"]
+    both = tune(None, "--token-budget", 1400, "--max-accuracy-loss", 0.01, "--json")
+    assert (both.status, Path("tuned").exists()) == (1, False)
+    assert "cannot be met" in both.json["advice"]
+    chosen = tune(None, "--token-budget", 1400, "--json").json["chosen"]
+    assert chosen["mean_tokens"] <= 1400
+    assert re.fullmatch(r"confidence=.*\+budget=.*", chosen["strategy"])
 
 
 def test_a_switcher_is_one_of_the_candidates(cli, tune):
@@ -90,52 +93,65 @@ def test_effort_levels_against_the_highest(tune):
     assert tune(None, "--against", "high", "--json").json["chosen"]["strategy"] == "medium"
 
 
-def test_a_task_that_bears_the_loss_is_named(tune):
-    hard = [row | {"benchmark": "hard"} for row in probed(range(900, 915), misleads=1)]
-    assert "on hard alone" in tune(probed(range(500)) + hard, "--max-accuracy-loss", 0.05).err
-
-
 def test_a_failed_save_leaves_the_old_folder_and_a_strangers_is_refused(cli, tune, monkeypatch):
     tune(probed(range(30)))
     before = Path("tuned/strategy.json").read_bytes()
     with monkeypatch.context() as patched:
-        patched.setattr(tuned.msgspec.json, "format", lambda _: 1 / 0)
+        patched.setattr(tuned_folder.msgspec.json, "format", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             tune(None, "--max-accuracy-loss", 0.5)
     assert Path("tuned/strategy.json").read_bytes() == before
     assert "holds other files" in cli("tune", "run", "--out", "run").error
 
     Path("tuned/strategy.json").write_text('{"format_version": 9}')
-    assert "newer thinkworth" in cli("replay", "run", "--strategy", "tuned").error
+    assert "upgrade thinkworth" in cli("replay", "run", "--strategy", "tuned").error
 
 
-@pytest.mark.parametrize(("losses", "problems"), [(0, 230), (1, 100), (3, 1000), (40, 300)])
-def test_the_bound_is_clopper_and_pearsons_for_losses_of_0_or_1(losses, problems):
-    values = (np.arange(problems) < losses).astype(float)
-    exact = beta.ppf(0.9, losses + 1, problems - losses)
-    assert 0.99 * exact <= promise.upper_bound(values, 0.1) <= 1.1 * exact
+def test_a_mode_whose_name_spells_a_strategy_is_saved_as_that_mode(cli, tune):
+    def rows(numbers):
+        sizes = {"long": 900, "budget=512": 100}
+        return [reply(n, mode, True, tokens) for n in numbers for mode, tokens in sizes.items()]
+
+    assert tune(rows(range(300)), "--json").json["chosen"]["strategy"] == "budget=512"
+    assert load_strategy("tuned").strategy == OneMode("budget=512")
+    make_run("other", rows(range(300, 310)))
+    assert cli("replay", "other", "--strategy", "tuned", "--json").json["rows"][0]["saved"] > 0.8
 
 
-@pytest.mark.parametrize("problems", [100, 300, 1000])
-def test_the_promise_survives_picking_the_best_of_a_long_ladder(problems):
-    rng, true = np.random.default_rng(0), np.linspace(0.002, 0.03, 40)
-    broken = 0
-    for _ in range(300):
-        losses = (rng.random(problems) < true[:, None]).astype(float)
-        passed = promise.rungs_passed(losses, 0.01, 0.1)
-        broken += passed and true[passed - 1] > 0.01
-    assert broken / 300 <= 0.13
+def test_with_no_golds_the_goal_is_the_share_of_changed_answers(cli, tune):
+    rows = [row | {"gold": None} for row in probed(range(200), samples=2)]
+    tuning = tune(rows, "--json").json
+    chosen = tuning["chosen"]
+    assert (tuning["goal"]["max_changed"], chosen["saved"] > 0.25) == (0.02, True)
+    assert (chosen["accuracy"], chosen["loss"], chosen["worst_loss"]) == (None, None, None)
+    assert chosen["changed"] <= 0.02
+    assert "--max-changed" in tune(None, "--max-accuracy-loss", 0.01).error
 
 
-def test_train_takes_a_confidence_and_keeps_its_default(cli):
-    make_run("run", learnable(range(60)))
+def test_bare_answers_are_chosen_only_when_they_are_asked_for(tune):
+    make_run("run", probed(range(400)))
+    usual, bare = (tune(None, "--json", *flag).json["chosen"] for flag in ([], ["--answer-only"]))
+    assert ("skip_write_up" in usual["strategy"], usual["write_up_skipped"]) == (False, approx(0))
+    assert ("skip_write_up" in bare["strategy"], bare["saved"] > usual["saved"]) == (True, True)
 
-    def threshold(*flags):
-        assert cli("train", "run", "--out", "switcher", *flags).status == 0
-        return json.loads(Path("switcher/switcher.json").read_text())["threshold"]
 
-    assert threshold("--confidence", 0.9) < threshold()
-    assert (
-        "--confidence goes"
-        in cli("train", "run", "--out", "s", "--confidence", 0.9, "--threshold", 0).error
-    )
+def test_with_a_price_the_bill_is_what_must_fall(tune):
+    make_run("run", probed(range(400)))
+    cached = tune(None, "--price", "1,2,0.01", "--json").json["chosen"]
+    assert (cached["strategy"] != "long", cached["cost_saved"] > 0.2) == (True, True)
+    assert tune(None, "--price", "1,2", "--json").json["chosen"]["strategy"] == "long"
+
+
+@pytest.mark.parametrize("count", range(230, 280, 10))
+def test_a_choice_is_advised_only_with_a_saving_to_show(tune, count):
+    tuning = tune(probed(range(count)), "--json").json
+    assert tuning["advice"].startswith("Use") == (tuning["chosen"]["saved"] > 0.1)
+
+
+def test_a_mode_that_beats_the_choice_but_cannot_be_promised_is_named(tune):
+    cut = {"response": "<think>Hm", "finish_reason": "length"}
+    rows = [reply(n, "long", True, 900, **(cut if n < 20 else {})) for n in range(300)]
+    rows += [reply(n, "short", n >= 15, 100) for n in range(300)]
+    tuning = tune(rows, "--json").json
+    assert tuning["chosen"]["strategy"] == "long"
+    assert re.match(r"Consider short: .* --max-tokens", tuning["advice"])

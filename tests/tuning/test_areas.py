@@ -7,16 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thinkworth.analysis.pairs import Pairs
-from thinkworth.analysis.sweep import areas, sweep
+from thinkworth.switcher.pairs import Origin, Pairs
+from thinkworth.tuning.areas import areas, sweep
 
 
 def pairs_of(rows):
     """From rows of short accuracy, long accuracy, short tokens and long tokens."""
     names = np.arange(len(rows))
-    return Pairs(
-        np.full(len(rows), "t"), names, names, *np.array(rows, float).T, names, names, names
-    )
+    return Pairs(names, np.full(len(rows), "t"), names, *np.array(rows, float).T, Origin())
 
 
 def measured(rows, scores):

@@ -42,9 +42,26 @@ def test_anyones_scores_and_the_papers_table(cli):
     assert table["oracle"] == pytest.approx((400, 1))
 
 
+def test_curve_and_replay_give_a_method_the_same_figures(cli):
+    rng = random.Random(0)
+    rows = [
+        reply(n, mode, True, rng.randint(10, 99), sample=s, response=f"\\boxed{{{n + wrong}}}")
+        for n in range(30)
+        for mode in ("short", "long")
+        for s, wrong in enumerate(rng.choices([0, 1, 2], [4, 2, 1], k=5))
+    ]
+    make_run("run", rows)
+    table = cli("curve", "run", "--scores", scores_file(range(30)), "--json").json["table"]
+    curve = {row["name"]: row["average"] for row in table}
+    replay = {row["strategy"]: row for row in cli("replay", "run", "--json").json["rows"]}
+    for name, strategy in (("think if two drafts disagree", "drafts=2"), ("oracle", "oracle")):
+        assert curve[name]["accuracy"] == pytest.approx(replay[strategy]["accuracy"])
+        assert curve[name]["tokens"] == pytest.approx(replay[strategy]["mean_tokens"])
+
+
 def test_the_average_weighs_tasks_and_pooled_weighs_problems(cli):
     small = [
-        reply(0, mode, mode == "long", 10 + 90 * (mode == "long"), benchmark="gsm8k")
+        reply(9, mode, mode == "long", 10 + 90 * (mode == "long"), benchmark="gsm8k")
         for mode in ("short", "long")
     ]
     large = [
@@ -55,7 +72,7 @@ def test_the_average_weighs_tasks_and_pooled_weighs_problems(cli):
     make_run("run", small + large)
     path = scores_file([0, 0, 0])
     assert "no score for 1 of the run's 4" in cli("curve", "run", "--scores", path).error
-    path.write_text(path.read_text() + '{"benchmark": "GSM8K", "problem_id": "0", "score": 1}\n')
+    path.write_text(path.read_text() + '{"benchmark": "GSM8K", "problem_id": "9", "score": 1}\n')
     result = cli("curve", "run", "--scores", path, "--json")
     starts = [result.json[view]["points"][0]["accuracy"] for view in ("average", "pooled")]
     assert starts == pytest.approx([0.5, 0.75])
@@ -72,7 +89,7 @@ def test_where_thinking_is_no_dearer_the_areas_are_undefined(cli):
 
 
 def test_problems_that_were_trained_on_are_left_out(cli):
-    cli("train", make_run("seen", learnable(range(60))), "--out", "switcher")
+    cli("train", make_run("seen", learnable(range(60))), "--out", "switcher", "--think-share", 0.34)
     assert "every problem" in cli("curve", "seen", "--switcher", "switcher").error
     respelled = [
         row | {"problem": row["problem"].upper() + "\n"} for row in learnable(range(50, 110))

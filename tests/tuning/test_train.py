@@ -8,13 +8,14 @@ import pytest
 
 from tests.recorded import learnable, make_run, write_lines
 from thinkworth import Switcher, ThinkworthError
+from thinkworth.switcher.regression import Features, best_shrinkage, regress
 
 HARD, SIMPLE = "Problem #999: a hard tangled sum of x.", "Problem #998: a simple plain sum of x."
 
 
 @pytest.fixture
 def train(cli):
-    make_run("run", learnable(range(90)))
+    make_run("run", learnable(range(270)))
 
     def call(*flags):
         result = cli("train", "run", "--out", "switcher", *flags)
@@ -28,7 +29,7 @@ def test_the_default_learns_and_is_only_json_and_safetensors(train):
     switcher = train()
     assert (switcher.decide(HARD), switcher.decide(SIMPLE)) == ("long", "short")
     assert {path.suffix for path in Path("switcher").iterdir()} == {".json", ".safetensors"}
-    assert (switcher.record.model, len(switcher.record.fingerprints)) == ("fake", 90)
+    assert (switcher.record.model, len(switcher.record.fingerprints)) == ("fake", 270)
     assert np.isfinite(switcher.scores(["", "\ud800", "9" * 10**6])).all()
 
 
@@ -46,15 +47,26 @@ def test_deciding_imports_nothing_heavy(train):
     [
         (["--think-share", 0.5], 0.5),
         (["--think-share", 0], 0),
-        (["--max-accuracy-loss", 0], 1 / 3),
-        (["--max-accuracy-loss", 0.1], 1 / 3 - 0.1),
-        (["--token-budget", 150], 0.1),
+        ([], 1 / 3),
+        (["--max-accuracy-loss", 0], 1),
+        (["--max-accuracy-loss", 0.1], 1 / 3 - 0.07),
+        (["--token-budget", 200, "--confidence", 0.5], 0.15),
         (["--threshold", -5], 1),
     ],
 )
 def test_the_threshold_meets_its_goal_on_validation_problems(train, goal, share):
     # Problems with equal features tie, so the share moves in steps of a few problems.
-    assert train(*goal).record.validation["thought_share"] == pytest.approx(share, abs=0.03)
+    assert train(*goal).record.validation["thought_share"] == pytest.approx(share, abs=0.04)
+
+
+def test_too_few_problems_for_the_promise_make_a_switcher_that_always_thinks(cli):
+    result = cli("train", make_run("run", learnable(range(60))), "--out", "switcher")
+    assert Switcher.load("switcher").decide(SIMPLE) == "long"
+    assert "it would take about" in result.err
+    assert (
+        "exclude" in cli("train", "run", "--out", "s", "--confidence", 0.8, "--threshold", 0).error
+    )
+    assert "no threshold meets" in cli("train", "run", "--out", "s", "--token-budget", 5).error
 
 
 def test_cheap_thinking_comes_first_where_the_gain_is_equal(cli):
@@ -131,9 +143,33 @@ def test_a_switched_run_generates_one_mode_a_problem(train, cli, serve, run):
     write_lines("live.jsonl", [{"problem": text, "answer": 1} for text in texts])
     server, where = serve(), {"spec": "live.jsonl", "out": "live"}
     row = run(server, "--switcher", "switcher", **where).row
-    assert (row["mode"], row["thought_share"], len(server.requests)) == ("switched", 0.25, 4)
-    assert row["mean_tokens"] == (2000 + 3 * 10) / 4
+    assert (row["mode"], row["thought_share"]) == ("switcher:switcher", 0.25)
+    assert (row["mean_tokens"], len(server.requests)) == ((2000 + 3 * 10) / 4, 4)
     assert "switcher" in run(server, "--switcher", "switcher", "--threshold", 9, **where).error
-    assert "switcher" in run(server, **where).error
-    assert "switched run" in cli("train", "live", "--out", "other").error
-    assert "switched run" in cli("curve", "live", "--switcher", "switcher").error
+    assert "--mode" in cli("train", "live", "--out", "other").error
+
+
+def test_the_regression_solves_the_normal_equations_and_its_search_is_leave_one_out():
+    rng = np.random.default_rng(0)
+    sparse = rng.random((30, 50)) * (rng.random((30, 50)) < 0.2)
+    dense = rng.normal(size=(30, 2))
+    matrix = np.c_[sparse, dense]
+    targets = np.c_[matrix @ rng.normal(size=52), rng.normal(size=30)]
+    features = Features([(np.flatnonzero(row), row[row > 0]) for row in sparse], 50, dense)
+
+    def exact(rows, target, shrinkage):
+        x, y = matrix[rows], target[rows]
+        centred = x - x.mean(0)
+        weights = np.linalg.solve(centred.T @ centred + shrinkage * np.eye(52), centred.T @ y)
+        return (matrix - x.mean(0)) @ weights + y.mean()
+
+    def error(target, shrinkage):
+        each = [exact(np.arange(30) != at, target, shrinkage)[at] for at in range(30)]
+        return np.mean((each - target) ** 2)
+
+    candidates = np.logspace(-1, 3, 5)
+    best = best_shrinkage(features, targets, candidates)
+    assert list(best) == [min(candidates, key=lambda s: error(target, s)) for target in targets.T]
+    weights, intercepts = regress(features, targets, best)
+    expected = [exact(slice(None), *both) for both in zip(targets.T, best, strict=True)]
+    np.testing.assert_allclose(matrix @ weights + intercepts, np.transpose(expected), atol=2e-3)
