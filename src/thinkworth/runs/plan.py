@@ -1,20 +1,22 @@
 """The samples that a command wants, and the settings of its modes."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-import msgspec
-from msgspec.structs import replace
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
-from thinkworth.backends.protocol import Generator, ServerCapabilities
-from thinkworth.records import Key, Mode, Problem, Reply, ThinkworthError
-from thinkworth.runs.manifest import SWITCHED, Generation
+from thinkworth.backends.protocol import ServerCapabilities
+from thinkworth.measurement import Measurement
+from thinkworth.records import Key, Problem, ThinkworthError, option
+from thinkworth.runs.manifest import Generation
+from thinkworth.scorers.protocol import Scorer
 from thinkworth.tasks.problems import Dataset
 from thinkworth.tasks.spec import Spec
+from thinkworth.thinking.mode_file import check_extra_body
 from thinkworth.thinking.modes import (
+    BOXED,
     EFFORTS,
     ModeSettings,
     Overrides,
@@ -22,14 +24,50 @@ from thinkworth.thinking.modes import (
     resolve_mode,
     stated_effort,
 )
-from thinkworth.thinking.probing import Spacing
+from thinkworth.thinking.stop_points import Spacing
+
+if TYPE_CHECKING:
+    from thinkworth.strategies.load import LoadedStrategy
 
 
-class Router(NamedTuple):
-    """All that a run sees of a switcher."""
+class RequestOptions(Struct, frozen=True, kw_only=True):
+    """
+    Args:
+        prompt: The user turn, with {problem} where the problem goes.
+        system: A system prompt.
+        temperature: Overrides the family's.
+        top_p: Overrides the family's.
+        top_k: Overrides the family's; 0 means no limit.
+        min_p: Overrides the family's.
+        seed: Mixed with each sample's key to give its seed.
+        no_seed: Send no seed, for a server that fails with one.
+        extra_body: A JSON object of more fields for each request.
+    """
 
-    identity: dict[str, Any]
-    choose: Callable[[Sequence[str]], list[Mode]]
+    prompt: str | None = None
+    system: str | None = None
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    top_p: Annotated[float, Meta(ge=0.001, le=1)] | None = None
+    top_k: Annotated[int, Meta(ge=0)] | None = None
+    min_p: Annotated[float, Meta(ge=0, le=1)] | None = None
+    seed: int = 0
+    no_seed: bool = False
+    extra_body: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        if self.prompt is not None and "{problem}" not in self.prompt:
+            raise ThinkworthError(
+                f"{option('prompt')} must hold {{problem}}, where the problem goes"
+            )
+        check_extra_body(self.extra_body, option("extra_body"))
+
+    def overrides(self) -> Overrides:
+        sampling = {
+            name: value
+            for name, value in asdict(self).items()
+            if name in Sampling.__struct_fields__ and value is not None
+        }
+        return Overrides(prompt=self.prompt, system=self.system, sampling=sampling)
 
 
 class PlannedSample(NamedTuple):
@@ -38,77 +76,98 @@ class PlannedSample(NamedTuple):
     spec: Spec
 
 
-class Solver(Protocol):
-    """All that a run sees of a strategy."""
-
-    name: str
-    identity: dict[str, Any]
-
-    def begin(self, sampler: Any, concurrency: int) -> None:
-        """Take the run's ``Sampler``, or refuse a model that cannot do the strategy."""
-
-    async def solve(self, backend: Generator, wanted: PlannedSample) -> Reply: ...
-
-
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     model: str
     tasks: list[tuple[Spec, Dataset]]
     limit: int | None
     modes: list[str]
+    """The modes that get rows of their own."""
     defined: dict[str, Overrides]
     """The modes of the user's file."""
-    flags: Overrides
-    extra_body: dict[str, Any]
-    seed: int
-    seeded: bool
-    router: Router | None
-    solver: Solver | None
-    """With one, ``modes`` are those that it draws on."""
-    spacing: Spacing | None
-    """Set if long traces are to be probed."""
+    request: RequestOptions
+    scorer: Scorer
+    strategy: "LoadedStrategy | None"
+    spacing: Spacing
+    probes: bool
+    """Whether long traces are to be probed."""
     label: str | None = None
     step: int | None = None
 
     @property
+    def strategy_row(self) -> str | None:
+        """A strategy that always gives one reply in one mode has that mode's row."""
+        if self.strategy is None or self.strategy.strategy.single_mode:
+            return None
+        return self.strategy.row_name
+
+    @property
+    def mode_rows(self) -> list[str]:
+        single = self.strategy and self.strategy.strategy.single_mode
+        return list(dict.fromkeys([single, *self.modes])) if single else self.modes
+
+    @property
     def rows(self) -> list[str]:
-        return [SWITCHED] if self.router else [self.solver.name] if self.solver else self.modes
+        return [self.strategy_row, *self.mode_rows] if self.strategy_row else self.mode_rows
 
-    def wanted(self, chains: Sequence[Sequence[str]]) -> Iterator[list[PlannedSample]]:
-        """First samples first and modes side by side, so that a part of a run is a fair part.
+    @property
+    def modes_asked(self) -> list[str]:
+        """The modes of the rows, and those that the strategy draws on."""
+        drawn = (
+            self.strategy.strategy.requires.samples if self.strategy_row and self.strategy else ()
+        )
+        return list(dict.fromkeys([*self.mode_rows, *drawn]))
 
-        The modes of a chain share a trace, so their samples come together, to be made in turn.
+    def samples(self, chains: Sequence[Sequence[str]]) -> Iterator[list[PlannedSample]]:
+        """Yield first samples first, with the rows side by side, so that any part of a run is fair.
+
+        The rows of a chain share replies, so their samples come together, to be made in turn.
         """
         for number in range(max(spec.samples for spec, _ in self.tasks)):
             due = {spec.task: (spec, data) for spec, data in self.tasks if number < spec.samples}
             for spec, dataset in due.values():
                 for problem in dataset.problems[: self.limit]:
-                    for chain in [[self._chosen[problem.text]]] if self.router else chains:
-                        keys = (Key(self.model, spec.task, problem.id, m, number) for m in chain)
+                    for chain in chains:
+                        keys = (
+                            Key(self.model, spec.task, problem.id, row, number) for row in chain
+                        )
                         yield [PlannedSample(key, problem, spec) for key in keys]
 
-    def settings(
+    def offered_modes(
         self, capabilities: ServerCapabilities, earlier: Generation | None
     ) -> dict[str, ModeSettings]:
-        """Those of each mode. One that the model or its server cannot do is refused."""
+        """Return the modes that the model can do here, before the user changes anything."""
         offered = dict(capabilities.modes)
-        for name, mode in earlier.modes.items() if earlier else ():
-            # A run that began before its family's own sampling was known goes on as it began.
-            if name in offered and mode.sampling == replace(Sampling(), **self.flags.sampling):
+        if self.scorer.prompt != BOXED:  # A family's own wording asks for a box too.
+            offered = {
+                name: replace(mode, prompt=self.scorer.prompt) for name, mode in offered.items()
+            }
+        # A run goes on as it began, even if its family's own sampling has become known since.
+        usual = replace(Sampling(), **self.request.overrides().sampling)
+        stored = earlier.modes if earlier else {}
+        for name in offered.keys() & stored.keys():
+            if stored[name].sampling == usual:
                 offered[name] = replace(offered[name], sampling=Sampling())
-        modes = {name: resolve_mode(name, offered, self.flags, self.defined) for name in self.modes}
-        cap = min(spec.max_tokens for spec, _ in self.tasks)
-        effort = stated_effort(self.extra_body)
+        return offered
+
+    def settings(
+        self, offered: dict[str, ModeSettings], checkpoint: dict[str, str], *, same_weights: bool
+    ) -> dict[str, ModeSettings]:
+        """Return the settings of each mode. One that cannot be done here is refused."""
+        flags, strategy = self.request.overrides(), self.strategy
+        modes = {
+            name: resolve_mode(name, offered, flags, self.defined) for name in self.modes_asked
+        }
+        if strategy and strategy.record:
+            modes = strategy.record.measured.apply_to(
+                Measurement(self.model, checkpoint, modes=modes),
+                strategy.name,
+                flags=flags,
+                defined=self.defined,
+                same_weights=same_weights,
+            ).modes
         for name, mode in modes.items():
-            if mode.budget and mode.budget >= cap:
-                raise ThinkworthError(
-                    f"the mode {name} leaves no room for an answer under a cap of {cap} tokens: "
-                    "raise --max-tokens"
-                )
-            if name in EFFORTS and effort not in (None, name):
-                raise ThinkworthError(
-                    f"--extra-body sets the effort {effort}, against --mode {name}"
-                )
+            self._check_mode(name, mode)
         return modes
 
     def generation(
@@ -117,21 +176,33 @@ class Plan:
         return Generation(
             model=self.model,
             family=capabilities.family.name,
-            seed=self.seed,
-            seeded=self.seeded,
-            extra_body=self.extra_body,
-            switcher=self.router.identity if self.router else None,
+            seed=self.request.seed,
+            seeded=not self.request.no_seed,
+            extra_body=self.request.extra_body,
             modes=dict(modes),
-            strategies={self.solver.name: self.solver.identity} if self.solver else {},
+            strategies=self._strategy_identity(),
             checkpoint=capabilities.checkpoint,
         )
 
-    @cached_property
-    def _chosen(self) -> dict[str, Mode]:
-        texts = [p.text for _, data in self.tasks for p in data.problems[: self.limit]]
-        return dict(zip(texts, self.router.choose(texts), strict=True)) if self.router else {}
+    def _check_mode(self, name: str, mode: ModeSettings) -> None:
+        cap = min(spec.max_tokens for spec, _ in self.tasks)
+        if mode.budget and mode.budget >= cap:
+            raise ThinkworthError(
+                f"the mode {name} leaves no room for an answer under a cap of {cap} tokens: "
+                f"raise {option('max_tokens')}"
+            )
+        effort = stated_effort(self.request.extra_body)
+        if name in EFFORTS and effort not in (None, name):
+            raise ThinkworthError(
+                f"{option('extra_body')} sets the effort {effort}, against {option('mode', name)}"
+            )
 
-
-def sample_seed(seed: int, key: Key) -> int:
-    """The same for a key wherever and whenever it runs. Some servers take only 31 bits."""
-    return int.from_bytes(hashlib.sha256(msgspec.json.encode([seed, *key])).digest()[:4]) >> 1
+    def _strategy_identity(self) -> dict[str, dict[str, Any]]:
+        if not (self.strategy and self.strategy_row):
+            return {}
+        identity, stops = self.strategy.identity, self.strategy.strategy.requires.stops
+        if stops and stops.transitions:
+            spacing = asdict(self.spacing)
+            del spacing["every"]  # Budget probes change nothing about where a strategy stops.
+            identity = identity | {"spacing": spacing}
+        return {self.strategy_row: identity}

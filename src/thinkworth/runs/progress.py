@@ -1,69 +1,99 @@
-"""Running totals of a run, and an early warning when a mode is not what it should be."""
+"""Running totals of a run, and an early warning when a mode's replies are not what was asked."""
 
 import logging
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 
-from thinkworth.records import Graded, Policy
+from thinkworth.records import Ending, Graded, Policy, Problem, option
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.modes import ModeSettings
 
 log = logging.getLogger(__name__)
 
-ENOUGH_TO_TELL = 4
+_REPLIES_TO_JUDGE_BY = 4
 
 
 @dataclass
 class Progress:
     total: int
     stored: int = 0
-    correct: int = 0
+    scored: int = 0
+    """The stored samples whose problem has a gold."""
+    score: float = 0
     cut: int = 0
     failed: int = 0
     new_tokens: int = 0
     reused_tokens: int = 0
     unprobed: int = 0
-    """Traces that are yet to be probed."""
+    """The traces that are yet to be probed."""
+    failed_probes: int = 0
 
-    def count(self, graded: Graded, policy: Policy) -> None:
+    @property
+    def accuracy(self) -> float | None:
+        return self.score / self.scored if self.scored else None
+
+    def count(self, graded: Graded, problem: Problem, policy: Policy) -> None:
         self.stored += 1
-        self.correct += graded.verdict(policy).correct
         self.cut += bool(graded.cut)
+        if problem.answers:
+            self.scored += 1
+            self.score += graded.verdict(policy).score
 
 
 @dataclass
-class ModeCheck:
-    """Servers drop a switch that they do not know without a word, so look at what comes back."""
+class _Tally:
+    replies: int = 0
+    thought: int = 0
+    ended_in_trace: int = 0
+    """The replies that ended by themselves, and yet never left their trace."""
+    warned: bool = False
 
-    family: Family
-    modes: dict[str, ModeSettings]
-    _seen: Counter[str] = field(default_factory=Counter)
-    _thought: Counter[str] = field(default_factory=Counter)
-    _told: set[str] = field(default_factory=set)
+
+class ModeCheck:
+    """Servers silently drop a switch that they do not know, so this looks at what comes back."""
+
+    def __init__(self, family: Family, modes: dict[str, ModeSettings]) -> None:
+        self._family, self._modes = family, modes
+        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
 
     def count(self, graded: Graded) -> None:
-        mode = graded.key.mode
-        if graded.thought is not None:
-            self._seen[mode] += 1
-            self._thought[mode] += graded.thought
-        if self._seen[mode] >= ENOUGH_TO_TELL * (2 if self.modes[mode].thinks else 1):
-            self._tell(mode)
+        if graded.thought is None:
+            return
+        mode, tally = graded.key.mode, self._tallies[graded.key.mode]
+        tally.replies += 1
+        tally.thought += graded.thought
+        tally.ended_in_trace += graded.ending is Ending.INSIDE and graded.cut is False
+        # A model that thinks may still skip an easy problem's trace, so that takes more evidence.
+        if tally.replies >= _REPLIES_TO_JUDGE_BY * (2 if self._modes[mode].thinks else 1):
+            self._warn(mode, tally)
 
     def finish(self) -> None:
-        for mode in self._seen:
-            self._tell(mode)
+        for mode, tally in self._tallies.items():
+            self._warn(mode, tally)
 
-    def _tell(self, mode: str) -> None:
-        seen, thought = self._seen[mode], self._thought[mode]
-        asked, fault = self.modes[mode], ""
-        if asked.thinks and self.family.thinks and not thought:
-            fault = f"{mode.upper()} MODE DOES NOT THINK"
-        elif asked.thinks is False and thought * 2 > seen and asked.switch.effort in (None, "none"):
-            fault = f"{mode.upper()} MODE STILL THINKS"  # a low effort is meant to leave a trace
-        if fault and mode not in self._told:
-            self._told.add(mode)
-            log.warning(
-                "%s: %d of its first %d replies hold a trace. The model is taken for the family "
-                "%s; check --family and --tokenizer",
-                *(fault, thought, seen, self.family.name),
+    def _warn(self, mode: str, tally: _Tally) -> None:
+        if not tally.warned and (fault := self._fault(mode, tally)):
+            tally.warned = True
+            log.warning("%s", fault)
+
+    def _fault(self, mode: str, tally: _Tally) -> str | None:
+        asked = self._modes[mode]
+        if tally.ended_in_trace * 2 > tally.replies:
+            return (
+                f"{mode.upper()} MODE NEVER LEAVES ITS TRACE: {tally.ended_in_trace} of its first "
+                f"{tally.replies} replies ended inside it without being cut, and score 0. The "
+                "server may be filing whole replies as reasoning, or dropping the closer: check "
+                "its reasoning parser"
             )
+        leaves_a_trace = asked.switch.effort not in (None, "none")
+        if asked.thinks and self._family.thinks and not tally.thought:
+            fault = "DOES NOT THINK"
+        elif asked.thinks is False and not leaves_a_trace and tally.thought * 2 > tally.replies:
+            fault = "STILL THINKS"
+        else:
+            return None
+        return (
+            f"{mode.upper()} MODE {fault}: {tally.thought} of its first {tally.replies} replies "
+            f"hold a trace. The model is taken for the family {self._family.name}; check "
+            f"{option('family')} and {option('tokenizer')}"
+        )

@@ -1,12 +1,16 @@
 """Make a run's replies, from the model and from what the run already holds."""
 
+import hashlib
+import math
+
+import msgspec
 from msgspec.structs import replace
 
-from thinkworth.backends.continuation import continue_reply, generate_reply
 from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
-from thinkworth.records import Graded, Key, Mode, Reply
+from thinkworth.backends.replies import continue_reply, generate_reply
+from thinkworth.records import Graded, Key, Mode, Problem, Reply
 from thinkworth.runs.folder import read_reply
-from thinkworth.runs.plan import Plan, PlannedSample, sample_seed
+from thinkworth.runs.plan import Plan, PlannedSample
 from thinkworth.runs.writer import Writer
 from thinkworth.thinking.modes import ModeSettings
 
@@ -19,73 +23,83 @@ class Sampler:
         capabilities: ServerCapabilities,
         modes: dict[str, ModeSettings],
     ) -> None:
-        self.capabilities, self.folder, self.stored = (
-            capabilities,
-            writer.path,
-            writer.verdicts.by_key(),
-        )
-        self._writer, self._plan = writer, plan
-        self._modes = {name: mode.with_fields(plan.extra_body) for name, mode in modes.items()}
-        known = writer.manifest.generation.modes if writer.manifest.generation else {}
-        self._sharing = {name: _sharing_a_trace(known[name], known) for name in modes}
+        self.capabilities = capabilities
+        self.stored = writer.verdicts.by_key()
+        self._writer, self._options = writer, plan.request
+        self._modes = {
+            name: mode.with_fields(plan.request.extra_body) for name, mode in modes.items()
+        }
+        self._default_prompts = {mode.prompt for mode in capabilities.modes.values()}
+        self._default_prompts.add(plan.scorer.prompt)
+        self._known = writer.manifest.generation.modes if writer.manifest.generation else {}
+        self._sharing = {name: _sharing_a_trace(name, self._known) for name in modes}
 
     def chains(self, modes: list[str]) -> list[tuple[str, ...]]:
-        """The modes, grouped by the trace that they share, with the longest thinker first."""
-        groups = (tuple(m for m in self._sharing[name] if m in modes) for name in modes)
+        """Group modes by the trace that they share, with the longest thinker first."""
+        groups = (tuple(mode for mode in self._sharing[name] if mode in modes) for name in modes)
         return list(dict.fromkeys(groups))
 
-    def request(self, key: Key, problem: str, max_tokens: int) -> Request:
-        mode, seed = self._modes[key.mode], None
-        if self._plan.seeded:
-            # A budget draws the trace that the mode without one would, run before it or after.
-            first = self._sharing[key.mode][0]
-            owner = (
-                key
-                if not mode.budget
-                else key._replace(mode=first if self._is_free(first) else Mode.LONG)
-            )
-            seed = sample_seed(self._plan.seed, owner)
-        return Request(key, mode.messages(problem), mode, max_tokens, seed)
+    def request(self, key: Key, problem: Problem, max_tokens: int) -> Request:
+        mode = self._modes[key.mode]
+        if not problem.messages:
+            messages = mode.messages(problem.text)
+        elif mode.prompt in self._default_prompts:  # A conversation brings its own instructions.
+            messages = replace(mode, prompt="{problem}").conversation(problem.messages)
+        else:
+            messages = mode.conversation(problem.messages)
+        seed = (
+            None if self._options.no_seed else sample_seed(self._options.seed, self._seed_key(key))
+        )
+        return Request(key, messages, mode, max_tokens, seed)
 
     def held(self, key: Key) -> Graded | None:
-        """A stored reply, unless a lower cap cut it."""
+        """Return a stored reply, unless a lower cap cut it."""
         graded = self.stored.get(key)
-        return (
-            None if graded and self._writer.manifest.tasks[key.task].is_outgrown(graded) else graded
-        )
+        if graded and self._writer.manifest.tasks[key.task].is_outgrown(graded):
+            return None
+        return graded
 
     def read(self, graded: Graded) -> Reply:
-        return read_reply(self.folder, graded)
+        return read_reply(self._writer.path, graded)
 
-    async def make(self, backend: Generator, wanted: PlannedSample) -> Reply:
-        request = self.request(wanted.key, wanted.problem.text, wanted.spec.max_tokens)
-        source = self._source(wanted.key) if request.mode.budget else None
-        cut = self.stored.get(wanted.key)
-        # A budget's reply that is the whole of its source goes on as the source did.
-        if cut and (cut.forced or not source):
+    async def make(self, backend: Generator, sample: PlannedSample) -> Reply:
+        request = self.request(sample.key, sample.problem, sample.spec.max_tokens)
+        longer = self._longer_reply(sample.key) if request.mode.budget else None
+        cut = self.stored.get(sample.key)
+        # A cut reply whose budget was never reached is a copy of the longer reply, which has been
+        # continued already. So it is copied again.
+        if cut and (cut.forced or not longer):
             return await continue_reply(backend, self.capabilities, request, self.read(cut))
-        return await generate_reply(backend, self.capabilities, request, source)
+        return await generate_reply(backend, self.capabilities, request, longer=longer)
 
-    def store(self, reply: Reply, wanted: PlannedSample) -> Graded:
+    def store(self, reply: Reply) -> Graded:
         task = self._writer.manifest.tasks[reply.task]
         if task.first_max_tokens:
             reply = replace(reply, max_tokens=task.max_tokens)
-        self.stored[wanted.key] = graded = self._writer.append_graded(reply, wanted.problem.gold)
+        self.stored[reply.key] = graded = self._writer.append_graded(reply)
         return graded
 
-    def _source(self, key: Key) -> Reply | None:
-        """A stored reply of the same trace, which was free to think for longer."""
+    def _seed_key(self, key: Key) -> Key:
+        """A budget takes the seed of its mode without one, so that both draw the same trace."""
+        if not self._modes[key.mode].budget:
+            return key
+        longest = self._sharing[key.mode][0]
+        return key._replace(mode=Mode.LONG if self._known[longest].budget else longest)
+
+    def _longer_reply(self, key: Key) -> Reply | None:
+        """Return a stored reply of the same trace that was free to think for longer."""
         sharing = self._sharing[key.mode]
         longer = (self.held(key._replace(mode=mode)) for mode in sharing[: sharing.index(key.mode)])
         return next((self.read(graded) for graded in longer if graded), None)
 
-    def _is_free(self, mode: str) -> bool:
-        generation = self._writer.manifest.generation
-        return bool(generation and not generation.modes[mode].budget)
+
+def sample_seed(seed: int, key: Key) -> int:
+    """A sample has the same seed wherever and whenever it runs. Some servers take only 31 bits."""
+    return int.from_bytes(hashlib.sha256(msgspec.json.encode([seed, *key])).digest()[:4]) >> 1
 
 
-def _sharing_a_trace(mode: ModeSettings, known: dict[str, ModeSettings]) -> list[str]:
-    """The modes that differ from this one in nothing but their budget, longest first."""
-    free = replace(mode, budget=None)
-    names = [name for name, other in known.items() if replace(other, budget=None) == free]
-    return sorted(names, key=lambda name: -(known[name].budget or float("inf")))
+def _sharing_a_trace(name: str, known: dict[str, ModeSettings]) -> list[str]:
+    """Return the modes that differ from one in nothing but their budget, longest first."""
+    unlimited = replace(known[name], budget=None)
+    names = [other for other, mode in known.items() if replace(mode, budget=None) == unlimited]
+    return sorted(names, key=lambda other: -(known[other].budget or math.inf))

@@ -68,6 +68,20 @@ class ModeSettings(Struct, frozen=True):
         system = [{"role": "system", "content": self.system}] if self.system else []
         return [*system, {"role": "user", "content": self.prompt.replace("{problem}", problem)}]
 
+    def conversation(self, turns: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Return a whole conversation, with the prompt around its last user turn.
+
+        The mode's system prompt takes the place of the conversation's own.
+        """
+        messages = [dict(turn) for turn in turns]
+        last = next((turn for turn in reversed(messages) if turn.get("role") == "user"), None)
+        if last and isinstance(last.get("content"), str):
+            last["content"] = self.prompt.replace("{problem}", last["content"])
+        if not self.system:
+            return messages
+        others = [turn for turn in messages if turn.get("role") not in ("system", "developer")]
+        return [{"role": "system", "content": self.system}, *others]
+
     def with_effort(self, level: str, *, in_template: bool) -> "ModeSettings":
         kwargs = self.switch.kwargs | ({"reasoning_effort": level} if in_template else {})
         return replace(self, switch=replace(self.switch, kwargs=kwargs, effort=level))

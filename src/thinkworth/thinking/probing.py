@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from msgspec import Struct
+from thinkworth.thinking.stop_points import Spacing
+
+__all__ = ["Spacing"]
 
 CUE = "\n**Final Answer**\n\\boxed"
 DOUBT_TOKENS, BUDGET_TOKENS = 20, 32
@@ -16,17 +18,6 @@ DOUBT_TOKENS, BUDGET_TOKENS = 20, 32
 
 _DOUBT = re.compile(r"\bwait(?=\W)", re.IGNORECASE)
 LONGEST_DOUBT = len("wait") + 1
-
-
-class Spacing(Struct, frozen=True):
-    """Gaps are in characters, which a stream and a stored trace count alike."""
-
-    gap: int = 200
-    """Doubts come in bursts. One this close to the last probed one is passed over."""
-    most: int = 40
-    """Doubt probes in a trace."""
-    every: int = 512
-    """Tokens between budget probes."""
 
 
 class Doubts:

@@ -36,6 +36,10 @@ class Spacing(Struct, frozen=True):
     short_probes: bool = True
     """A probe ends as soon as its confidence is known, and not at its token limit."""
 
+    @property
+    def most(self) -> int:
+        return 40 if self.max_probes is None else self.max_probes
+
 
 def spacing_of_format_2(stored: Mapping[str, Any]) -> Spacing:
     """Read the spacing of a run or a tuned folder that was saved before gaps grew."""
