@@ -6,10 +6,10 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from thinkworth.backends.keys import without_keys
+from thinkworth.backends.keys import HIDDEN, without_keys
 from thinkworth.records import Policy, ThinkworthError, option
 from thinkworth.thinking.modes import ModeSettings, Overrides
-from thinkworth.thinking.probing import Spacing
+from thinkworth.thinking.stop_points import Spacing
 
 
 class Measurement(Struct, frozen=True, omit_defaults=True):
@@ -47,7 +47,8 @@ class Measurement(Struct, frozen=True, omit_defaults=True):
 
     def request_differences(self, other: Self) -> list[str]:
         """Describe how the prompts and the sampling differ, in the modes that both have."""
-        found = [*changed_fields(_known(self, "extra_body"), _known(other, "extra_body"))]
+        ours, theirs = (without_keys(_known(one, "extra_body")) for one in (self, other))
+        found = [*changed_fields(ours, theirs)]
         for name in (name for name in self.modes if name in other.modes):
             ours, theirs = _request_fields(self.modes[name]), _request_fields(other.modes[name])
             found += changed_fields(ours, theirs, f"{name} mode's ")
@@ -95,6 +96,11 @@ class Measurement(Struct, frozen=True, omit_defaults=True):
                 )
             raise ThinkworthError(
                 f"{folder} was tuned under other settings: {'; '.join(differences)}. {remedy}"
+            )
+        if asked.extra_body is None and HIDDEN in repr(self.extra_body):
+            raise ThinkworthError(
+                f"{folder} was tuned with {option('extra_body')} {self.extra_body}, and keys are "
+                "never stored: pass it again"
             )
         return asked.completed_by(self)
 

@@ -39,7 +39,11 @@ def run_manifest(manifest: Json, place: object) -> Json:
     if generation := manifest.get("generation"):
         if "short" in generation["modes"]:
             generation["modes"]["short"]["thinks"] = False  # Format 1 did not say.
-        _mark_bare_stops(manifest, generation.setdefault("strategies", {}))
+        for identity in generation.setdefault("strategies", {}).values():
+            if "spacing" in identity:
+                identity["spacing"] = _spacing(identity["spacing"])
+                del identity["spacing"]["every"]
+        _mark_bare_stops(manifest, generation["strategies"])
         if switcher := generation.get("switcher"):
             generation["strategies"]["switched"] = switcher
             for entry in manifest["entries"]:
@@ -86,7 +90,9 @@ def _is_from_first_release(release: str) -> bool:
 
 def _spacing(stored: Json) -> Json:
     """Probes used to stand only at a "wait", with a fixed gap, and to run to their token limit."""
-    return stored | {
+    return {
+        "gap": stored.get("gap", 200),
+        "every": stored.get("every", 512),
         "max_probes": stored.get("most", 40),
         "growth": 0,
         "paragraph_gap": None,

@@ -35,7 +35,7 @@ def test_every_command_has_help(cli, command):
         ([*RUN, "--workers", "2"], "--workers needs --ray"),
         ([*RUN, "--data-dir", "nowhere"], "does not exist"),
         ([*RUN, "--family", "qwen9"], "unknown family"),
-        ([*RUN, "--switcher", "nowhere"], "not a switcher"),
+        ([*RUN, "--switcher", "no/where"], "not a folder from"),
         (["report", "nowhere"], "not a run folder"),
         (["score", "nowhere.jsonl", "--out", "run"], "nowhere.jsonl"),
         (["curve", "run"], "--cross-validate"),

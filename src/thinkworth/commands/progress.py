@@ -70,8 +70,9 @@ def _describe(progress: Progress, seconds: float, new_samples: int) -> str:
             parts.append(f"{new_samples / seconds:.1f} samples/s")
         left = (progress.total - progress.stored - progress.failed) * seconds / new_samples
         parts.append(f"{datetime.timedelta(seconds=round(left))} left")
+    if progress.accuracy is not None:
+        parts.append(f"accuracy {progress.accuracy:.0%}")
     if progress.stored:
-        parts.append(f"accuracy {progress.correct / progress.stored:.0%}")
         parts.append(f"cut {progress.cut / progress.stored:.0%}")
     if progress.unprobed:
         parts.append(f"{progress.unprobed} traces to probe")

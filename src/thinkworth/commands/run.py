@@ -1,17 +1,17 @@
 """``thinkworth run``."""
 
 import contextlib
+import dataclasses
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from thinkworth.backends.blocking import run_blocking
 from thinkworth.backends.connection import Connection
-from thinkworth.backends.protocol import Model
 from thinkworth.commands.arguments import (
     ArgumentError,
     Columns,
@@ -19,86 +19,36 @@ from thinkworth.commands.arguments import (
     Label,
     NameOrObject,
     Parser,
-    Share,
+    ScorerOption,
     Step,
     Thinking,
     plain,
 )
-from thinkworth.commands.command import Group, command
+from thinkworth.commands.command import Alias, Group, command
 from thinkworth.commands.progress import ProgressDisplay
 from thinkworth.commands.report import print_report, report_of_run
+from thinkworth.measurement import Measurement
 from thinkworth.records import IncompleteError, Mode, ThinkworthError, option
 from thinkworth.report.summary import Report
-from thinkworth.runs.folder import MANIFEST
 from thinkworth.runs.generate import generate
-from thinkworth.runs.manifest import read_manifest
-from thinkworth.runs.plan import Plan, Router, Solver
+from thinkworth.runs.judge_options import JudgeOptions
+from thinkworth.runs.manifest import MANIFEST, Manifest, read_manifest
+from thinkworth.runs.plan import Plan, RequestOptions
+from thinkworth.scorers.load import recorded_scorer
+from thinkworth.strategies.load import LoadedStrategy, load_strategy
 from thinkworth.tasks.load import Loader
 from thinkworth.tasks.problems import Dataset, problems_of
 from thinkworth.tasks.spec import FLAGS, Settings, Spec, policy_settings, resolve, spec_of_rows
-from thinkworth.thinking.families import family_named
-from thinkworth.thinking.mode_file import check_extra_body, read_modes
-from thinkworth.thinking.modes import Overrides, Sampling, mode_names
-from thinkworth.thinking.probing import Spacing
+from thinkworth.thinking.mode_file import read_modes
+from thinkworth.thinking.modes import Overrides, mode_names
+from thinkworth.thinking.stop_points import Spacing
 
 log = logging.getLogger(__name__)
 
 TASK_OF_ROWS = "problems"
 """The name of the task that a Python caller passes as rows."""
 
-NonNegative = Annotated[int, Meta(ge=0)]
-MODES, SCORING, RAY = Group("Modes and strategies"), Group("Scoring"), Group("Ray")
-
-
-class ServerOptions(Struct, frozen=True, kw_only=True):
-    """
-    Args:
-        model: The name that the server knows, or a Hugging Face id or folder to run in process.
-        base_url: An OpenAI-compatible server, ending in /v1. Repeat it to share the work.
-        family: How to switch modes, where the chat template does not tell.
-        tokenizer: A folder or Hugging Face id with the chat template and the tokenizer.
-        concurrency: Requests at a time; 32 for each server, or its slots.
-        timeout: Seconds of silence after which a request is tried again.
-        retries: Further tries for a request that failed.
-        same_weights: Accept a checkpoint at another path as a copy of the run's.
-        ray: Run workers on this Ray cluster: an address, auto or local.
-        workers: How many Ray workers; one for each GPU by default.
-        server_command: What each Ray worker starts as its server, with {port} in it.
-    """
-
-    model: str
-    base_url: tuple[str, ...] = ()
-    family: str | None = None
-    tokenizer: str | None = None
-    concurrency: Count | None = None
-    timeout: Annotated[float, Meta(ge=0.01)] = 600
-    retries: NonNegative = 8
-    same_weights: bool = False
-    ray: Annotated[str | None, RAY] = None
-    workers: Annotated[Count | None, RAY] = None
-    server_command: Annotated[str | None, RAY] = None
-
-    def __post_init__(self) -> None:
-        for name in ("workers", "server_command"):
-            if getattr(self, name) and not self.ray:
-                raise ThinkworthError(f"{option(name)} needs {option('ray')}")
-        if self.base_url and self.ray:
-            raise ThinkworthError(f"{option('base_url')} and {option('ray')} exclude each other")
-        if self.family:
-            family_named(self.family)  # Refuse a mistyped name before a model is loaded.
-
-    def connection(self) -> Connection:
-        return Connection(
-            model=Model(self.model, self.family, self.tokenizer),
-            urls=self.base_url,
-            server_command=self.server_command,
-            ray=self.ray,
-            workers=self.workers,
-            timeout=self.timeout,
-            retries=self.retries,
-            concurrency=self.concurrency,
-            same_weights=self.same_weights,
-        )
+MODES, SCORING = Group("Modes and strategies"), Group("Scoring")
 
 
 class TaskOptions(Struct, frozen=True, kw_only=True):
@@ -152,65 +102,30 @@ class TaskOptions(Struct, frozen=True, kw_only=True):
         return settings
 
 
-class RequestOptions(Struct, frozen=True, kw_only=True):
-    """
-    Args:
-        prompt: The user turn, with {problem} where the problem goes.
-        system: A system prompt.
-        temperature: Overrides the family's.
-        top_p: Overrides the family's.
-        top_k: Overrides the family's; 0 means no limit.
-        min_p: Overrides the family's.
-        seed: Mixed with each sample's key to give its seed.
-        no_seed: Send no seed, for a server that fails with one.
-        extra_body: A JSON object of more fields for each request.
-    """
-
-    prompt: str | None = None
-    system: str | None = None
-    temperature: Annotated[float, Meta(ge=0)] | None = None
-    top_p: Annotated[float, Meta(ge=0.001, le=1)] | None = None
-    top_k: NonNegative | None = None
-    min_p: Share | None = None
-    seed: int = 0
-    no_seed: bool = False
-    extra_body: dict[str, Any] = {}
-
-    def __post_init__(self) -> None:
-        if self.prompt is not None and "{problem}" not in self.prompt:
-            raise ThinkworthError(
-                f"{option('prompt')} must hold {{problem}}, where the problem goes"
-            )
-        check_extra_body(self.extra_body, option("extra_body"))
-
-    def overrides(self) -> Overrides:
-        given = _without_none(asdict(self))
-        sampling = {name: given[name] for name in given if name in Sampling.__struct_fields__}
-        return Overrides(prompt=self.prompt, system=self.system, sampling=sampling)
-
-
 class ProbeOptions(Struct, frozen=True, kw_only=True):
     """
     Args:
         probes: Also make the model answer part of the way through each long trace, new or
             stored, for `replay` and `tune`.
-        probe_every: Tokens between budget probes; 512 by default.
-        probe_gap: The fewest characters between two probes at a "wait"; 200 by default.
-        max_probes: The most such probes in a trace; 40 by default.
+        probe_every: The tokens between budget probes; 512 by default.
+        probe_gap: The fewest characters between two probes at a "wait"; 200 by default. The gap
+            grows with the trace.
+        max_probes: The most such probes in a trace; no limit by default. With 0, a server needs no
+            log-probabilities.
     """
 
     probes: bool = False
     probe_every: Count | None = None
-    probe_gap: NonNegative | None = None
-    max_probes: NonNegative | None = None
+    probe_gap: Annotated[int, Meta(ge=0)] | None = None
+    max_probes: Annotated[int, Meta(ge=0)] | None = None
 
     def __post_init__(self) -> None:
         if self.probe_every and not self.probes:
             raise ThinkworthError(f"{option('probe_every')} needs {option('probes')}")
 
-    def spacing(self) -> dict[str, int]:
-        given = {"gap": self.probe_gap, "most": self.max_probes, "every": self.probe_every}
-        return _without_none(given)
+    def spacing(self, default: Spacing) -> Spacing:
+        given = {"gap": self.probe_gap, "max_probes": self.max_probes, "every": self.probe_every}
+        return replace(default, **{name: n for name, n in given.items() if n is not None})
 
 
 def _specs_or_rows(given: Any) -> tuple[Any, ...]:
@@ -235,19 +150,21 @@ def run(
     out: Path,
     label: Label | None = None,
     step: Step | None = None,
-    server: Annotated[ServerOptions, Group("Model and server")],
+    server: Annotated[Connection, Group("Model and server")],
     mode: Annotated[tuple[str, ...], MODES] = (),
     modes: Annotated[Path | None, MODES] = None,
-    strategy: Annotated[NameOrObject, MODES] = None,
-    switcher: Annotated[Path | None, MODES] = None,
+    strategy: Annotated[NameOrObject, Alias("switcher"), MODES] = None,
     threshold: Annotated[float | None, MODES] = None,
     tasks: Annotated[TaskOptions, Group("Problems")],
+    scorer: Annotated[ScorerOption, SCORING] = None,
+    judge: Annotated[JudgeOptions, Group("Judge")],
     probing: Annotated[ProbeOptions, Group("Probes")],
     request: Annotated[RequestOptions, Group("Prompt and sampling")],
 ) -> Report:
     """Evaluate a model in any number of modes, scoring only its final answer.
 
-    The server's key is read from THINKWORTH_API_KEY or OPENAI_API_KEY.
+    The server's key is read from THINKWORTH_API_KEY, or for OpenAI and local servers from
+    OPENAI_API_KEY.
 
     Args:
         specs: Tasks, suites or files of problems, with variants: aime_2025:pass_at_32:16k.
@@ -258,53 +175,106 @@ def run(
             default), both, the efforts minimal, low, medium and high, concise, native (the model
             decides), budget_N (think for at most N tokens, then answer) and those of --modes.
         modes: A TOML file that defines more modes.
-        strategy: Run this strategy live: one that `replay` takes, or a folder from tune.
-        switcher: Generate only the mode that this switcher picks for each problem.
-        threshold: Use this in place of the switcher's own threshold.
+        strategy: Run this strategy live: any that `replay` takes, or a folder from tune or train.
+            Add --mode long to see its baseline beside it.
+        threshold: Use this in place of a switcher's own threshold.
     """
-    router = _router(switcher, threshold, server.model)
-    given = {"mode": mode, "probes": probing.probes, "strategy": strategy, "switcher": switcher}
-    for name in ("strategy", "switcher"):
-        for other in given:
-            if other != name and given[name] and given[other]:
-                raise ThinkworthError(f"{option(other)} and {option(name)} exclude each other")
-    if threshold is not None and not switcher:
-        raise ThinkworthError(f"{option('threshold')} needs {option('switcher')}")
-    if probing.spacing() and not (probing.probes or strategy):
+    if strategy is None and threshold is not None:
+        raise ThinkworthError(f"{option('threshold')} needs {option('strategy')}, with a switcher")
+    if strategy is None and not probing.probes and probing != ProbeOptions():
         raise ThinkworthError(
             f"{option('probe_gap')} and {option('max_probes')} need {option('probes')} or "
             f"{option('strategy')}"
         )
     if request.extra_body and not (server.base_url or server.server_command):
         raise ThinkworthError(f"{option('extra_body')} needs a server")
+    judge.check(scorer)
 
+    loaded = None if strategy is None else load_strategy(strategy, threshold)
     defined = read_modes(modes) if modes else {}
-    spacing = replace(_spacing_of_run(out), **probing.spacing())
-    needed, solver = _solver(strategy, server.model, probing, spacing)
-    names = mode_names(["both"] if router else needed or mode or [*defined] or ["long"], defined)
-    if probing.probes and Mode.LONG not in names:
-        raise ThinkworthError(
-            f"{option('probes')} probes long traces: add long to {option('mode')}"
-        )
+    earlier = read_manifest(out) or Manifest()
     plan = Plan(
         model=server.model,
-        modes=names,
+        modes=_modes_with_rows(mode, defined, loaded, probes=probing.probes),
         defined=defined,
-        flags=request.overrides(),
-        extra_body=request.extra_body,
+        strategy=loaded,
+        request=request,
+        scorer=recorded_scorer(earlier.scorer, scorer, out),
+        spacing=probing.spacing(earlier.spacing or Spacing()),
+        probes=probing.probes,
         tasks=tasks.load(specs),
         limit=tasks.limit,
-        seed=request.seed,
-        seeded=not request.no_seed,
-        router=router,
-        solver=solver,
-        spacing=spacing if probing.probes else None,
         label=label,
         step=step,
     )
+    if loaded and loaded.record:
+        measured = loaded.record.measured
+        if measured.scorer and not earlier.entries:
+            plan = dataclasses.replace(
+                plan, scorer=recorded_scorer(measured.scorer, scorer, loaded.name)
+            )
+        if measured.spacing:
+            spacing = probing.spacing(replace(measured.spacing, every=plan.spacing.every))
+            plan = dataclasses.replace(plan, spacing=spacing)
+        plan = _as_measured(plan, measured, loaded.name, same_weights=server.same_weights)
+    elif loaded:
+        for notice in loaded.notices_for(server.model):
+            log.warning("%s", notice)
+
+    complete = _generate(plan, server, out)
+    if judge.judge_model:
+        from thinkworth.runs.judging import judge_run
+
+        complete = judge_run(out, judge) and complete
+    return report_of_run(out, complete=complete, scorer=scorer)
+
+
+def _modes_with_rows(
+    given: Sequence[str],
+    defined: Mapping[str, Overrides],
+    strategy: LoadedStrategy | None,
+    *,
+    probes: bool,
+) -> list[str]:
+    if strategy:
+        mode_names(list(strategy.strategy.requires.samples), defined)  # Refuse an unknown mode.
+        names = mode_names(given, defined)
+    else:
+        names = mode_names(given or list(defined) or [Mode.LONG], defined)
+    if probes and Mode.LONG not in names:
+        raise ThinkworthError(
+            f"{option('probes')} probes long traces: add long to {option('mode')}"
+        )
+    return names
+
+
+def _as_measured(plan: Plan, measured: Measurement, folder: str, *, same_weights: bool) -> Plan:
+    """Give a plan the cap and the request fields of a tuned folder, or refuse its own.
+
+    The prompts and the sampling are settled later, once the server has said which modes it has.
+    """
+    asked = Measurement(
+        plan.model,
+        step=plan.step,
+        extra_body=plan.request.extra_body or None,
+        cue=plan.scorer.probe_cue,
+        spacing=plan.spacing,
+    )
+    tasks = []
+    for spec, dataset in plan.tasks:
+        asked = replace(asked, max_tokens=(spec.max_tokens,) if spec.sets_cap else ())
+        settled = measured.apply_to(asked, folder, same_weights=same_weights)
+        cap = max(settled.max_tokens, default=spec.max_tokens)
+        tasks.append((replace(spec, max_tokens=cap), dataset))
+    request = replace(plan.request, extra_body=settled.extra_body or {})
+    return dataclasses.replace(plan, tasks=tasks, request=request)
+
+
+def _generate(plan: Plan, server: Connection, out: Path) -> bool:
+    """Fill the run folder, and return whether it is complete."""
     try:
         with contextlib.closing(ProgressDisplay()) as display:
-            complete = run_blocking(generate(plan, server.connection(), out, display))
+            complete = run_blocking(generate(plan, server, out, display))
     except KeyboardInterrupt:
         log.info("the replies so far are stored, and the same command resumes")
         raise
@@ -313,42 +283,4 @@ def run(
         if not (out / MANIFEST).exists():
             raise IncompleteError(message)
         log.error(message)
-    return report_of_run(out, complete=complete)
-
-
-def _without_none(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _spacing_of_run(folder: Path) -> Spacing:
-    """A run goes on being probed as it was."""
-    manifest = read_manifest(folder)
-    return (manifest and manifest.spacing) or Spacing()
-
-
-def _solver(
-    strategy: Any, model: str, probing: ProbeOptions, spacing: Spacing
-) -> tuple[list[str], Solver | None]:
-    """The modes that a strategy draws on. A mode's name alone is just that mode."""
-    if strategy is None:
-        return [], None
-    from thinkworth.strategies.named import load_strategy
-    from thinkworth.strategies.running import RunSolver
-
-    named = load_strategy(strategy)
-    named.warn_if_foreign(model)
-    modes = list(named.strategy.needs)
-    if modes == [named.row_name]:
-        return modes, None
-    return modes, RunSolver(named, named.spacing(probing.spacing(), spacing))
-
-
-def _router(folder: Path | None, threshold: float | None, model: str) -> Router | None:
-    if folder is None:
-        return None
-    from thinkworth.switcher.switcher import Switcher, digest, warn_if_foreign
-
-    switcher = Switcher.load(folder, threshold=threshold)
-    warn_if_foreign(switcher, model)
-    identity = {"digest": digest(folder), "threshold": switcher.threshold}
-    return Router(identity, lambda texts: [switcher.mode_for(s) for s in switcher.scores(texts)])
+    return complete

@@ -16,7 +16,9 @@ def add_tasks(writer: Writer, plan: Plan) -> None:
     if manifest.sources:
         raise ThinkworthError(f"{writer.path} holds imported replies: use another {option('out')}")
     manifest.set_name(plan.label, plan.step)
-    if plan.spacing:
+    if plan.mode_rows and any(entry.switched for entry in manifest.entries):
+        raise _refusal(writer, "each of its problems has only the mode that a switcher picked")
+    if plan.probes:
         if manifest.probe_cue not in (None, writer.scorer.probe_cue):
             raise _refusal(writer, f"its probes have the cue {manifest.probe_cue!r}")
         manifest.probe_cue = writer.scorer.probe_cue
@@ -47,6 +49,10 @@ def add_generation(writer: Writer, new: Generation, *, same_weights: bool) -> No
     if old := writer.manifest.generation:
         if differences := old.differences(new, same_weights=same_weights):
             raise _refusal(writer, "; ".join(differences))
+        # A switched row counts every short and long reply, so only its own switcher may add any.
+        for entry in (entry for entry in writer.manifest.entries if entry.switched):
+            if old.strategies[entry.mode] not in new.strategies.values():
+                raise _refusal(writer, "its replies were picked by a switcher that this is not")
         new.modes, new.checkpoint = old.modes | new.modes, old.checkpoint | new.checkpoint
         new.strategies = old.strategies | new.strategies
         new.refused_fields, new.sent = old.refused_fields, old.sent

@@ -14,12 +14,11 @@ from thinkworth.measurement import Measurement, changed_fields
 from thinkworth.migrations import RUN_FORMAT
 from thinkworth.records import Graded, Key, Mode, Notice, Policy, ThinkworthError, option
 from thinkworth.thinking.modes import ModeSettings
-from thinkworth.thinking.probing import Spacing
+from thinkworth.thinking.stop_points import Spacing
 from thinkworth.version import __version__
 
 MANIFEST = "manifest.json"
 FORMAT = RUN_FORMAT
-SWITCHED = "switched"
 
 
 class Generation(Struct, kw_only=True):
@@ -32,7 +31,6 @@ class Generation(Struct, kw_only=True):
     extra_body: dict[str, Any]
     modes: dict[str, ModeSettings]
     checkpoint: dict[str, str]
-    switcher: dict[str, Any] | None = None
     strategies: dict[str, dict[str, Any]] = {}
     """What identifies each strategy that was run live, by the name of its rows."""
     refused_fields: list[str] = []
@@ -53,9 +51,7 @@ class Generation(Struct, kw_only=True):
 
     def differences(self, new: Self, *, same_weights: bool) -> list[str]:
         """Describe each change that would make new replies unlike the stored ones."""
-        fixed = {
-            name: getattr(self, name) for name in ("model", "family", "seed", "seeded", "switcher")
-        }
+        fixed = {name: getattr(self, name) for name in ("model", "family", "seed", "seeded")}
         found = [*changed_fields(fixed, asdict(new))]
         found += self.measurement.request_differences(new.measurement)
         for name in (name for name in self.modes if name in new.modes):
@@ -105,9 +101,6 @@ class Entry(Struct):
     suite: str | None = None
     switched: bool = False
     """Its replies are stored as short or long, whichever a switcher picked for the problem."""
-
-    def __post_init__(self) -> None:
-        self.switched = self.mode == SWITCHED and self.samples is not None
 
     def covers(self, key: Key) -> bool:
         has_mode = key.mode in tuple(Mode) if self.switched else key.mode == self.mode

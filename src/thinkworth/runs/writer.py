@@ -84,7 +84,7 @@ class Writer:
             raise
         return line
 
-    def append_graded(self, reply: Reply, gold: object = None) -> Graded:
+    def append_graded(self, reply: Reply) -> Graded:
         line, known = self.append(reply), self.verdicts
         problem = self.problems[reply.task][reply.problem]
         graded = grade_reply(reply, problem, self.scorer, known.size)
