@@ -22,7 +22,6 @@ from thinkworth.records import (
 )
 from thinkworth.runs.folder import Run
 from thinkworth.runs.probes import Probed, read_probes
-from thinkworth.scorers.protocol import has_gold
 from thinkworth.thinking.transcript import estimate_tokens
 from thinkworth.tuning.samples import Case, Sample
 
@@ -58,7 +57,7 @@ class Recordings:
 
     @cached_property
     def has_golds(self) -> bool:
-        return all(has_gold(case.problem) for case in self.cases if case.samples)
+        return all(case.problem.answers for case in self.cases if case.samples)
 
     @property
     def usual_baseline(self) -> str:
@@ -147,7 +146,7 @@ def _sample(run: Run, series: Series, graded: Graded, probed: Probed | None) -> 
         thinking = tokens
     else:
         thinking = 0 if graded.thought is False else math.nan
-    is_settled = verdict.correct if has_gold(problem) else verdict.answer is not None
+    is_settled = verdict.correct if problem.answers else verdict.answer is not None
     prompt_tokens = graded.prompt_tokens or estimate_tokens(len(problem.text))
     return Sample(
         key=graded.key,
@@ -155,12 +154,12 @@ def _sample(run: Run, series: Series, graded: Graded, probed: Probed | None) -> 
         answer=verdict.answer,
         tokens=tokens,
         thinking=thinking,
-        score=verdict.score if has_gold(problem) else math.nan,
+        score=verdict.score if problem.answers else math.nan,
         prompt_tokens=prompt_tokens,
         cached_tokens=graded.cached_tokens or 0,
         cut=not is_settled and (unclosed if graded.cut is None else graded.cut),
         has_text=graded.has_text,
-        may_loop=bool(graded.looped),
+        may_loop=graded.looped is not False,
         answer_is_known=graded.whole is not None,
         probes=probed.in_order() if probed and probed.is_complete(graded) else None,
         write_ups=getattr(probed, "write_ups", ()),

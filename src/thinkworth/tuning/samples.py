@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from thinkworth.records import Key, Mode, Probe, ProbeKind, Problem, Reply, WriteUp, fingerprint
-from thinkworth.scorers.protocol import Scorer, has_gold
+from thinkworth.scorers.protocol import Scorer
 from thinkworth.strategies.finished_trace import Place
 from thinkworth.thinking.stop_points import find_loop
 from thinkworth.thinking.transcript import Transcript
@@ -116,7 +116,7 @@ class Case:
         """Score an answer that no stored reply gave, such as a probe's."""
         if answer not in self._scores:
             verdict = self.scorer.grade_answer(answer, self.problem)
-            self._scores[answer] = verdict.score if has_gold(self.problem) else math.nan
+            self._scores[answer] = verdict.score if self.problem.answers else math.nan
         return self._scores[answer]
 
     def answer_in(self, write_up: WriteUp) -> str | None:
