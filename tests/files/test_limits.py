@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from thinkworth.files import limits
+from thinkworth.files import cells, limits
 from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Broken
 from thinkworth.records import ThinkworthError
@@ -53,6 +53,14 @@ def test_a_heap_of_empty_objects_is_refused_and_real_ones_are_not(layout, monkey
         read(layout % ",".join(["{}"] * 5000))
     token = json.dumps({"token": "a", "logprob": -0.1, "bytes": [97]})
     assert not any(isinstance(row, Broken) for row in read(layout % ",".join([token] * 5000)))
+
+
+@pytest.mark.parametrize(("item", "limit"), [("{}", "1,000 objects"), ("'a'", "1,000 items")])
+def test_a_heap_in_a_cell_is_refused_before_it_is_parsed(item, limit, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_OBJECTS", 1000)
+    monkeypatch.setattr(limits, "MAX_PYTHON_ITEMS", 1000)
+    with pytest.raises(ThinkworthError, match=f"limit of {limit}"):
+        cells.parse(f"[{','.join([item] * 5000)}]")
 
 
 def test_too_large_a_row_of_parquet_is_refused():

@@ -59,6 +59,7 @@ SAVED = {
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped": json.dumps({"version": 1, "data": RECORDS}),
     "by name, deep down": json.dumps({"a": {"n": 2, "b": dict(zip("xy", RECORDS, strict=True))}}),
+    "by column, in lists": json.dumps({n: [record[n] for record in RECORDS] for n in RECORDS[0]}),
     "by column": json.dumps(
         {name: {at: record[name] for at, record in enumerate(RECORDS)} for name in RECORDS[0]}
     ),
@@ -94,6 +95,12 @@ def test_one_sign_far_down_tells_the_encoding(encoding):
     assert read(content.encode(encoding))[-1] == ["A", "5°"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "5°", "x²", "3 × 4 – 2 €", "“Größe” ½ ÷ £5"])
+def test_a_short_file_in_any_encoding(text, encoding):
+    assert read(f"problem,gold\n{text},1".encode(encoding)) == [[text, "1"]]
+
+
 AMBIGUOUS = [
     ("problem;answer\nA;2,5\n", "line 2: the comma in the answer '2,5' is ambiguous"),
     ("problem;answer\nA;1.000\n", "line 2: the point in the answer '1.000' is ambiguous"),
@@ -103,7 +110,7 @@ AMBIGUOUS = [
     ("problem,answer\nA,#NAME?\n", "line 2: .* spreadsheet error"),
     ("problem,answer\nA,2,5\n", "line 2: 3 cells under 2 headers"),
     ('problem,answer\n"A,1\nB,2\n', "line 2: a quote is unbalanced"),
-    ("problem,answer\nA,\n", "line 2: the answer is empty"),
+    ("problem,answer\nA,\nB,1\n", "line 2: the answer is empty"),
     ("id,problem,answer\n1,A,1\n1,B,2\n", "line 3: the id '1' is repeated from file, line 2"),
     ("problem,answer,Answer\nA,1,2\n", "two columns are named answer"),
     ("A,1\nB,2\n", "no header"),
@@ -114,7 +121,7 @@ AMBIGUOUS = [
     (gzip.compress(LINES.encode())[:-12], "damaged or cut short"),
     (workbook([["problem", "answer"], ["A", datetime.date(2026, 1, 2)]]), "row 2: .* a fraction"),
     (json.dumps(RECORDS, indent=1)[:-9], "line 8: not valid JSON.*the rest is unread"),
-    (b"problem,answer\n\xc3\xa9,1\n\xff,2\n", "line 3: the byte 0xFF"),
+    (b"problem,answer\n" + b"\xc3\xa9,1\n" * 20 + b"\xff,2\n", "line 22: the byte 0xFF"),
     (json.dumps({"train": RECORDS, "test": RECORDS}), "both train and test hold rows"),
     ("problem,answer,target\nA,1,1.0\nB,2,3\n", "line 3: the columns answer .* and target"),
     ("", "holds no problems"),

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.recorded import write_lines
+from tests.recorded import stored
 
 RIGHT, WRONG = r"\boxed{7}", r"\boxed{8}"
 LONG = "Adding the two numbers with all the care that they deserve gives the result "
@@ -85,14 +85,19 @@ def test_otherwise_the_user_is_asked(score, advice):
     assert not Path("run").exists()
 
 
-def test_a_column_that_has_nothing_to_do_with_the_replies_is_no_gold(score):
-    lines = rows(*({"answer": 7, "target": 4096, "response": text} for text in (RIGHT, WRONG)))
-    result = score(lines)
-    assert (result.row["accuracy"], "the gold is answer" in result.err) == (0.5, True)
-    certain = [{"expected": "pass"} | line for line in lines]
-    assert "could both be the gold" in score(certain, out="other").error
-    lines[1]["target"] = 8
-    assert "could both be the gold" in score(lines, out="other").error
+def test_every_flag_that_is_needed_is_named_at_once(score):
+    line = {"answer": 7, "target": 8, "response": RIGHT, "generation": WRONG, "model": {"id": "m"}}
+    error = score(rows(line)).error
+    assert all(
+        flag in error for flag in ("gold=target", "response=generation", "model=model.FIELD")
+    )
+    error = score(rows({"final_result": 7, "said": RIGHT})).error
+    assert all(flag in error for flag in ("gold=final_result", "response=NAME"))
+
+
+def test_a_disagreement_far_down_is_found(score):
+    lines = rows(*({"answer": 7, "target": 7 + n // 299, "response": WRONG} for n in range(300)))
+    assert "line 300: the columns answer ('7') and target ('8')" in score(lines).error
 
 
 def test_a_gold_that_is_never_missed_is_pointed_out(score):
@@ -104,14 +109,14 @@ def test_a_gold_that_is_never_missed_is_pointed_out(score):
 
 def test_the_loser_does_not_fill_in_for_the_gold(score):
     lines = rows(*({"gold": gold, "answer": "8", "response": WRONG} for gold in ("7", None)))
-    result = score(lines)
-    assert (result.status, result.row["samples"], result.row["accuracy"]) == (1, 1, 0)
+    assert "--column gold=gold or" in score(lines).error
 
 
 def test_a_rationale_does_not_close_a_prefilled_trace(score):
     texts = (f"Hm</think>{RIGHT}", f"Hm</think>{RIGHT}", RIGHT)
     lines = rows(*({"gold": 7, "reasoning": "Add them.", "response": text} for text in texts))
-    assert score(lines).row["outcomes"]["unfinished"] == 1
+    assert "--column reasoning=none" in score(lines).error
+    assert score(lines, "--column", "reasoning=none").row["outcomes"]["unfinished"] == 1
 
 
 def test_nested_fields_in_json_and_in_a_table(score, cli):
@@ -244,7 +249,7 @@ def test_a_rationale_that_passes_for_the_trace_of_a_cut_reply_is_pointed_out(sco
 
 
 def test_a_file_of_nothing_but_broken_rows_is_given_up(score):
-    assert "nor can the 10,000 rows before it be read" in score([{}] * 10_002).error
+    assert "(and 10,000 more rows)" in score([{"gold": 7, "responses": []}] * 20_000).error
 
 
 def test_a_fuller_text_under_an_unfamiliar_name_is_pointed_out(score):
@@ -252,6 +257,26 @@ def test_a_fuller_text_under_an_unfamiliar_name_is_pointed_out(score):
     assert "--column response=raw_output" in result.err
 
 
-def test_parallel_lists_of_golds_and_replies_are_called_out(cli):
-    row = {"answers": ["1", "2"], "responses": ["\\boxed{2}", "\\boxed{1}"]}
-    assert "give each a row" in cli("score", write_lines("a.jsonl", [row]), "--out", "run").err
+@pytest.mark.parametrize("more", [{}, {"questions": 2, "question": ["A?", "B?"]}, {"id": [5, 6]}])
+def test_parallel_lists_give_each_reply_its_own_gold(score, more):
+    row = score([{"answers": ["7", "8"], "responses": [RIGHT, RIGHT], "tokens": [3, 5]} | more]).row
+    assert (row["problems"], row["accuracy"], row["mean_tokens"]) == (2, 0.5, 4)
+
+
+def test_a_problem_keeps_its_alternative_answers(score):
+    row = score(rows({"answers": ["7", "8"], "responses": [WRONG, RIGHT]})).row
+    assert (row["problems"], row["accuracy"]) == (1, 1)
+
+
+@pytest.mark.parametrize("gold", ["gt_answer", "groundTruthAnswer", "ref_answer", "truth"])
+@pytest.mark.parametrize("reply", ["llm_output", "response_text", "full_response"])
+def test_plain_variations_of_the_usual_names_need_no_flag(score, gold, reply):
+    assert score(rows({gold: 7, reply: RIGHT}, {gold: 8, reply: RIGHT})).row["accuracy"] == 0.5
+
+
+def test_options_in_columns_reach_the_grader(score):
+    options = dict(zip("ABCD", ("Rome", "Paris", "Oslo", "Bern"), strict=True))
+    lines = rows(*(options | {"answer": gold, "response": r"\boxed{B}"} for gold in ("B", "Paris")))
+    assert score(lines).row["accuracy"] == 1
+    golds = [line["problem"]["gold"] for line in stored("run", "problems.jsonl")]
+    assert [gold["options"] for gold in golds] == [[*options.values()]] * 2

@@ -132,7 +132,7 @@ def test_an_openai_batch_is_joined_by_id_only_where_the_order_is_certain(score, 
         )
     failed = {"custom_id": "request-2", "response": None, "error": {"message": "expired"}}
     lines = [batch_line("request-1", WRONG), batch_line("request-0", RIGHT), failed]
-    assert "pass --task" in score(lines).error
+    assert score(lines, out="unscored").row["accuracy"] is None
     assert "differ in order" in score(lines, "--task", "aime_2026", "--data-dir", "data").error
     assert "from 0 or from 1" in score(lines[:1], "--task", "gsm8k", "--data-dir", "data").error
     result = score(lines, "--task", "gsm8k", "--data-dir", "data")
@@ -186,10 +186,8 @@ def test_mixed_evidence_is_left_to_the_user(score):
 
 def test_the_sources_verdicts_are_compared_with_ours(score):
     result = score(traces(f"<think>{RIGHT}", f"<think></think>{RIGHT}", source_correct=True))
-    assert (
-        "1 of the source's 2 verdicts differ from ours (it credits an unfinished trace: 1)"
-        in result.err
-    )
+    assert "1 of the source's 2 verdicts differ from ours" in result.err
+    assert "credits an unfinished trace: 1" in result.err
 
 
 def test_a_broken_row_is_named_and_the_rest_is_kept(cli):

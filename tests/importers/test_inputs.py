@@ -16,7 +16,7 @@ def score(cli):
 
 RIGHT_RESULTS = {
     "thinking_flag.csv": {"samples": 2, "accuracy": 0},
-    "dup_row.jsonl": {"samples": 2},
+    "dup_row.jsonl": {"problems": 2, "samples": 3},
     "qwen_repeated_problems.jsonl": {"problems": 4, "samples": 12, "accuracy": 0.75},
     "inspect_cancelled.eval": {"samples": 4, "missing": 6, "accuracy_bounds": [0.3, 0.9]},
     "evalscope_reviews.jsonl": {"samples": 4, "accuracy": 0.75},
@@ -27,6 +27,11 @@ RIGHT_RESULTS = {
     "nested_cases.json": {"problems": 4, "samples": 4, "accuracy": 0.75, "mean_tokens": 50},
     "fraction_format.xlsx": {"accuracy": 1},
     "merged.xlsx": {"model": "m", "mode": "short", "samples": 4},
+    "more/ids_by_other_names.jsonl": {"problems": 4, "samples": 20, "accuracy": 0.5},
+    "more/evalscope_subset_name/gsm8k_main.jsonl": {"task": "gsm8k", "accuracy": 0.75},
+    "more/evalscope_stripped_gold.jsonl": {"accuracy": 1},
+    "more/columns_raw_response.jsonl": {"samples": 4, "accuracy": 0.75},
+    "more/columns_generated_text.jsonl": {"samples": 4, "accuracy": 0.75},
 }
 
 
@@ -35,6 +40,32 @@ def test_the_right_result_needs_no_flags(score, name):
     result = score(name)
     assert result.status == 0
     assert {key: result.row[key] for key in RIGHT_RESULTS[name]} == RIGHT_RESULTS[name]
+
+
+@pytest.mark.parametrize("name", ["subset_name/gsm8k_main", "stripped_gold"])
+def test_nothing_is_blamed_on_evalscopes_prompt_or_golds(score, name):
+    warnings = score(f"more/evalscope_{name}.jsonl").json["warnings"]
+    assert not [warning for warning in warnings if "prompt" in warning or "faulty" in warning]
+
+
+def test_evalscopes_folders_name_the_models(cli):
+    files = sorted(INPUTS.glob("more/evalscope_two_models/reviews/*/*"))
+    rows = cli("score", *files, "--out", "run", "--json").json["rows"]
+    assert [(row["model"], row["accuracy"]) for row in rows] == [
+        ("alpha-7b", 0.25),
+        ("beta-32b", 1),
+    ]
+
+
+def test_evalscopes_subsets_make_one_task(cli):
+    row = cli("score", *INPUTS.glob("more/evalscope_levels/*"), "--out", "run", "--json").row
+    assert (row["task"], row["problems"], row["accuracy"]) == ("math500", 4, 0.75)
+
+
+def test_parallel_lists(score):
+    flags = ["--column", "response=sampled_texts", "--column", "gold=corrects"]
+    row = score("more/parallel_lists.json", *flags).row
+    assert (row["problems"], row["accuracy"]) == (4, 0.25)
 
 
 def test_two_golds(score):

@@ -29,25 +29,41 @@ def test_other_numbers_and_other_seeds_are_other_samples(score):
     assert figures(score(draw(True, False, sample=0), name="rs1.jsonl")) == (6, 0)
 
 
-def test_long_replies_are_recognised_although_one_was_made_anew(score):
-    old = [row | {"response": f"{'So. ' * 60}{row['response']}"} for row in draw(True, True, True)]
-    score(old, name="a.jsonl")
-    assert figures(score(old[:2] + draw(False, start=2), name="b.jsonl")) == (4, 0)
+def at_length(rows):
+    return [row | {"response": f"{'So. ' * 60}{row['response']}"} for row in rows]
+
+
+def test_long_replies_prove_a_copy(score):
+    score(at_length(draw(True, True)), name="a.jsonl")
+    score(at_length(draw(False, True)), name="b.jsonl")
+    assert figures(score(at_length(draw(False, True)), name="copy_of_b.jsonl")) == (4, 0)
+
+
+def test_a_file_that_is_equal_in_part_is_another_draw(score):
+    score(at_length(draw(True, True, True)), name="a.jsonl")
+    result = score(at_length(draw(True, True, False)), name="b.jsonl")
+    assert (figures(result), "2 replies are the same" in result.err) == ((6, 0), True)
+
+
+def test_draws_of_short_replies_may_be_equal_throughout(cli):
+    files = [write_lines(f"{name}.jsonl", draw(*[name != "d"] * 5)) for name in "abcd"]
+    row = cli("score", *files, "--out", "run", "--json").row
+    assert (row["samples"], row["accuracy"]) == (20, 0.75)
 
 
 def test_a_retry_fills_a_gap_and_another_draw_does_not(score):
     failed = draw(True) + draw(True, start=1, response=None)
     assert figures(score(failed, name="a.jsonl")) == (1, 1)
     assert figures(score(draw(True, start=1), name="retry.jsonl")) == (2, 0)
-    assert figures(score(failed, name="again.jsonl")) == (2, 0)
+    assert figures(score(failed + draw(True, start=2), name="again.jsonl")) == (3, 0)
     score(failed, name="a.jsonl", out="other")
     assert figures(score(draw(False, True), name="b.jsonl", out="other")) == (3, 1)
 
 
-def test_equal_rows_that_make_up_equal_counts_are_samples(score):
-    rows = draw(True, True) + draw(True, False) + draw(False, False)
-    assert score(rows).row["samples"] == 6
-    assert score(draw(True, False) * 2, out="twice").row["samples"] == 2
+def test_no_row_is_dropped_for_its_content(score):
+    rows = [row for right in (False, True, True, True) for row in draw(*[right] * 50)]
+    row = score(rows[:-1]).row
+    assert (row["samples"], row["accuracy"]) == (199, pytest.approx(0.75, abs=0.002))
 
 
 def test_a_benchmark_keeps_its_few_repeated_problems(score):
@@ -91,6 +107,7 @@ def test_a_retry_takes_the_place_of_its_failure(score):
     assert (result.status, result.row["samples"], result.row["missing"]) == (0, 1, 0)
 
 
-def test_a_long_row_that_comes_again_without_an_id_counts_once(score):
+def test_a_row_that_comes_again_is_pointed_out_by_every_report(score, cli):
     lines = [{"problem": text, "gold": 7, "response": "Let me see. " * 20} for text in "ABA"]
-    assert score(lines).row["samples"] == 2
+    assert score(lines).row["samples"] == 3
+    assert "if they are copies, remove them" in cli("report", "run").err

@@ -78,8 +78,7 @@ def test_gpqa_diamond_is_shuffled(caplog):
     assert "as expected" not in caplog.text
 
 
-def test_a_file_that_ran_before_its_benchmark_was_listed_keeps_its_name_and_ids(tmp_path):
+def test_some_benchmarks_keep_the_ids_of_their_files(tmp_path):
     write_lines("data/amc23.jsonl", [{"id": 7, "problem": "Q", "answer": 27.0}])
-    for text in ("amc23", "data/amc23.jsonl"):
-        (spec,) = resolve([text], data_dir=tmp_path / "data")
-        assert (spec.task, Loader(tmp_path / "data").load(spec).problems[0].id) == ("amc23", "7")
+    (spec,) = resolve(["amc23"], data_dir=tmp_path / "data")
+    assert Loader(tmp_path / "data").load(spec).problems[0].id == "7"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.recorded import write_lines
-from thinkworth.records import ThinkworthError
+from thinkworth.records import Gold, ThinkworthError
 from thinkworth.tasks.problems import read_problems
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -33,6 +33,8 @@ LAYOUTS = {
     "a list as text": {"choices": str(COLOURS), "answer": "C"},
     "NumPy's list": {"choices": "['red' 'green'\n 'blue']", "answer": "C"},
     "columns": {"A": "red", "B": "green", "C": "blue", "answer": "C"},
+    "columns and a text": {"A": "red", "B": "green", "C": "blue", "answer": "blue"},
+    "columns and a position": {"A": "red", "B": "green", "C": "blue", "answer": 3},
     "columns with any prefix": {"opa": "red", "opb": "green", "opc": "blue", "answer": "C"},
     "named columns": {"option_1": "red", "option_2": "green", "option_3": "blue", "answer": "blue"},
 }
@@ -42,7 +44,7 @@ LAYOUTS = {
 def test_every_layout_shows_the_same(layout):
     (problem,) = load(LAYOUTS[layout]).problems
     assert "?\n\nA. red\nB. green\nC. blue\n\n" in problem.text
-    assert problem.gold.answers == ("C",)
+    assert problem.gold == Gold(("C",), options=tuple(COLOURS))
 
 
 def test_the_whole_file_tells_how_its_numbers_are_meant():
@@ -67,8 +69,28 @@ def test_the_whole_file_tells_how_its_numbers_are_meant():
 def test_a_telling_order_is_shuffled_alike_every_time(row):
     dataset = load(*[row] * 300)
     assert {right_option(problem) for problem in dataset.problems} == {"red"}
-    assert max(Counter(problem.gold for problem in dataset.problems).values()) < 125
+    assert max(Counter(problem.answers for problem in dataset.problems).values()) < 125
     assert (dataset.shuffle_seed, dataset) == (0, load(*[row] * 300))
+
+
+def test_the_options_follow_a_shuffle_and_leave_the_checksum_as_it_was():
+    dataset = load(*[{"choices": COLOURS, "answer": "A"}] * 9)
+    assert {p.gold.options["ABC".index(p.answers[0])] for p in dataset.problems} == {"red"}
+    assert dataset.checksum == "bbe121c3748ee10e"
+
+
+def test_lettered_columns_are_options_only_if_the_golds_point_to_them():
+    def rows(*answers):
+        return [{"a": 10, "b": 20, "c": 30, "d": 40, "answer": answer} for answer in answers]
+
+    assert [right_option(p) for p in load(*rows(0, 3, 1)).problems] == ["10", "40", "20"]
+    assert [p.answers for p in load(*rows(100, 2, 60)).problems] == [("100",), ("2",), ("60",)]
+    assert load(*rows(0), choices="none").problems[0].answers == ("0",)
+
+
+def test_options_are_shown_without_golds_too():
+    (problem,) = load({"A": "red", "B": "green", "C": "blue"}).problems
+    assert (problem.gold, "C. blue" in problem.text) == (None, True)
 
 
 def test_letters_without_options_are_pointed_out(cli):

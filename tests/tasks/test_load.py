@@ -24,7 +24,7 @@ def test_every_benchmark_in_the_folder_has_its_expected_size(cli, shared):
     counts = {row["spec"]: row["problems"] for row in result.json}
     assert counts["liveaops"] is counts["omni_math_500"] is None
     for task in CATALOGUE.values():
-        if task.hub and not (task.training or task.related or task.was_a_file):
+        if task.hub and not (task.training or task.related or task.own_ids):
             assert counts[task.name] in task.rows
     assert "as expected" not in result.err
     assert counts["omni_math"] <= 4428 - 51

@@ -8,8 +8,8 @@ from msgspec import Struct
 from thinkworth.commands.arguments import Columns
 from thinkworth.commands.command import command
 from thinkworth.commands.output import Json, print_json
-from thinkworth.report.tables import Table, whole
-from thinkworth.report.terminal import print_table
+from thinkworth.report.output import print_tables
+from thinkworth.report.table import Column, Table, Unit
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES
 from thinkworth.tasks.hub import UnavailableError
 from thinkworth.tasks.load import Loader
@@ -28,8 +28,8 @@ def print_tasks(listed: list[TaskListing], *, specs: tuple[str, ...], json: Json
     if json:
         print_json(listed)
         return
-    rows = [[task.spec, task.hash, whole(task.problems)] for task in listed]
-    print_table(Table("", ["spec", "hash", "problems"], rows, labels=2))
+    columns = [Column("spec"), Column("hash"), Column("problems", Unit.COUNT)]
+    print_tables([Table.of("", listed, columns)])
     if not specs:
         print(f"Suites: {', '.join(SUITES)}")
         print("Any data set on the Hub: hf:ORG/NAME[:config=NAME][:split=NAME]")

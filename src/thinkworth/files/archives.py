@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import IO
 
 from thinkworth.files import limits, workbooks
-from thinkworth.files.row import Broken, Row, from_mapping
+from thinkworth.files.row import Broken, Row, Warn, from_mapping
 from thinkworth.records import ThinkworthError
 
 
-def rows(file: IO[bytes], path: Path, columns: Collection[str]) -> Iterator[Row | Broken]:
+def rows(
+    file: IO[bytes], path: Path, columns: Collection[str], warn: Warn
+) -> Iterator[Row | Broken]:
     # Inspect compresses with zstd, which the standard library reads from Python 3.14.
     if sys.version_info >= (3, 14):
         import zipfile
@@ -36,17 +38,17 @@ def rows(file: IO[bytes], path: Path, columns: Collection[str]) -> Iterator[Row 
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile as error:
         raise ThinkworthError(f"{path} is damaged or cut short ({error})") from None
-    # No member is read past the size that it states.
+    # These sizes can be trusted, because zipfile reads no member past its stated size.
     unpacked = sum(member.file_size for member in archive.infolist())
     limits.check_expansion(str(path), path.stat().st_size, unpacked)
     members = list(dict.fromkeys(archive.namelist()))
     if "xl/workbook.xml" in members:
-        yield from workbooks.rows(file, str(path), columns)
+        yield from workbooks.rows(file, str(path), columns, warn)
         return
     # A log that was interrupted has only its journal.
     name = next((m for m in ("header.json", "_journal/start.json") if m in members), None)
     if name is None:
-        raise ThinkworthError(f"{path} is an archive, but no xlsx workbook or Inspect log")
+        raise ThinkworthError(f"{path} is an archive, but neither a workbook nor an Inspect log")
     if isinstance(header := record(name), Broken):
         raise ThinkworthError(str(header))
     for member in members:

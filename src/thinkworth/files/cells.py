@@ -10,10 +10,11 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
-from thinkworth.files.row import RowError
+from thinkworth.files import limits
+from thinkworth.records import ThinkworthError
 
 # In JSON, a lone backslash before b, f, n, r or t is a control character, not a LaTeX command.
-_EATEN = re.compile(
+_LOST_BACKSLASH = re.compile(
     r"[\b\f](?=[a-z])"
     r"|\t(?=ext(?:[a-z]{2})?\s*\{|frac|imes\b|heta|riangle|an[\s(^\\{]|herefore|ilde|au\b)"
     r"|\r(?=ight|floor|ceil|angle|ho\b|m\{)"
@@ -34,7 +35,7 @@ _SURELY_DECIMAL = re.compile(r"-?(?:\d+,0\d?|0,\d{3,}|\d+,0\d{3,}|\d{1,3}(?:[.\s
 _MAYBE_DECIMAL = re.compile(r"-?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})*\.\d\d0|-?\d{1,3}(?:\.\d{3}){2,}")
 _MAYBE_NEGATIVE = re.compile(r"\(\d+(?:\.\d+)?\)|\d[\d.,]*-")
-_MAYBE_NO_LIST = re.compile(r"-?(?:\d+,\d\d?|0,\d+|\d{1,3}(?:[.\s]\d{3})+,\d+)")
+_MAYBE_NOT_A_LIST = re.compile(r"-?(?:\d+,\d\d?|0,\d+|\d{1,3}(?:[.\s]\d{3})+,\d+)")
 
 _WHOLE = re.compile(r"(\d+)[.,]0+")
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -56,14 +57,18 @@ _SETTING = re.compile(
 )
 
 
+class RowError(ThinkworthError):
+    """One row cannot be used. Whoever catches this adds the row's place."""
+
+
 class CutText(str):
-    """A text that fills a spreadsheet's cell to the last character."""
+    """A text that fills a spreadsheet's cell to the last character, and so has been cut."""
 
     CAUSE = "Excel cut a cell at its limit of 32,767 characters; use JSON Lines or Parquet"
 
 
 def text(value: object) -> str | None:
-    """Prose or LaTeX, as it came. ``25.0`` stored as a number is ``"25"``."""
+    """Return prose or LaTeX as it came. The number ``25.0`` becomes ``"25"``."""
     match value:
         case None:
             return None
@@ -83,21 +88,19 @@ def text(value: object) -> str | None:
 
 
 def with_backslashes(latex: str) -> str:
-    """Undo what JSON made of a lone backslash. In prose this would take real line breaks too."""
-    return _EATEN.sub(lambda match: _COMMAND[match[0]], latex)
+    """Restore LaTeX commands that JSON read as control characters. It is unsafe for prose."""
+    return _LOST_BACKSLASH.sub(lambda match: _COMMAND[match[0]], latex)
 
 
 def whole_characters(value: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot store."""
-    return (
-        value
-        if value.isascii()
-        else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
+    """Replace half of a surrogate pair, which JSON can spell and UTF-8 cannot store."""
+    if value.isascii():
+        return value
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def label(value: object) -> str | None:
-    """An id or a name."""
+    """Read an id or a name. A spreadsheet's ``7.0`` is ``"7"``."""
     if value is None or type(value) is int:
         return None if value is None else str(value)
     spelled = (text(value) or "").strip()
@@ -106,31 +109,31 @@ def label(value: object) -> str | None:
 
 
 def answer(value: object, delimiter: str | None) -> str:
-    """A gold answer, unless a spreadsheet has changed it beyond repair."""
-    keep = "store the answers as text"
+    """Read a gold answer, and raise if a spreadsheet has changed it beyond repair."""
+    remedy = "store the answers as text"
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         raise RowError(
-            f"the answer is {_describe(value)}, perhaps once a fraction or ratio; {keep}"
+            f"the answer is {_describe(value)}, perhaps once a fraction or ratio; {remedy}"
         )
     if isinstance(value, float) and 1e15 <= abs(value) < math.inf:
-        raise RowError(f"the answer {value!r} was stored as a float and lost digits; {keep}")
+        raise RowError(f"the answer {value!r} was stored as a float and lost digits; {remedy}")
     spelled = with_backslashes(text(value) or "").strip()
     if _SHEET_ERROR.fullmatch(spelled):
-        raise RowError(f"the answer is the spreadsheet error {spelled}; {keep}")
+        raise RowError(f"the answer is the spreadsheet error {spelled}; {remedy}")
     if delimiter:
         if _DATE.fullmatch(spelled):
-            raise RowError(f"the answer {spelled!r} is a date, perhaps once a fraction; {keep}")
+            raise RowError(f"the answer {spelled!r} is a date, perhaps once a fraction; {remedy}")
         if _ROUNDED.fullmatch(spelled):
-            raise RowError(f"the answer {spelled!r} was rounded by a spreadsheet; {keep}")
+            raise RowError(f"the answer {spelled!r} was rounded by a spreadsheet; {remedy}")
         spelled = _decimal_point(spelled, delimiter)
     return re.sub(r"^(-?\d+)\.0+$", r"\1", spelled)
 
 
-def doubt(answer: str, *, in_table: bool) -> str | None:
-    """How a gold that is read as it stands may have been meant otherwise."""
+def other_reading(answer: str, *, in_table: bool) -> str | None:
+    """Say how a gold that is taken as it stands may have been meant otherwise."""
     if answer.lower() in ("nan", "n/a", "null"):
         return "is read as text; if it means that the answer is unknown, remove the row"
-    if in_table and _MAYBE_NO_LIST.fullmatch(answer):
+    if in_table and _MAYBE_NOT_A_LIST.fullmatch(answer):
         return "is read as a list; if it has a decimal comma, write a point"
     if in_table and _MAYBE_NEGATIVE.fullmatch(answer):
         return "is not read as negative; if it is, write a minus sign before it"
@@ -138,7 +141,7 @@ def doubt(answer: str, *, in_table: bool) -> str | None:
 
 
 def count(value: object, what: str) -> int | None:
-    """A whole number that is not negative, or ``None`` where the cell is empty."""
+    """Read a whole number that is not negative. An empty cell gives ``None``."""
     if value is None or (isinstance(value, int) and value >= 0):
         return value
     spelled = (text(value) or "").strip()
@@ -165,21 +168,21 @@ def truth(value: object, what: str) -> bool | None:
 
 
 def is_flag(value: object) -> bool:
-    """Whether a cell holds a switch, a level or a count, and so no prose."""
+    """Whether a cell holds a switch, an effort level or a count, rather than prose."""
     if isinstance(value, str):
         return len(value) < 20 and (value.strip().lower() in _FLAGS or value.isdigit())
     return isinstance(value, int | float)
 
 
 def is_setting(value: object) -> bool:
-    """Whether a cell that could hold a trace says how thinking was set: a trace has sentences."""
+    """Whether a column such as ``thinking`` says how thinking was set, and is not the trace."""
     if isinstance(value, str) and _SETTING.fullmatch(value):
         return True
     return is_flag(value) or isinstance(value, dict)
 
 
 def name(value: object) -> str | None:
-    """A label that groups rows. An accent is the same whether or not it was saved apart."""
+    """Read a label that groups rows. Both Unicode spellings of an accent give the same one."""
     spelled = label(value)
     return spelled and unicodedata.normalize("NFC", spelled)
 
@@ -201,23 +204,38 @@ def number(value: object, what: str, delimiter: str | None = None) -> float | No
         raise RowError(f"{what} must be a number, not {spelled[:40]!r}") from None
 
 
-def listed(value: object) -> list[Any] | None:
-    """A list, also one that a table's cell spells in JSON or as Python prints it."""
-    if type(value) is str and value.startswith("[") and value.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            with contextlib.suppress(
-                ValueError, SyntaxError, TypeError, RecursionError, MemoryError
-            ):
-                return list(parse(value))
-    return list(value) if isinstance(value, list | tuple) else None
+def parse(cell: str) -> object:
+    """Read a list or an object that a table's cell spells in JSON or as Python prints it.
+
+    Any other text gives ``None``.
+    """
+    if not (cell.startswith(("[", "{")) and cell.endswith(("]", "}"))):
+        return None
+    limits.check_objects("a cell", cell)
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    if cell.count(",") > limits.MAX_PYTHON_ITEMS:
+        raise RowError(
+            f"a cell holds a Python list of more than the limit of {limits.MAX_PYTHON_ITEMS:,} "
+            "items; save it as JSON"
+        )
+    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(cell)
+    return None
+
+
+def as_list(value: object) -> list[Any] | None:
+    """Return a list, also one that a table's cell holds as text, or else ``None``."""
+    parsed = parse(value) if type(value) is str else value
+    return list(parsed) if isinstance(parsed, list | tuple) else None
 
 
 def items(value: object) -> list[object]:
-    """The items of a list, else the value. Text such as ``[1, 2]`` is an interval, and no list."""
+    """Return a list's items, or else the value alone. The text ``[1, 2]`` is an interval."""
     is_value = isinstance(value, str) and not (
         value.startswith(("['", '["')) and value.endswith(("']", '"]'))
     )
-    return [value] if is_value or (parts := listed(value)) is None else parts
+    return [value] if is_value or (parts := as_list(value)) is None else parts
 
 
 def _decimal_point(spelled: str, delimiter: str) -> str:

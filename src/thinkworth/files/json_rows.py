@@ -9,25 +9,25 @@ from typing import IO
 import msgspec
 
 from thinkworth.files import limits
-from thinkworth.files.row import REST_UNREAD, Broken, Row, from_mapping
+from thinkworth.files.row import Broken, Row, from_mapping
 from thinkworth.files.text import bad_byte, lines
 from thinkworth.records import ThinkworthError
 
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 
 Sized = tuple[Row | Broken, int]
-"""A record and its length. Only one that holds the rows may be longer than a row."""
+"""A record and its length. A record may pass the limit of a row only if it contains the rows."""
 
 
 def records(text: IO[str], name: str, start: str) -> Iterator[Sized]:
     if start.startswith("["):
         return _array(text, name)
     pieces = iter(lambda: text.readline(limits.MAX_IN_A_ROW), "")
-    # Too long a first line is cut here, and so is taken for a document.
+    # A first line past the limit of a row is cut here, so the file is read as one document.
     first = islice(filter(str.strip, pieces), 3)
     one_a_line = any(line.startswith("{") and line.rstrip().endswith("}") for line in first)
     text.seek(0)
-    return _lines(text, name) if one_a_line else _whole(text, name)
+    return _lines(text, name) if one_a_line else _document(text, name)
 
 
 def _lines(text: IO[str], name: str) -> Iterator[Sized]:
@@ -49,8 +49,8 @@ def _line(line: str, place: str) -> Row | Broken:
         return Broken(place, _explain(error))
 
 
-class _Metered:
-    """What ijson reads from. It counts the bytes since the last item."""
+class _CountingReader:
+    """The stream that ijson reads. It counts the bytes of the current item, to limit them."""
 
     def __init__(self, text: IO[str], name: str) -> None:
         self._text, self._name = text, name
@@ -72,18 +72,18 @@ class _Metered:
 def _array(text: IO[str], name: str) -> Iterator[Sized]:
     import ijson
 
-    source = _Metered(text, name)
+    source = _CountingReader(text, name)
     try:
         for record in ijson.items(source, "item", use_float=True):
             yield from_mapping(source.place(), record), 0
             source.items, source.size = source.items + 1, 0
     except (ijson.JSONError, UnicodeError):
-        # ijson takes only strict JSON, which Python's own NaN is not, and it names no line.
+        # ijson refuses the NaN that Python writes, and its errors name no line.
         text.seek(0)
-        yield from islice(_whole(text, name), source.items, None)
+        yield from islice(_document(text, name), source.items, None)
 
 
-def _whole(text: IO[str], name: str) -> Iterator[Sized]:
+def _document(text: IO[str], name: str) -> Iterator[Sized]:
     pieces: list[str] = []
     while piece := text.read(limits.MB):
         pieces.append(piece)
@@ -101,7 +101,7 @@ def _whole(text: IO[str], name: str) -> Iterator[Sized]:
             record, end = decoder.raw_decode(document, start)
         except (ValueError, RecursionError) as error:
             place = f"{name}, line {getattr(error, 'lineno', line)}"
-            yield Broken(place, f"{_explain(error)}; {REST_UNREAD}"), 0
+            yield Broken(place, _explain(error), ends_file=True), 0
             return
         place, cause = f"{name}, line {line}", bad_byte(document[start:end])
         yield Broken(place, cause) if cause else from_mapping(place, record), end - start

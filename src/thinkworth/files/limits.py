@@ -6,11 +6,13 @@ MB = 1 << 20
 MAX_IN_A_ROW = 128 * MB
 """256 replies of 100 KB in one row come to 25 MB."""
 MAX_IN_A_DOCUMENT = 1024 * MB
-"""For JSON that has to be read whole."""
+"""For JSON that cannot be streamed and has to be read whole."""
+MAX_PYTHON_ITEMS = 500_000
+"""For a cell that holds a list as Python prints it. Its parser takes about 1 KB for each item."""
 FREE_EXPANSION, MAX_EXPANSION = 256 * MB, 200
-"""Real replies shrink by a factor of 4 to 20."""
-FREE_OBJECTS, LEAST_IN_AN_OBJECT = 4_000_000, 16
-"""A token with its log-probability and bytes takes over 20 characters for each."""
+"""A file may unpack to this size, or to this multiple of its own. Real ones grow 4 to 20 times."""
+FREE_OBJECTS, MIN_OBJECT_LENGTH = 4_000_000, 16
+"""JSON may hold this many objects, or one for so many characters. Real ones take over 20."""
 
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
@@ -22,13 +24,13 @@ def check_expansion(name: str, packed: int, unpacked: int) -> None:
 
 
 def check_objects(place: str, json_text: str) -> None:
-    """An object of two bytes takes a hundred in memory. Brackets in strings count too."""
+    """Refuse a heap of tiny objects, since ``{}`` takes a hundred bytes in memory."""
     if len(json_text) > 2 * FREE_OBJECTS:
         objects = json_text.count("{") + json_text.count("[")
-        if objects > max(FREE_OBJECTS, len(json_text) // LEAST_IN_AN_OBJECT):
+        if objects > max(FREE_OBJECTS, len(json_text) // MIN_OBJECT_LENGTH):
             raise ThinkworthError(
                 f"{place} holds more than the limit of {FREE_OBJECTS:,} objects and lists, or one "
-                f"for every {LEAST_IN_AN_OBJECT} characters, whichever is more"
+                f"for every {MIN_OBJECT_LENGTH} characters, whichever is more"
             )
 
 

@@ -1,7 +1,7 @@
-"""Find the rows in a record that holds them: ``{"data": [...]}``, or objects by name, at any depth.
+"""Find the rows that are nested in a JSON record, as in ``{"data": [...]}``, at any depth.
 
-The caller's ``rank`` says how much of a row a record is. A record is opened where what it holds
-ranks higher than it does itself.
+The caller's ``rank`` says how much a record looks like a row. A record is replaced by the members
+of one of its lists or objects if they rank higher than it does.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -9,16 +9,17 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from thinkworth.files.row import Broken, Row, from_mapping, tidy
+from thinkworth.records import option
 
 Rank = Callable[[Row], int]
 COMPLETE = 3
-"""The rank of a record with all that its reader needs. Only what the user named ranks higher."""
+"""The rank of a record that has all that the caller needs. It is never searched for other rows."""
 
-_USUAL = ("data", "rows", "records", "items", "problems", "results", "samples")
-_NEVER_ROWS = ("choices", "options", "probes")
-_DEEPEST, _SAMPLED = 4, 20
+_USUAL_NAMES = ("data", "rows", "records", "items", "problems", "results", "samples")
+_NEVER_ROWS = ("choices", "options", "probes", "tools")
+_MAX_DEPTH, _SAMPLE_SIZE = 4, 20
 _Merit = tuple[int, int]
-"""The rank of a collection's members; then how usual a name it has."""
+"""The rank of a collection's members and, to break ties, how usual its name is."""
 
 
 class _Collection(NamedTuple):
@@ -27,7 +28,7 @@ class _Collection(NamedTuple):
 
 
 def rows_in(row: Row | Broken, rank: Rank, depth: int = 0) -> Iterator[Row | Broken]:
-    if isinstance(row, Broken) or depth == _DEEPEST or (own := rank(row)) >= COMPLETE:
+    if isinstance(row, Broken) or depth == _MAX_DEPTH or (own := rank(row)) >= COMPLETE:
         yield row
         return
     ranked = list(_collections(row, rank))
@@ -39,7 +40,7 @@ def rows_in(row: Row | Broken, rank: Rank, depth: int = 0) -> Iterator[Row | Bro
         yield Broken(
             row.place,
             f"both {first} and {second} hold rows; choose by naming a field in full, as in "
-            f"--column gold={first}.NAME",
+            f"{option('column', f'gold={first}.NAME')}",
         )
     else:
         for member in _members(row, tied[0]):
@@ -47,7 +48,7 @@ def rows_in(row: Row | Broken, rank: Rank, depth: int = 0) -> Iterator[Row | Bro
 
 
 def by_columns(record: Row, known: Collection[str]) -> list[Row] | None:
-    """The rows of ``{"problem": {"0": ...}, "answer": {"0": ...}}``, as pandas saves a table."""
+    """Read ``{"problem": {"0": ...}, "answer": {"0": ...}}``, which is how pandas saves a table."""
     columns = record.fields
     index = next(iter(columns.values()), None)
     if not (isinstance(index, dict) and index and all(map(str.isdecimal, index))):
@@ -73,15 +74,17 @@ def _collections(row: Row, rank: Rank) -> Iterator[tuple[_Merit, _Collection]]:
     def search(path: str, value: Any, depth: int) -> Iterator[tuple[_Merit, _Collection]]:
         collection = _Collection(path, value)
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            if path in _USUAL:
-                yield (best_rank(collection), len(_USUAL) - _USUAL.index(path)), collection
+            if path in _USUAL_NAMES:
+                yield (
+                    (best_rank(collection), len(_USUAL_NAMES) - _USUAL_NAMES.index(path)),
+                    collection,
+                )
             elif not is_chat(value[:1]):
                 yield (
                     (best_rank(collection), int(len(row.fields) == 1 and "." not in path)),
                     collection,
                 )
-        elif isinstance(value, dict) and value and depth < _DEEPEST:
-            # What each of these holds is opened in its turn.
+        elif isinstance(value, dict) and value and depth < _MAX_DEPTH:
             collection = _Collection(path, members := _without_label(value))
             if _are_alike(members.values()) and (reached := best_rank(collection)):
                 yield (reached, 0), collection
@@ -91,23 +94,23 @@ def _collections(row: Row, rank: Rank) -> Iterator[tuple[_Merit, _Collection]]:
                     yield from search(f"{path}.{tidy(name)}".lstrip("."), inner, depth + 1)
 
     def best_rank(collection: _Collection) -> int:
-        sample = islice(_members(row, collection), _SAMPLED)
+        sample = islice(_members(row, collection), _SAMPLE_SIZE)
         return max((rank(member) for member in sample if isinstance(member, Row)), default=0)
 
     return search("", row.record or row.fields, 0)
 
 
 def _without_label(members: dict[str, Any]) -> dict[str, Any]:
-    """Numbered rows may stand beside a text, as OpenCompass's do beside ``"type": "GEN"``."""
+    """Drop a text that stands among numbered rows, such as OpenCompass's ``"type": "GEN"``."""
     kept = {name: value for name, value in members.items() if not isinstance(value, str)}
     return kept if kept and all(map(str.isdecimal, kept)) else members
 
 
 def _are_alike(values: Collection[Any]) -> bool:
-    """Whether objects are of one kind, and not the sections of a document."""
+    """Whether these are objects with mostly the same keys, and not the sections of a document."""
     if not all(isinstance(value, dict) for value in values):
         return False
-    sample = list(islice(values, _SAMPLED))
+    sample = list(islice(values, _SAMPLE_SIZE))
     return 2 * len(set(sample[0]).intersection(*sample)) >= max(1, min(map(len, sample)))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO
 
 from thinkworth.files import limits
-from thinkworth.files.row import REST_UNREAD, Broken, Row, from_mapping
+from thinkworth.files.row import Broken, Row, from_mapping
 
 _BATCH_ROWS, _BATCH_BYTES = 256, 16 * limits.MB
 
@@ -24,11 +24,12 @@ def rows(file: IO[bytes], path: Path) -> Iterator[Row | Broken]:
         size = max((g.total_byte_size // max(1, g.num_rows) for g in groups), default=0)
         limits.check_row(f"a row of {path}", size)
         for batch in table.iter_batches(max(1, min(_BATCH_ROWS, _BATCH_BYTES // (size + 1)))):
-            for at in range(len(batch) if batch.nbytes > limits.MAX_IN_A_ROW else 0):
-                limits.check_row(f"{path}, row {number + at + 1}", batch.slice(at, 1).nbytes)
+            if batch.nbytes > limits.MAX_IN_A_ROW:
+                for at in range(len(batch)):
+                    limits.check_row(f"{path}, row {number + at + 1}", batch.slice(at, 1).nbytes)
             for record in batch.to_pylist():
                 number += 1
                 yield from_mapping(f"{path}, row {number}", record)
     except pyarrow.ArrowException as error:
-        cause = f"the Parquet file is damaged ({error}); {REST_UNREAD}"
-        yield Broken(f"{path}, row {number + 1}", cause)
+        cause = f"the Parquet file is damaged ({error})"
+        yield Broken(f"{path}, row {number + 1}", cause, ends_file=True)

@@ -1,4 +1,4 @@
-"""Stream the rows of a file. The content tells the format, since names often lie."""
+"""Stream the rows of a file. Its content decides the format, because a suffix is often wrong."""
 
 import contextlib
 import gzip
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from thinkworth.files import archives, json_rows, limits, nesting, parquet, tables
-from thinkworth.files.row import REST_UNREAD, Broken, Row
+from thinkworth.files.row import Broken, Row, Warn, log_warning
 from thinkworth.files.text import decoded
 from thinkworth.records import ThinkworthError
 
@@ -17,15 +17,15 @@ SUFFIXES = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".txt", ".parquet", ".
 
 
 def read_rows(
-    path: Path, columns: Collection[str], rank: nesting.Rank | None = None
+    path: Path, columns: Collection[str], rank: nesting.Rank | None = None, warn: Warn = log_warning
 ) -> Iterator[Row | Broken]:
     """Yield every record of a file, or why it cannot be read.
 
-    ``columns`` holds the names that the caller knows; they tell a table's header from a title.
-    ``rank`` tells a row from a record that holds rows; by default, it counts those columns.
+    ``columns`` are the names that the caller knows, by which a table's header is found.
+    ``rank`` says how much a JSON record looks like a row; by default, it counts those columns.
     """
 
-    def counted(row: Row) -> int:
+    def known_columns(row: Row) -> int:
         return min(nesting.COMPLETE, sum(name in row.fields for name in columns))
 
     try:
@@ -34,15 +34,15 @@ def read_rows(
             file.seek(0)
             if head == b"PAR1":
                 for row in parquet.rows(file, path):
-                    yield from nesting.rows_in(row, rank or counted)
+                    yield from nesting.rows_in(row, rank or known_columns)
             elif head == b"PK\x03\x04":
-                yield from archives.rows(file, path, columns)
+                yield from archives.rows(file, path, columns, warn)
             elif head == b"\xd0\xcf\x11\xe0":
                 raise ThinkworthError(f"{path} is an old Excel workbook: save it as .xlsx or CSV")
             else:
-                yield from _text_rows(file, path, columns, rank or counted)
+                yield from _text_rows(file, path, columns, rank or known_columns, warn)
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError) as error:
-        yield Broken(str(path), f"the file is damaged or cut short ({error}); {REST_UNREAD}")
+        yield Broken(str(path), f"the file is damaged or cut short ({error})", ends_file=True)
     except OSError as error:
         raise ThinkworthError(f"cannot read {path}: {error.strerror or error}") from None
     except MemoryError:
@@ -68,9 +68,9 @@ def _open(path: Path) -> IO[bytes]:
 
 
 def _text_rows(
-    file: IO[bytes], path: Path, columns: Collection[str], rank: nesting.Rank
+    file: IO[bytes], path: Path, columns: Collection[str], rank: nesting.Rank, warn: Warn
 ) -> Iterator[Row | Broken]:
-    with decoded(file, str(path)) as text:
+    with decoded(file, str(path), warn) as text:
         start = text.read(1024).lstrip()
         text.seek(0)
         named_json = ".json" in "".join(path.suffixes[-2:]).lower()
@@ -78,7 +78,8 @@ def _text_rows(
             for record, size in json_rows.records(text, str(path), start):
                 table = isinstance(record, Row) and nesting.by_columns(record, columns)
                 for row in table or nesting.rows_in(record, rank):
-                    limits.check_row(row.place, size if row is record else 0)
+                    if row is record:
+                        limits.check_row(row.place, size)
                     yield row
         elif start:
             yield from tables.delimited_rows(text, str(path), columns)

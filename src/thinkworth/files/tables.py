@@ -6,32 +6,36 @@ from itertools import islice
 from typing import IO
 
 from thinkworth.files import limits
-from thinkworth.files.row import REST_UNREAD, Broken, Row, tidy
+from thinkworth.files.row import Broken, Row, tidy
 from thinkworth.files.text import bad_byte, lines
 from thinkworth.records import ThinkworthError
 
 HEADER_WITHIN = 30
-_LONGEST_HEADER = 100_000
+_MAX_HEADER_LENGTH = 100_000
 
 
 def delimited_rows(text: IO[str], name: str, columns: Collection[str]) -> Iterator[Row | Broken]:
     csv.field_size_limit(2**31 - 1)  # a trace is longer than the default of 128 KB
-    top = [line[:_LONGEST_HEADER] for line in islice(lines(text, name), HEADER_WITHIN)]
+    top = [line[:_MAX_HEADER_LENGTH] for line in islice(lines(text, name), HEADER_WITHIN)]
     candidates = [
-        (known(next(csv.reader([line], delimiter=mark), []), columns), -number, mark)
+        (
+            count_known(next(csv.reader([line], delimiter=delimiter), []), columns),
+            -number,
+            delimiter,
+        )
         for number, line in enumerate(top)
-        for mark in "|\t;,"
+        for delimiter in "|\t;,"
     ]
-    matches, minus_skip, mark = max(candidates)
+    matches, minus_skip, delimiter = max(candidates)
     if not matches:
         raise no_header(name, top[0].strip())
     text.seek(0)
     below = islice(lines(text, name), -minus_skip, None)
-    yield from under_header(_records(below, name, mark, -minus_skip), columns, mark)
+    yield from under_header(_records(below, name, delimiter, -minus_skip), columns, delimiter)
 
 
-def known(cells: Iterable[object], columns: Collection[str]) -> int:
-    """How many different known column names a row holds."""
+def count_known(cells: Iterable[object], columns: Collection[str]) -> int:
+    """Count the different known column names in a row. The header has the most."""
     return len({tidy(cell) for cell in cells if isinstance(cell, str)} & set(columns))
 
 
@@ -47,7 +51,7 @@ def under_header(
     columns: Collection[str],
     delimiter: str | None = None,
 ) -> Iterator[Row | Broken]:
-    """Name the cells of each record after the first record's."""
+    """Take the first record as the header, and yield the others with their cells named."""
     header: list[str] = []
     for record in records:
         if isinstance(record, Broken):
@@ -76,14 +80,14 @@ def _records(
 ) -> Iterator[tuple[str, Sequence[object]] | Broken]:
     place, size = name, 0
 
-    def metered() -> Iterator[str]:
+    def within_limit() -> Iterator[str]:
         nonlocal size
         for line in source:
             size += len(line)
             limits.check_row(place, size)
             yield line
 
-    reader = csv.reader(metered(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(within_limit(), delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         place, size = f"{name}, line {skipped + reader.line_num + 1}", 0
         try:
@@ -91,8 +95,7 @@ def _records(
         except StopIteration:
             return
         except csv.Error as error:
-            rest = f"; {REST_UNREAD}" * ("end of data" in str(error))
-            yield Broken(place, f"a quote is unbalanced ({error}){rest}")
+            yield Broken(place, f"a quote is unbalanced ({error})", "end of data" in str(error))
         else:
             cause = next(filter(None, map(bad_byte, cells)), None)
             yield Broken(place, cause) if cause else (place, cells)

@@ -2,31 +2,31 @@
 
 import contextlib
 import io
-import json
-import logging
 import re
 from collections.abc import Iterator
 from typing import IO
 
 from thinkworth.files import limits
+from thinkworth.files.row import Warn
+from thinkworth.records import Notice, ThinkworthError
 
-log = logging.getLogger(__name__)
-
-# With the surrogateescape handler, a byte that is no character becomes one of these.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# With the surrogateescape handler, a byte that is not valid in the encoding becomes one of these.
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\n]{0,4096}[\x80-\xff]{0,999}")
 
 
-def decoded(file: IO[bytes], name: str) -> io.TextIOWrapper:
-    """A byte that does not fit the encoding costs its own row, and no other."""
-    encoding: str = json.detect_encoding(file.read(4))
-    if encoding == "utf-8" and (sample := _first_beyond_ascii(file)):
-        # It tries these in turn. Statistical detectors take UTF-8 such as "5°" for Windows-1252.
-        from bs4.dammit import UnicodeDammit
+def decoded(file: IO[bytes], name: str, warn: Warn) -> io.TextIOWrapper:
+    """Open a file as text. A byte that does not fit its encoding breaks only its own row."""
+    encoding: str | None = "utf-8"
+    if sample := _first_line_beyond_ascii(file):
+        import chardet
 
-        encoding = UnicodeDammit(sample, ["utf-8", "windows-1252"]).original_encoding or encoding
-        if encoding != "utf-8":
-            log.warning("%s is not UTF-8, so it is read as %s", name, encoding.capitalize())
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
+        encoding = found["encoding"]
+    if encoding is None:
+        raise ThinkworthError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
+    if not encoding.lower().startswith("utf"):
+        warn(Notice("encoding", f"{name} is not UTF-8, so it is read as {encoding}"))
     file.seek(0)
     return io.TextIOWrapper(file, encoding, "surrogateescape")
 
@@ -39,17 +39,16 @@ def lines(text: IO[str], name: str) -> Iterator[str]:
 
 
 def bad_byte(text: str) -> str | None:
-    """Why a piece of decoded text cannot be trusted."""
+    """Name a byte of this text that could not be decoded, if it has one."""
     if not text.isascii() and (match := _BAD_BYTE.search(text)):
         return f"the byte 0x{ord(match[0]) - 0xDC00:X} does not fit the file's encoding"
     return None
 
 
-def _first_beyond_ascii(file: IO[bytes]) -> bytes | None:
-    file.seek(0)
-    with contextlib.suppress(EOFError):  # reported when the rows reach it
-        while block := file.read(1 << 16):
-            if not block.isascii():
-                block += file.readline(1 << 13)
-                return next(_BEYOND_ASCII.finditer(block))[0]
-    return None
+def _first_line_beyond_ascii(file: IO[bytes]) -> bytes:
+    """Return the part of a file that shows its encoding. It may come after megabytes of ASCII."""
+    with contextlib.suppress(EOFError):  # a cut gzip is reported when the rows reach the cut
+        while line := file.readline(limits.MAX_IN_A_ROW):
+            if not line.isascii() or b"\0" in line:
+                return line + file.read(64)
+    return b""

@@ -1,6 +1,5 @@
 """Rows of an xlsx workbook, with each cell as its author saw it."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -10,21 +9,21 @@ from xml.etree.ElementTree import iterparse
 
 from thinkworth.files import limits, tables
 from thinkworth.files.cells import CutText
-from thinkworth.files.row import Broken, Row
-from thinkworth.records import ThinkworthError
-
-log = logging.getLogger(__name__)
+from thinkworth.files.row import Broken, Row, Warn
+from thinkworth.records import Notice, ThinkworthError
 
 _FULL_CELL = 32_767
 _FRACTION_FORMAT = re.compile(r"[?#0]\s*/\s*[?#\d]")
 
 
-def rows(file: IO[bytes], name: str, columns: Collection[str]) -> Iterator[Row | Broken]:
+def rows(
+    file: IO[bytes], name: str, columns: Collection[str], warn: Warn
+) -> Iterator[Row | Broken]:
     import openpyxl
 
     try:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheet, header = _find_header(book, name, columns)
+        sheet, header = _find_header(book, name, columns, warn)
         yield from tables.under_header(_records(sheet, header, name), columns)
     except (ThinkworthError, MemoryError):
         raise
@@ -33,8 +32,8 @@ def rows(file: IO[bytes], name: str, columns: Collection[str]) -> Iterator[Row |
         raise ThinkworthError(f"the workbook {name} is damaged ({cause})") from None
 
 
-def _find_header(book: Any, name: str, columns: Collection[str]) -> tuple[Any, int]:
-    """The sheet and the row that name the most known columns."""
+def _find_header(book: Any, name: str, columns: Collection[str], warn: Warn) -> tuple[Any, int]:
+    """Return the sheet and the row that name the most known columns. Ties go to the first."""
     headers = []
     for order, sheet in enumerate(book.worksheets):
         sheet.reset_dimensions()  # some writers state a range that is too small
@@ -43,14 +42,15 @@ def _find_header(book: Any, name: str, columns: Collection[str]) -> tuple[Any, i
         headers += [
             (matches, visible, -order, -number)
             for number, cells in enumerate(top, 1)
-            if (matches := tables.known(cells, columns))
+            if (matches := tables.count_known(cells, columns))
         ]
     if not headers:
         raise tables.no_header(name, book.sheetnames[0])
     best, _, minus_order, minus_row = max(headers)
     sheet = book.worksheets[-minus_order]
     if any(matches == best and order != minus_order for matches, _, order, _ in headers):
-        log.warning("%s has several sheets with such columns; only %r is read", name, sheet.title)
+        message = f"{name} has several sheets with such columns; only {sheet.title!r} is read"
+        warn(Notice("several_sheets", message))
     return sheet, -minus_row
 
 
@@ -71,7 +71,10 @@ def _records(sheet: Any, header: int, name: str) -> Iterator[tuple[str, Sequence
 
 
 def _merged(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """By first row, the column and last row of each merge. A streamed sheet does not offer them."""
+    """Map a row to the column and the last row of each merged range that begins in it.
+
+    openpyxl gives these only for a sheet that it holds in memory whole, so the XML is read here.
+    """
     from openpyxl.utils import range_boundaries
 
     merged = defaultdict(list)

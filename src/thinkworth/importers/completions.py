@@ -1,24 +1,37 @@
 """Replies that come as a message, or as a whole answer of OpenAI's or Inspect's API."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from thinkworth.files import cells
-from thinkworth.files.row import RowError
-from thinkworth.importers.endings import finish_reason
-from thinkworth.importers.imported import Imported, dig
+from thinkworth.files.row import Row, RowError, dig, listing
+from thinkworth.importers.format import RawReply
+from thinkworth.tasks.columns import flag
 
 MESSAGE_FIELDS = frozenset(("role", "content", "reasoning_content", "reasoning"))
+FAILED_REASONS = ("error", "failed", "abort", "aborted", "timeout", "cancelled")
+_CUT_REASONS = {
+    *("length", "max_tokens", "model_length", "max_output_tokens", "max_length", "max_new_tokens"),
+    *("limit", "token_limit", "truncated", "incomplete", "model_context_window_exceeded"),
+}
+_TOKENS = ("usage.completion_tokens", "usage.output_tokens")
+_PROMPT_TOKENS = ("usage.prompt_tokens", "usage.input_tokens")
+_REASONING_TOKENS = (
+    *(f"{name}_details.reasoning_tokens" for name in _TOKENS),
+    "usage.reasoning_tokens",
+)
+_CACHED_TOKENS = tuple(f"{name}_details.cached_tokens" for name in _PROMPT_TOKENS)
 
 
 def message(content: Any) -> tuple[str | None, str | None]:
-    """The text and the reasoning of a string, a chat message, or a list of messages or parts."""
+    """Return the text and the reasoning of a string, a message, or a list of messages or parts."""
     if isinstance(content, dict):
         if not is_message(content):
-            fields = ", ".join(name[:40] for name in [*content][:9])
-            raise RowError(f"the reply holds {fields}; name one with --column response=NAME.FIELD")
+            remedy = f"name one with {flag('response', 'NAME.FIELD')}"
+            raise RowError(f"the reply holds {listing(content)}; {remedy}")
         text, reasoning = message(content.get("content", content.get("text", content.get("parts"))))
         apart = content.get("reasoning_content") or content.get("reasoning")
         return text or "", cells.text(apart) or reasoning
@@ -38,8 +51,18 @@ def message(content: Any) -> tuple[str | None, str | None]:
     return cells.text(text), cells.text("\n".join(filter(None, traces))) or None
 
 
+def finish_reason(cell: object) -> str | None:
+    """Read why a reply ended. Every server's word for the token cap becomes ``length``."""
+    if isinstance(cell, dict):  # as SGLang and HELM give it
+        cell = cell.get("type") or cell.get("reason")
+    spelled = unicodedata.normalize("NFKC", cells.label(cell) or "unknown").lower()
+    if spelled in ("unknown", "none", "nan"):
+        return None
+    return "length" if spelled in _CUT_REASONS else spelled
+
+
 def is_message(value: dict[str, Any]) -> bool:
-    """``{"reasoning": ..., "answer": ...}`` is none: it would pass for an endless trace."""
+    """``{"reasoning": ..., "answer": ...}`` is not one: it would be read as an unfinished trace."""
     return any(name in value for name in ("role", "content", "text")) or (
         bool(value) and value.keys() <= MESSAGE_FIELDS
     )
@@ -49,28 +72,31 @@ def is_completion(value: object) -> bool:
     return isinstance(value, dict) and isinstance(value.get("choices", value.get("output")), list)
 
 
-def from_completion(base: Imported, body: dict[str, Any]) -> Iterator[Imported]:
-    """A chat completion, a plain one, a body of the Responses API or Inspect's model output."""
+def choices_of(raw: RawReply) -> Iterator[RawReply]:
+    """Split a whole response of an API into its replies. Any other reply is yielded as it is.
 
-    def used(*paths: str) -> Any:
-        values = (dig(body, "usage", *path.split(".")) for path in paths)
-        return next((value for value in values if value is not None), None)
-
-    choices = body.get("choices") or ()
-    base = replace(base, model=base.model or body.get("model"))
-    base.prompt_tokens = base.prompt_tokens or used("prompt_tokens", "input_tokens")
-    if len(choices) <= 1 and base.tokens is None:  # usage is summed over several choices
-        base.tokens = used("completion_tokens", "output_tokens")
-        details = ("completion_tokens_details.", "output_tokens_details.", "")
-        base.reasoning_tokens = used(*(f"{within}reasoning_tokens" for within in details)) or None
-    for choice in choices:
-        text, reasoning = message(choice.get("message") or choice.get("text"))
-        finish = finish_reason(choice.get("finish_reason") or choice.get("stop_reason"))
-        failure = str(body["error"]) if body.get("error") and not (text or reasoning) else None
-        finish = finish or base.finish_reason
-        yield replace(base, text=text, reasoning=reasoning, finish_reason=finish, failure=failure)
+    The response may be a chat completion, a text completion, a response of OpenAI's Responses API,
+    or Inspect's model output. What the row itself says takes precedence.
+    """
+    if not is_completion(body := raw.response):
+        yield raw
+        return
+    usage, choices = Row("", {"usage": body.get("usage")}), body.get("choices") or ()
+    raw = replace(raw, model=raw.model or body.get("model"), error=body.get("error") or raw.error)
+    raw.prompt_tokens = raw.prompt_tokens or usage.first(_PROMPT_TOKENS)
+    raw.cached_tokens = raw.cached_tokens or usage.first(_CACHED_TOKENS)
+    if len(choices) <= 1 and raw.tokens is None:  # usage is summed over several choices
+        raw.tokens, raw.reasoning_tokens = usage.first(_TOKENS), usage.first(_REASONING_TOKENS)
+    for number, choice in enumerate(choices):
+        stated = choice.get("finish_reason") or choice.get("stop_reason")
+        yield replace(
+            raw,
+            response=choice.get("message") or choice.get("text"),
+            finish_reason=stated or raw.finish_reason,
+            verdict=dig(raw.verdict, number) if isinstance(raw.verdict, list) else raw.verdict,
+        )
     if not choices and "output" in body:
-        finish = finish_reason(dig(body, "incomplete_details", "reason") or "stop")
-        yield replace(base, text=message(body["output"])[0], finish_reason=finish)
+        reason = dig(body, "incomplete_details", "reason") or "stop"
+        yield replace(raw, response=message(body["output"])[0], finish_reason=reason)
     elif not choices:
-        yield replace(base, failure=str(body.get("error") or "the response holds no choice"))
+        yield replace(raw, response=None, error=raw.error or "the response holds no choice")

@@ -1,98 +1,134 @@
-"""Give each imported reply a key, without merging what differs or counting one reply twice."""
+"""Decide the model, the task and the problem of each reply. Paths name what the rows do not."""
 
-import contextlib
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from thinkworth.files.row import RowError
-from thinkworth.grading.verdict import same_answer
-from thinkworth.importers.imported import Imported
-from thinkworth.importers.repeats import digest
-from thinkworth.records import Gold, Key, Problem, Reply, fingerprint, squeeze
-from thinkworth.runs.folder import REPLIES, read_failures
+from thinkworth.files.reader import stem
+from thinkworth.files.row import Broken, RowError
+from thinkworth.importers import grouping
+from thinkworth.importers.gold_index import lowest_id
+from thinkworth.importers.reply_file import FileProblem, ReplyFile
+from thinkworth.importers.run_problems import RunProblems
+from thinkworth.records import Key, Mode, Notice, option
+from thinkworth.tasks.catalogue import CATALOGUE, recognised
+from thinkworth.tasks.columns import flag
 
-NO_GOLD = Gold(("",))
+UNKNOWN_MODEL = "unknown"
+SEED = re.compile(r"(?<![a-z])(?:rs|seed|run|trial|rep|repeat|sample)[-_=]?(\d+)", re.IGNORECASE)
+"""The part of a path that numbers the files of one model's samples."""
 
 
-class Keys:
-    def __init__(self, problems: dict[str, dict[str, Problem]], folder: Path) -> None:
-        self._problems = problems
-        self.stored: defaultdict[Key, dict[int, int]] = defaultdict(dict)
-        """For a key with the sample 0, the digest of each sample's reply."""
-        self.failed = set(read_failures(folder))
-        self.renamed: list[str] = []
-        """Where an id came again with another problem's text."""
-        self._varying: set[str] = set()
-        """Columns that differ between a problem's replies, and so are not the problem's."""
-        with (folder / REPLIES).open("rb") as file:
-            for line in file:
-                with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-                    reply = msgspec.json.decode(line, type=Reply)
-                    self.stored[reply.key._replace(sample=0)][reply.sample] = digest(reply)
-        self.next_file()
+def name_tasks(files: Sequence[ReplyFile], problems: RunProblems) -> None:
+    for file in files:
+        default = _task_from_path(file.path, [each.path for each in files], problems.stored)
+        if first := next((a.problem for a in file.problems.values() if a.problem.gold), None):
+            default = problems.task_lacking_gold_for(first) or default
+        for about in file.problems.values():
+            about.task = problems.task_name(about, default)
 
-    def next_file(self) -> None:
-        """Files of different seeds each number their samples from 0."""
-        self._next: Counter[Key] = Counter()
-        self._in_file: dict[tuple[Key, str | None], tuple[int, str]] = {}
-        self._failed_in_file: set[Key] = set()
 
-    def problem(self, task: str, problem: Problem, place: str) -> str:
-        """Store a problem, and return the id that it has in the run."""
-        stored = self._problems.setdefault(task, {})
-        known = stored.setdefault(problem.id, problem)
-        if known == problem or (problem.gold == NO_GOLD and not problem.text):
-            return problem.id
-        if known.gold == NO_GOLD and not known.text:  # so far, only its id was known
-            stored[problem.id] = problem
-            return problem.id
-        reworded = known.text and problem.text and known.text != problem.text
-        if reworded and squeeze(known.text) != squeeze(problem.text):
-            own = f"{problem.id}-{fingerprint(problem.text)[:6]}"
-            if own not in stored:
-                self.renamed.append(f"{place}: the id {problem.id} is repeated, now as {own}")
-            return self.problem(task, replace(problem, id=own), place)
-        was, now = known.gold.answers[0], problem.gold.answers[0]
-        if was and now and was != now and not same_answer(was, now):
-            raise RowError(f"the id {problem.id} is repeated with the gold {now!r}, after {was!r}")
-        self._varying.update(n for n, v in known.columns.items() if problem.columns.get(n, v) != v)
-        stored[problem.id] = replace(
-            known,
-            text=known.text or problem.text,
-            gold=known.gold if was else problem.gold,
-            columns=problem.columns | known.columns,
-        )
-        return problem.id
+def give_keys(files: Sequence[ReplyFile], problems: RunProblems, models: set[str]) -> None:
+    """Store the problems, and give each record the key of its problem's sample 0.
 
-    def drop_varying_columns(self) -> None:
-        for stored in self._problems.values() if self._varying else ():
-            for name, problem in stored.items():
-                kept = {n: v for n, v in problem.columns.items() if n not in self._varying}
-                stored[name] = replace(problem, columns=kept)
+    ``models`` are those that the run already has.
+    """
+    every, first_ids = [about for file in files for about in file.problems.values()], {}
+    if "id" not in files[0].chosen:
+        grouping.identify_by_column(every, files[0].warn)
+        known = [(task, p) for task, by_id in problems.stored.items() for p in by_id.values()]
+        first_ids = grouping.first_ids(known + [(a.task, a.problem) for a in every], files[0].warn)
+    lowest = lowest_id(about.problem for about in every)
+    models = models | {record.model for file in files for record in file.records if record.model}
+    for file, default in _models_from_paths(files).items():
+        ids = _store_problems(file, problems, first_ids, lowest)
+        # A failed request does not say whose it was.
+        of_failures = min(models) if len(models) == 1 else default
+        for record in file.records:
+            if isinstance(name := ids[record.about], RowError):
+                file.broken.append(Broken(record.place, str(name)))
+            else:
+                model = record.model or (of_failures if record.failure else default)
+                record.key = Key(model, record.about.task, name, record.mode or Mode.LONG.value, 0)
+        if len({(bool(r.model), bool(r.mode)) for r in file.records if not r.failure}) > 1:
+            message = (
+                f"{file.path}: some rows name their model or mode and others do not; those count "
+                f"as the model {default} and the mode long"
+            )
+            file.warn(Notice("unlabelled_rows", message))
+    problems.drop_varying_columns(name for file in files for name in file.varying_columns)
 
-    def key(self, group: Key, reply: Imported, place: str, *, fills: bool) -> Key | None:
-        """``None`` for a reply that the file has already given.
 
-        With ``fills``, a reply may take the place of one that an earlier file lacked.
-        """
-        key, content = group._replace(sample=reply.sample or 0), digest(reply)
-        if reply.sample is not None:
-            first, first_place = self._in_file.setdefault((key, reply.id), (content, place))
-            if first != content:
-                raise RowError(
-                    f"the id {key.problem} and sample {key.sample} are repeated from {first_place}"
-                )
-            if first_place != place:
-                return None
-        stored, failed = self.stored[group], self._failed_in_file if fills else self.failed
-        while key.sample in stored or key in failed:
-            key = key._replace(sample=self._next[group])
-            self._next[group] += 1
-        if reply.failure:
-            self._failed_in_file.add(key)
-        else:
-            stored[key.sample] = content
-        return key
+def _store_problems(
+    file: ReplyFile,
+    problems: RunProblems,
+    first_ids: Mapping[tuple[str, str], str],
+    lowest: int | None,
+) -> dict[FileProblem, str | RowError]:
+    """Return the id in the run of each of a file's problems, or why it cannot be stored."""
+    ids: dict[FileProblem, str | RowError] = {}
+    tasks_with_golds = {about.task for about in file.problems.values() if about.problem.gold}
+    for about in file.problems.values():
+        task, problem = about.task, about.problem
+        is_looked_up = task in problems.named or (about.needs_gold and task in CATALOGUE)
+        try:
+            if not problem.gold and is_looked_up and file.chosen.get("gold") != "none":
+                problem = problems.look_up(about, lowest, file.warn)
+            elif not problem.gold and about.needs_gold and task in tasks_with_golds:
+                raise RowError("no gold, although other rows have one")
+            else:
+                problem = replace(problem, id=first_ids.get((task, problem.id), problem.id))
+            ids[about] = problems.add(task, problem, about.place, file.warn)
+        except RowError as error:
+            ids[about] = error
+        if not (problem.id or problem.text) and len(file.problems) > 1:
+            message = (
+                f"{file.path}: rows with neither an id nor a problem's text each count as a "
+                f"problem; if some are samples of one, name its column with {flag('id')}"
+            )
+            file.warn(Notice("anonymous_problems", message))
+    return ids
+
+
+def _task_from_path(path: Path, paths: Sequence[Path], in_run: Container[str]) -> str:
+    """Return the benchmark that a file or its folder is named after, or else the files' name."""
+    own, *stems = (re.sub(r"-rs\d+$", "", stem(each)) for each in (path, *paths))
+    # NeMo-Skills names the folder after the task, and the files after their seeds.
+    for name in (path.resolve().parent.name, own):
+        if recognised(name) in CATALOGUE:
+            return name
+    stems = [name for name in stems if recognised(name) not in CATALOGUE]
+    if stems[0] in in_run or len(set(stems)) == 1:
+        return stems[0]
+    # mmlu_anatomy and mmlu_biology are parts of mmlu, and neither names the whole.
+    shared_words = re.fullmatch(r"(.+)[-_ .].*(?:\n\1[-_ .].*)+", "\n".join(stems))
+    return shared_words[1] if shared_words else stems[0]
+
+
+def _models_from_paths(files: Sequence[ReplyFile]) -> dict[ReplyFile, str]:
+    """Return each file's model, for the rows that name none.
+
+    Files in different folders that answer the same problems are taken for different models, unless
+    the folders only number seeds. A model is named by the folders that the others lack.
+    """
+    folders = {file: Path(SEED.sub("", str(file.path.resolve().parent))).parts for file in files}
+    answered_in = defaultdict(set)
+    for file in files:
+        for about, mode in {(r.about, r.mode) for r in file.records if not (r.model or r.failure)}:
+            problem = about.problem.fingerprint or about.problem.id or about.problem.gold
+            answered_in[about.task, mode, problem].add(folders[file])
+    rivals = {folder for each in answered_in.values() if len(each) > 1 for folder in each}
+    names = dict.fromkeys(files, UNKNOWN_MODEL)
+    for file, folder in folders.items():
+        if folder in rivals:
+            own = (part for part in folder if not all(part in rival for rival in rivals))
+            names[file] = "/".join(p for p in own if recognised(p) not in CATALOGUE) or folder[-1]
+            message = (
+                "files in different folders answer the same problems and name no model, so each "
+                f"folder is taken for a model; to pool them, pass {option('model', 'NAME')}"
+            )
+            file.warn(Notice("model_from_folder", message))
+    return names

@@ -1,6 +1,7 @@
 """The benchmarks that thinkworth knows by name."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -20,8 +21,8 @@ class Task(Struct, frozen=True):
     training: bool = False
     related: tuple[str, ...] = ()
     """Files that resemble it and must not be taken for it."""
-    was_a_file: bool = False
-    """Thinkworth 0.1 ran it only as a file, so its ids and a file's name stay as they were then."""
+    own_ids: bool = False
+    """Its problems keep the ids of its file, and are not numbered by position."""
 
 
 _MATH = "EleutherAI/hendrycks_math"
@@ -45,10 +46,10 @@ _TASKS = (
         ("aime_2026", 30), ("hmmt_feb_2025", 30), ("hmmt_nov_2025", 30), ("hmmt_feb_2026", 33))),
     *(Task(f"minerva_math_{subject}", _MATH, "test", "math_test", (rows,), (subject,), subject)
       for subject, rows in _SUBJECTS.items()),
-    Task("brumo_2025", "MathArena/brumo_2025", "train", "brumo_2025", (30,), was_a_file=True),
-    Task("amc23", "math-ai/amc23", "test", "amc23", (40,), was_a_file=True),
+    Task("brumo_2025", "MathArena/brumo_2025", "train", "brumo_2025", (30,), own_ids=True),
+    Task("amc23", "math-ai/amc23", "test", "amc23", (40,), own_ids=True),
     Task("gpqa_diamond", "Idavidrein/gpqa", "train", "gpqa_diamond", (198,), ("gpqa_diamond",),
-         was_a_file=True),
+         own_ids=True),
     # Its size is as its users report it, and its split is unconfirmed.
     Task("liveaops", "jojo23333/LiveAoPSBench-2024", "test", "liveaops", (5328,),
          related=("liveaops_v1", "liveaops_still")),
@@ -82,8 +83,13 @@ SUITES = {
 
 _SPELLINGS = {
     **{word: word.upper() for word in ("aime", "gpqa", "gsm8k", "hmmt", "math")},
-    **{"amc23": "AMC 2023", "brumo": "BrUMO", "liveaops": "LiveAoPS", "math500": "MATH-500"},
-    **{"olympiadbench": "OlympiadBench", "and": "and", "train": "(train)"},
+    "amc23": "AMC 2023",
+    "brumo": "BrUMO",
+    "liveaops": "LiveAoPS",
+    "math500": "MATH-500",
+    "olympiadbench": "OlympiadBench",
+    "and": "and",
+    "train": "(train)",
 }
 
 
@@ -103,38 +109,35 @@ _ALIASES |= {
     "minervamathcountingandprob": "minerva_math_counting_and_probability",
     "minervamathnumtheory": "minerva_math_number_theory",
     "omnimathtrain": "omni_math",
-}
-
-
-_ELSEWHERE = {
     "hendrycksmath500": "math500",
     "minervamath500": "math500",
     "olympiadbenchoetomathsencomp": "olympiadbench",
     "gpqad": "gpqa_diamond",
-    "hmmtfeb25": "hmmt_feb_2025",
 }
+# Words that other harnesses add to a benchmark's name, and that do not mean other problems.
 _SETTINGS = re.compile(
     r"(?:(?:olmo\w*|olmes|tulu\d*|llama\d*|sky|cot|zeroshot|fewshot|(?:zero|few|n|\d+) ?shots?"
     r"|self consistency|(?:avg|agg|maj|mean|cons|g ?pass|pass)(?: ?at)?(?: ?(?:\d+|k))?|\d+k"
     r"|(?:no)?figures|gen|generative|chat|instruct|boxed|flexible|strict|test|openai|default"
-    r"|final answer|(?:no)?think(?:ing)?|reasoning) )*"
+    r"|main|level \d|final answer|(?:no)?think(?:ing)?|reasoning) )*"
 )
 
 
 def canonical(name: str) -> str:
-    """The catalogue's name for ``aime24``, ``MATH-500`` and the like; else the name as it is."""
+    """Return the catalogue's name for an alias such as ``aime24``, or else the name as it is."""
     return _ALIASES.get(_letters(name), name)
 
 
+@lru_cache(maxsize=256)
 def recognised(name: str) -> str:
-    """The benchmark that another harness's task name stands for; else the name as it is.
+    """Like ``canonical``, but also for another harness's name, such as ``gsm8k_cot_zeroshot``.
 
-    Only words on how it was prompted or scored may follow: ``gsm8k_platinum`` is other data.
+    Only words on prompting, scoring or a subset may follow: ``gsm8k_platinum`` is other data.
     """
     words = re.split(r"[\s_:|@=-]+", name.strip().lower())
     for end in range(len(words), 0, -1):
         spelled = _letters("".join(words[:end]))
-        known = _ALIASES.get(spelled) or _ELSEWHERE.get(spelled)
+        known = _ALIASES.get(spelled)
         if known and _SETTINGS.fullmatch("".join(f"{word} " for word in words[end:] if word)):
             return known
     return name
@@ -149,6 +152,7 @@ def title(task: str) -> str:
 
 
 def part_of_suite(suite: str, tasks: set[str]) -> str | None:
+    """Return a warning if these tasks are only a part of a suite."""
     absent = [task for task in SUITES[suite] if task not in tasks]
     covered = len(SUITES[suite]) - len(absent)
     if not (absent and covered):

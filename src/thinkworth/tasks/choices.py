@@ -1,7 +1,7 @@
 """Multiple choice: show a problem's options under letters, and make its gold the right letter."""
 
+import contextlib
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from thinkworth.files import cells
 from thinkworth.files.row import Row, RowError
-from thinkworth.records import Problem, ThinkworthError, squeeze
-from thinkworth.tasks.columns import Columns
+from thinkworth.records import Gold, Problem, ThinkworthError, squeeze
+from thinkworth.tasks.columns import Columns, flag
 
 SHUFFLE_SEED = 0
-"""The same for every run, so that any two runs are asked the same."""
+"""It is the same for every run, so that any two runs are asked the same questions."""
 INSTRUCTION = "Answer with the letter of the right choice."
 
 _LETTERS = re.compile(r"\(?([A-Za-z])[).]?|([A-Z](?:[, ]*[A-Z])+)")
@@ -37,55 +37,79 @@ class Question(NamedTuple):
     """The positions of the right options, for each way in which the gold can be read."""
 
 
-def options_of(row: Row, columns: Columns) -> dict[str, str] | None:
-    """A row's options by their labels, in the file's order."""
+def options_of(row: Row, columns: Columns, *, lettered: bool) -> dict[str, str] | None:
+    """Return a row's options by their labels, in the file's order.
+
+    With ``lettered``, columns such as A to D are options even where the gold is not a letter.
+    """
+    if "choices" in columns.absent:
+        return None
     cell = columns.value(row, "choices")
     if isinstance(cell, str):
-        cell = _parsed(cell)
+        cell = _parse_options(cell)
     if isinstance(cell, dict) and isinstance(cell.get("text"), list):  # ARC's layout
         cell = dict(zip(cell.get("label") or ascii_uppercase, cell["text"], strict=False))
-    elif isinstance(cell, dict) and not all(len(label) == 1 for label in cell):
+    elif isinstance(cell, dict) and not all(len(str(label)) == 1 for label in cell):
         cell = None  # settings that happen to be named options
     elif isinstance(cell, list):
         texts = [item.get("text") if isinstance(item, dict) else item for item in cell]
         if len(texts) > len(ascii_uppercase):
             raise RowError(f"it has {len(texts)} choices, and there are 26 letters")
         cell = dict(zip(ascii_uppercase, texts, strict=False))
-    labelled = cell if isinstance(cell, dict) else _in_columns(row, columns)
+    labelled = cell if isinstance(cell, dict) else _in_columns(row, columns, lettered)
     if not (labelled or "choices" in columns.chosen):
         return None
     options = {str(k).upper(): (cells.text(v) or "").strip() for k, v in labelled.items()}
     options = {label: text for label, text in options.items() if text}
-    marks = {label: _LABEL.match(text) for label, text in options.items()}
-    if all(mark and mark[1].upper() == label for label, mark in marks.items()):
+    prefixes = {label: _LABEL.match(text) for label, text in options.items()}
+    if all(prefix and prefix[1].upper() == label for label, prefix in prefixes.items()):
         options = {label: _LABEL.sub("", text, count=1) for label, text in options.items()}
     if len(options) < 2 and isinstance(cell, str | list | dict) and "choices" in columns.chosen:
         raise RowError("its choices are not a list of two or more")
     return options if len(options) > 1 else None
 
 
-def wrong_options(row: Row) -> list[object]:
-    """Where a row has its wrong options apart from its answer, as GPQA and SciQ have."""
-    names = filter(_WRONG_OPTION.fullmatch, row.fields)
-    return [option for name in names for option in cells.items(row.fields[name])]
+def has_lettered_options(rows: Sequence[Row], columns: Columns) -> bool:
+    """Whether a file's columns such as A to D hold options, and not a problem's variables.
+
+    They do if most golds name one of them, by letter, text or position, or if there are no golds.
+    """
+    fitting = 0
+    for row in rows:
+        with contextlib.suppress(RowError):
+            if len(options := _in_columns(row, columns, lettered=True)) > 2:
+                texts = {label: cells.text(cell) or "" for label, cell in options.items()}
+                readings_of(row, columns, columns.value(row, "gold"), texts)
+                fitting += 1
+    return 2 * fitting > len(rows)
 
 
-def question_of(row: Row, columns: Columns, text: str) -> Question | None:
-    if wrong := wrong_options(row):
-        texts = (cells.text(cell) for cell in (columns.value(row, "gold"), *wrong))
-        right, *others = ((text or "").strip() for text in texts)
+def question_of(
+    row: Row, columns: Columns, text: str, gold: object, *, lettered: bool
+) -> Question | None:
+    """Read a row as a multiple-choice question, if it has options."""
+    if wrong_names := [name for name in row.fields if _WRONG_OPTION.fullmatch(name)]:
+        # GPQA and SciQ give the wrong options apart from the answer.
+        wrong = (option for name in wrong_names for option in cells.items(row.fields[name]))
+        right, *others = ((cells.text(cell) or "").strip() for cell in (gold, *wrong))
         if not right:
             raise RowError("the answer is empty")
         return Question(row.place, text, [right, *filter(None, others)], {"first": (0,)})
-    if (options := options_of(row, columns)) is None:
+    if (options := options_of(row, columns, lettered=lettered)) is None:
         return None
-    return Question(row.place, text, [*options.values()], readings_of(row, columns, options))
+    return Question(row.place, text, [*options.values()], readings_of(row, columns, gold, options))
 
 
-def readings_of(row: Row, columns: Columns, options: dict[str, str]) -> dict[str, tuple[int, ...]]:
+def readings_of(
+    row: Row, columns: Columns, cell: object, options: dict[str, str]
+) -> dict[str, tuple[int, ...]]:
+    """Return the positions of the right options, for each way of reading the gold in ``cell``."""
     index = None if "gold" in columns.chosen else columns.value(row, "gold_index")
-    cell = None if "gold_index" in columns.chosen else columns.value(row, "gold")
     gold = ", ".join(cells.label(item) or "" for item in cells.items(cell))
+    if "gold_index" in columns.chosen:
+        gold = ""
+    if not gold and index is None:
+        return {}
     labels, readings = list(options), {}
     match = _LETTERS.fullmatch(gold)
     letters = re.findall("[A-Z]", match[0].upper()) if match else [gold]
@@ -94,37 +118,38 @@ def readings_of(row: Row, columns: Columns, options: dict[str, str]) -> dict[str
     for at, (label, option) in enumerate(options.items()):
         if squeeze(gold) == squeeze(option) and (gold == option or "text" not in readings):
             readings["text"] = (at,)
-        mark = _LABEL.match(gold)
-        if mark and mark[1].upper() == label and squeeze(gold[mark.end() :]) == squeeze(option):
+        prefix = _LABEL.match(gold)
+        has_label = prefix and prefix[1].upper() == label
+        if has_label and squeeze(_LABEL.sub("", gold, count=1)) == squeeze(option):
             readings["label"] = (at,)
     if index is not None and (at := cells.count(index, "the index") or 0) < len(labels):
         return readings if gold and readings.keys() & {"label"} else {"label": (at,)}
-    for start in (0, 1) if re.fullmatch(r"\d\d?", gold) else ():
-        if 0 <= int(gold) - start < len(labels):
+    for start in (0, 1):
+        if gold.isdecimal() and len(gold) <= 2 and 0 <= int(gold) - start < len(labels):
             readings[f"position from {start}"] = (int(gold) - start,)
-    if not (gold or readings or columns.has(row, "gold")):
-        raise RowError(f"no answer column among {row.listing()}; name it with --column gold=NAME")
     if not readings:
         raise RowError(f"the answer {gold[:40]!r} is no letter, text or position of its choices")
     return readings
 
 
-def present(questions: Sequence[Question]) -> tuple[list[tuple[str, str]], bool]:
-    """Each question's whole text and gold, and whether options were shuffled."""
+def present(questions: Sequence[Question]) -> tuple[list[tuple[str, Gold | None]], bool]:
+    """Return each question's whole text and its gold, and whether any options were shuffled."""
     rights = _right_positions(questions)
-    telling = _order_tells(questions, rights)
+    order_is_a_hint = _order_is_a_hint(questions, rights)
     shown, shuffled = [], False
     for question, right in zip(questions, rights, strict=True):
         order = list(range(len(question.options)))
         in_text = "first" not in question.readings and _lists_its_options(question)
         movable = not (in_text or any(map(_NEEDS_ITS_PLACE.search, question.options)))
-        if "first" in question.readings or (telling and movable):
-            # A hash orders them alike in every Python, which random.shuffle does not promise.
-            order.sort(key=lambda at: _lot(question.text, at))
+        if "first" in question.readings or (order_is_a_hint and movable):
+            # A hash gives the same order in every Python, which random.shuffle does not promise.
+            order.sort(key=lambda at: _shuffle_key(question.text, at))
             shuffled = True
-        lines = [f"{ascii_uppercase[at]}. {question.options[was]}" for at, was in enumerate(order)]
+        options = tuple(question.options[at] for at in order)
+        lines = [f"{ascii_uppercase[at]}. {option}" for at, option in enumerate(options)]
         text = "\n\n".join([question.text, "\n".join(lines), INSTRUCTION])
-        gold = ", ".join(sorted(ascii_uppercase[order.index(at)] for at in right))
+        letters = ", ".join(sorted(ascii_uppercase[order.index(at)] for at in right))
+        gold = Gold((letters,), options=options) if right else None
         shown.append((question.text if in_text else text, gold))
     return shown, shuffled
 
@@ -135,24 +160,25 @@ def without_options(text: str) -> str:
 
 def lack_their_options(problems: Sequence[Problem]) -> bool:
     """Whether most golds are a letter that the problem's text never offers."""
-    unanswerable = sum(
-        problem.gold.answers[0] in tuple("ABCDEFGHIJ") and not re.search(r"\b[Bb]\b", problem.text)
-        for problem in problems
-    )
+    texts = (p.text for p in problems if p.gold and p.gold.answers[0] in tuple("ABCDEFGHIJ"))
+    unanswerable = sum(not re.search(r"\b[Bb]\b", text) for text in texts)
     return 2 * unanswerable > len(problems)
 
 
 def _right_positions(questions: Sequence[Question]) -> list[tuple[int, ...]]:
     """A file spells all its golds in one way, so only a reading that fits every row counts."""
-    if not questions:
-        return []
-    fitting = [way for way in questions[0].readings if all(way in q.readings for q in questions)]
+    answered = [question for question in questions if question.readings]
+    if not answered:
+        return [()] * len(questions)
+    fitting = [way for way in answered[0].readings if all(way in q.readings for q in answered)]
     ways = ["label"] if "label" in fitting else fitting
     for question in questions:
+        if not question.readings:
+            raise ThinkworthError(f"{question.place}: the answer is empty")
         if len({question.readings[way] for way in ways}) > 1:
             raise ThinkworthError(
                 f"{question.place}: the answer could be a choice's {' or its '.join(ways)}; write "
-                "letters, or for positions from 0 pass --column gold_index=NAME"
+                f"letters, or for positions from 0 pass {flag('gold_index')}"
             )
         if not (ways or question.readings.keys() & {"label", "text", "first"}):
             raise ThinkworthError(
@@ -162,9 +188,9 @@ def _right_positions(questions: Sequence[Question]) -> list[tuple[int, ...]]:
     return [q.readings[ways[0] if ways else next(iter(q.readings))] for q in questions]
 
 
-def _order_tells(questions: Sequence[Question], rights: Sequence[tuple[int, ...]]) -> bool:
+def _order_is_a_hint(questions: Sequence[Question], rights: Sequence[tuple[int, ...]]) -> bool:
     """Whether nine in ten right options have one place, and chance would hardly put them there."""
-    if not questions:
+    if not any(rights):
         return False
     ((place, count),) = Counter(rights).most_common(1)
     fewest = min(len(question.options) for question in questions)
@@ -180,42 +206,39 @@ def _lists_its_options(question: Question) -> bool:
     )
 
 
-def _lot(text: str, position: int) -> bytes:
+def _shuffle_key(text: str, position: int) -> bytes:
     return hashlib.sha256(f"{SHUFFLE_SEED}/{position}/{text}".encode()).digest()
 
 
-def _parsed(cell: str) -> object:
-    """A list or an object that a table holds as text."""
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        pass
-    if re.search(r"['\"]\s+['\"]", cell) and "', '" not in cell:  # NumPy writes no commas
+def _parse_options(cell: str) -> object:
+    """Read the options that a table's cell holds as text."""
+    if re.search(r"['\"]\s+['\"]", cell) and not re.search(r"['\"], ?['\"]", cell):
+        # NumPy prints a list without commas.
         cell = re.sub(r"(?<=['\"])\s+(?=['\"])", ", ", cell)
-    if len(listed := cells.items(cell)) > 1:
-        return listed
+    if (parsed := cells.parse(cell)) is not None:
+        return parsed
     if len(parts := re.split(r"\s*[|;\n]\s*", cell.strip())) > 1:
         return parts
     raise RowError(f"the choices {cell[:40]!r} are no list; write them as JSON, or with | between")
 
 
-def _in_columns(row: Row, columns: Columns) -> dict[str, Any]:
-    """Options in columns such as option_a; also in A or opa, if the gold is a letter."""
+def _in_columns(row: Row, columns: Columns, lettered: bool) -> dict[str, Any]:
+    """Return the options in columns such as option_a, A or opa."""
     for names, is_usual in _lettered_columns(tuple(row.fields)):
-        if is_usual or _LETTERS.fullmatch(str(columns.value(row, "gold")).strip()):
+        if is_usual or lettered or _LETTERS.fullmatch(str(columns.value(row, "gold")).strip()):
             return dict(zip(ascii_uppercase, map(row.get, names), strict=False))
     return {}
 
 
 @lru_cache(maxsize=64)
 def _lettered_columns(header: tuple[str, ...]) -> list[tuple[list[str], bool]]:
-    """Each series of columns that may hold options, and whether its names say that it does."""
+    """Find each series of columns that may hold options, and whether its names say that it does."""
     usual = ("option_", "choice_", "option", "choice")
     others = (name[:-1] for name in header if name.endswith("a"))
     present, found = set(header), []
     for prefix in (*usual, *sorted(others, key=len)):
-        for marks in (ascii_uppercase.lower(), map(str, range(1, 27))):
-            names = [*takewhile(present.__contains__, (prefix + mark for mark in marks))]
+        for suffixes in (ascii_uppercase.lower(), map(str, range(1, 27))):
+            names = [*takewhile(present.__contains__, (prefix + end for end in suffixes))]
             # A pair such as response_a and response_b is more often two things to compare.
             if len(names) >= (3 if prefix and prefix not in usual else 2):
                 found.append((names, prefix in usual))

@@ -1,15 +1,19 @@
-"""Which column of a row plays which role: one of the usual names, unless the user names another."""
+"""Which column of a row plays which role: one with a usual name, unless the user names another."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from thinkworth.files import cells
-from thinkworth.files.row import Row, RowError, tidy, tidy_path
-from thinkworth.records import ThinkworthError
+from thinkworth.files.nesting import is_chat
+from thinkworth.files.row import Row, RowError, Warn, listing, tidy, tidy_path
+from thinkworth.records import Notice, ThinkworthError, option
+from thinkworth.tasks.conversations import turns_of
 
 TEXT = (
     *("problem", "question", "problem_text", "question_text", "query", "prompt", "input"),
-    *("origin_prompt", "problem_statement"),
+    *("origin_prompt", "problem_statement", "messages", "conversation", "conversations"),
+    *("body.messages", "request.messages", "request.body.messages", "body.input", "request.input"),
 )
 GOLD = (
     *("gold", "gold_answer", "answers", "final_answer", "expected_answer", "ground_truth"),
@@ -32,38 +36,86 @@ PROBLEM_ROLES: dict[str, tuple[str, ...]] = {
     "subject": SUBJECT,
     "level": LEVEL,
 }
-_LONGEST_KEPT = 200
+"""The usual names of each role's column, in order of preference."""
+
+# Where no column has a usual name for one of these roles, one whose name fits the pattern is used.
+_OTHER_NAMES = {
+    "gold": re.compile(
+        r"(?:\w+\.)?(?:(?:gold|golden|g?truth|ground_?truth|gt)(?:_answers?|_ans|_label)?"
+        r"|(?:expected|reference|ref|target|true|correct|official)_(?:final_)?(?:answers?|ans))"
+    ),
+    "response": re.compile(
+        r"(?:raw|full|llm|model|assistant|generated|sampled)_"
+        r"(?:response|generation|completion|reply|output)s?|(?:response|completion|output)_texts?"
+        r"|(?:generated|sampled)_texts?"
+    ),
+}
+_MAX_LABEL_LENGTH = 200
+
+
+def flag(role: str, name: str = "NAME") -> str:
+    """Spell the option that names a role's column."""
+    return option("column", f"{role}={name}")
+
+
+class Conflict(NamedTuple):
+    """The first row in which two columns that could play one role disagree."""
+
+    place: str
+    values: tuple[str, str]
+    is_settled: bool
+    """The first column's name is so much more specific that it wins."""
 
 
 class Columns:
+    """The columns of one file, and the flags that the user must pass before it can be read."""
+
     def __init__(self, roles: Mapping[str, tuple[str, ...]], chosen: Mapping[str, str]) -> None:
+        """``chosen`` maps a role to the column that the user named, or to ``none``."""
         chosen = {"gold" if role == "answer" else role: name for role, name in chosen.items()}
         if unknown := chosen.keys() - roles.keys():
             raise ThinkworthError(f"no column plays the role {min(unknown)!r}: {', '.join(roles)}")
-        self.chosen = {role: tidy_path(name) for role, name in chosen.items()}
+        self.absent = {role for role, name in chosen.items() if name == "none"}
+        self.chosen = {r: tidy_path(name) for r, name in chosen.items() if r not in self.absent}
         self.names = {
             role: tuple(name for name in names if name not in self.chosen.values())
             for role, names in roles.items()
         } | {role: (name,) for role, name in self.chosen.items()}
         self.known = frozenset(tidy(name) for names in self.names.values() for name in names)
-        self._not_kept = {
+        self.settled = set(chosen)
+        """The roles whose columns are beyond question, so that no other can contradict them."""
+        self.needs: dict[str, str] = {}
+        """For each role that the file leaves unclear, the cause and the flag that settles it."""
+        self.conflicts: dict[tuple[str, str, str], Conflict] = {}
+        """By role, the column that is read, and the one that disagrees with it."""
+        self.stand_ins: set[str] = set()
+        """Columns that some row has used in place of a preferred one."""
+        self._not_labels = {
             tidy(name)
             for role, names in self.names.items()
             for name in names
             if role not in ("subject", "level")
         }
-        self._layout: tuple[object, dict[str, list[str]]] = (None, {})
+        self._layout: object = None
+        self._present: dict[str, list[str]] = {}
 
     def present(self, row: Row) -> dict[str, list[str]]:
-        """By role, the names that may have a value in a row. Most rows are like the last."""
-        if self._layout[0] != (layout := (row.path, *row.fields)):
-            tops = {*row.fields, row.path.partition(".")[0]}
-            present = {
-                role: [n for n in names if n.partition(".")[0] in tops or tidy(n) in tops]
-                for role, names in self.names.items()
-            }
-            self._layout = layout, {role: names for role, names in present.items() if names}
-        return self._layout[1]
+        """Return each role's columns in a row. Rows mostly have the columns of the one before."""
+        if self._layout != (layout := (row.path, *row.fields)):
+            self._layout = layout
+            found = {role: self._find(row, role) for role in self.names if role not in self.absent}
+            self._present = {role: names for role, names in found.items() if names}
+        return self._present
+
+    def _find(self, row: Row, role: str) -> list[str]:
+        tops = {*row.fields, row.path.partition(".")[0]}
+        names = [n for n in self.names[role] if n.partition(".")[0] in tops or tidy(n) in tops]
+        if role in _OTHER_NAMES and role not in self.settled and not any(map(row.has, names)):
+            unused = (name for name in row.paths() if tidy(name) not in self.known)
+            others = list(filter(_OTHER_NAMES[role].fullmatch, unused))
+            self._not_labels.update(others)
+            names += others
+        return names
 
     def value(self, row: Row, role: str) -> Any:
         return row.first(self.present(row).get(role, ()))
@@ -71,46 +123,79 @@ class Columns:
     def has(self, row: Row, role: str) -> bool:
         return any(map(row.has, self.present(row).get(role, ())))
 
-    def settle(self, role: str, name: str | None) -> None:
-        """Let only this column play a role."""
-        self.names[role], self._layout = (name,) if name else (), (None, {})
-
-    def in_use(self, row: Row, roles: Iterable[str]) -> str:
-        """Such as ``columns used: gold=target, response=output``."""
-        present = self.present(row)
-        used = {
-            role: next((name for name in present[role] if row.first([name]) is not None), None)
-            for role in roles
-            if role in present
-        }
-        return "columns used: " + ", ".join(f"{role}={n}" for role, n in used.items() if n)
-
     def check_chosen(self, row: Row) -> None:
         for role, name in self.chosen.items():
             # A reply that failed may lack its nested details, such as usage.tokens.
             optional = role not in ("gold", "problem", "response")
             if not (row.has(name) or (optional and name.partition(".")[0] in row.fields)):
-                raise RowError(f"no column {name} for the {role}; it has {row.listing()}")
+                raise RowError(f"no column {name} for the {role}; it has {listing(row.fields)}")
 
     def names_path(self, row: Row) -> bool:
-        """Whether the user named a field of this row in full, which picks its collection."""
+        """Whether the user named a field of this row in full, which picks its list of rows."""
         return bool(row.path) and any(n.startswith(f"{row.path}.") for n in self.chosen.values())
 
-    def others(self, row: Row) -> dict[str, str]:
-        """The short values in the columns that play no role, for slicing results by."""
-        kept = {}
-        for name in row.fields.keys() - self._not_kept:
-            value = row.fields[name]
-            parts = value.items() if isinstance(value, dict) else ((None, value),)
-            for part, inner in parts:
-                if (label := _label(inner)) is not None:
-                    kept[name if part is None else f"{name}.{tidy(part)}"] = label
-        return dict(sorted(kept.items()))
+    def split_parallel_lists(self, row: Row) -> list[Row]:
+        """Turn ``{"question": [...], "answer": [...]}`` into rows. Other rows stay as they are."""
+        problems = self.value(row, "problem") or self.value(row, "id")
+        if problems is None and isinstance(replies := self.value(row, "response"), list):
+            golds = self.value(row, "gold")
+            is_parallel = isinstance(golds, list) and len(golds) == len(replies) > 1
+            problems = replies if is_parallel else None
+        if not (isinstance(problems, list) and problems) or is_chat(problems) or turns_of(problems):
+            return [row]
+        lists = {n: v for n, v in row.fields.items() if type(v) is list and len(v) == len(problems)}
+        return [
+            row._replace(
+                place=f"{row.place}, item {at + 1}",
+                fields=row.fields | {name: values[at] for name, values in lists.items()},
+            )
+            for at in range(len(problems))
+        ]
+
+    def unused(self, row: Row) -> Iterator[tuple[str, Any]]:
+        """Yield the columns that play no role, and the fields directly inside them."""
+        for name in sorted(row.fields.keys() - self._not_labels):
+            if isinstance(value := row.fields[name], dict):
+                yield from ((f"{name}.{tidy(part)}", inner) for part, inner in value.items())
+            else:
+                yield name, value
+
+    def labels(self, row: Row) -> dict[str, str]:
+        """Return the short values in the columns that play no role, for slicing results by."""
+        labels = {name: _label(value) for name, value in self.unused(row)}
+        return {name: label for name, label in labels.items() if label is not None}
+
+    def in_use(self, row: Row, roles: Iterable[str]) -> str:
+        """Describe the columns that a row is read from, as in ``gold=target, response=output``."""
+        overruled = {other for _, _, other in self.conflicts}
+        used = []
+        for role in roles:
+            names = [name for name in self.present(row).get(role, ()) if name not in overruled]
+            used += [f"{role}={name}" for name in names if row.first([name]) is not None][:1]
+        return "columns used: " + ", ".join(used)
+
+    def finish(self, warn: Warn) -> None:
+        """Turn each conflict into a warning if the names settle it, or else into a need."""
+        for (role, used, other), conflict in self.conflicts.items():
+            ours, theirs = (repr(value[:40]) for value in conflict.values)
+            cause = f"{conflict.place}: the columns {used} ({ours}) and {other} ({theirs})"
+            if conflict.is_settled and other not in self.stand_ins:
+                remedy = f"the {role} is {used}, unless you pass {flag(role, other)}"
+                warn(Notice(f"rival_{role}", f"{cause} disagree; {remedy}"))
+            else:
+                remedy = f"pass {flag(role, used)} or {flag(role, other)}"
+                self.needs.setdefault(role, f"{cause} could both be the {role}; {remedy}")
+
+
+def refuse(needs: Iterable[str]) -> None:
+    """Stop with one message that names every flag that is needed, if any is."""
+    if message := ". Also, ".join(needs):
+        raise ThinkworthError(message)
 
 
 def _label(value: object) -> str | None:
     if isinstance(value, list) and 0 < len(value) < 10 and all(isinstance(v, str) for v in value):
         value = ", ".join(item.strip() for item in value)
-    if isinstance(value, list | dict | bytes) or len(str(value)) > _LONGEST_KEPT:
+    if isinstance(value, list | dict | bytes) or len(str(value)) > _MAX_LABEL_LENGTH:
         return None
     return cells.name(value if isinstance(value, str | int | float | None) else str(value))

@@ -9,19 +9,19 @@ from typing import Any
 import msgspec
 
 from thinkworth.files.storage import cache_dir, replacing_file
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 from thinkworth.tasks.catalogue import CATALOGUE, Task
 
 HAS_MEDIA = "has_image_or_sound"
-"""A column of the local copy, which holds only text."""
+"""The column that marks a row whose image or sound was left out of the local copy."""
 
 
 class UnavailableError(ThinkworthError):
-    """A benchmark's data cannot be had here."""
+    """A benchmark's data is neither in the data folder nor within reach on the Hub."""
 
 
 def hub_task(repository: str, settings: dict[str, str]) -> Task:
-    """Any data set, as in ``hf:ORG/NAME:config=main:split=test``."""
+    """Describe any data set, as in ``hf:ORG/NAME:config=main:split=test``."""
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", repository):
         raise ThinkworthError(f"hf: takes a data set's id, as in hf:ORG/NAME, not {repository!r}")
     name = ":".join(["hf", repository, *(f"{k}={v}" for k, v in sorted(settings.items()))])
@@ -32,7 +32,7 @@ def hub_task(repository: str, settings: dict[str, str]) -> Task:
 
 
 def cached_copy(task: Task) -> Path:
-    """A local JSON Lines copy. With it in place, neither the network nor datasets is touched."""
+    """Return a local JSON Lines copy. Once it exists, neither the network nor datasets is used."""
     source = hashlib.sha256(repr((task.hub, task.configs, task.split)).encode()).hexdigest()[:12]
     path = cache_dir() / "tasks" / f"{task.file}-{source}.jsonl"
     if not path.is_file():
@@ -60,7 +60,10 @@ def _download(task: Task) -> Iterator[dict[str, Any]]:
             yield from _rows(splits["test" if len(splits) > 1 else next(iter(splits))])
     except Exception as error:  # datasets raises a dozen unrelated kinds
         cause = " ".join((obstacle or str(error)).strip().splitlines()[:2])[:300].rstrip(". ")
-        advice = f"Pass --data-dir, or set THINKWORTH_DATA, to read {task.file}.jsonl from a folder"
+        advice = (
+            f"Pass {option('data_dir')}, or set THINKWORTH_DATA, to read {task.file}.jsonl from "
+            "a folder"
+        )
         if task.name not in CATALOGUE:
             advice = "A config and a split are named as in hf:ORG/NAME:config=main:split=test"
         raise UnavailableError(
@@ -71,7 +74,7 @@ def _download(task: Task) -> Iterator[dict[str, Any]]:
 
 
 def _rows(dataset: Any) -> Iterator[dict[str, Any]]:
-    """Class labels by their names, and images and sounds, which need decoders, left out."""
+    """Yield rows with class labels as names, and without images and sounds, which need decoders."""
     kinds = dataset.features
     labels = {name: kind.names for name, kind in kinds.items() if hasattr(kind, "names")}
     media = [
@@ -87,7 +90,7 @@ def _rows(dataset: Any) -> Iterator[dict[str, Any]]:
 
 
 def _obstacle(repository: str) -> str | None:
-    """Why the Hub cannot be had, found out within seconds."""
+    """Return the reason if the Hub cannot be reached. This takes seconds, and not minutes."""
     import huggingface_hub
 
     try:

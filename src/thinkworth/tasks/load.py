@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from thinkworth.files import cells
 from thinkworth.files.row import Row, tidy
-from thinkworth.records import Problem, ThinkworthError
+from thinkworth.records import Problem, ThinkworthError, option
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES, Task
 from thinkworth.tasks.choices import lack_their_options
-from thinkworth.tasks.columns import PROBLEM_ROLES, SUBJECT, Columns
+from thinkworth.tasks.columns import PROBLEM_ROLES, SUBJECT, Columns, flag
 from thinkworth.tasks.hub import HAS_MEDIA, UnavailableError, cached_copy
 from thinkworth.tasks.overlap import NearIndex
-from thinkworth.tasks.problems import Dataset, problem_rows, read_problems, settle_gold, to_dataset
+from thinkworth.tasks.problems import Dataset, problem_rows, read_problems, to_dataset
 from thinkworth.tasks.spec import Spec, find_file
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Loader:
         allow_overlap: bool = False,
         columns: Mapping[str, str] = {},
     ) -> None:
-        """``columns`` names, by role, those of files and ``hf:`` data sets."""
+        """``columns`` maps a role to its column, in files and in ``hf:`` data sets."""
         chosen = data_dir or os.environ.get("THINKWORTH_DATA")
         self.data_dir = Path(chosen).expanduser() if chosen else None
         self._allow_overlap, self._columns = allow_overlap, columns
@@ -48,17 +48,18 @@ class Loader:
         return self.checked(spec, self._load(spec))
 
     def checked(self, spec: Spec, dataset: Dataset) -> Dataset:
-        if eaten := [problem.id for problem in dataset.problems if _lost_backslash(problem.text)]:
+        """Warn of what is odd in a data set, and return it."""
+        if damaged := [problem.id for problem in dataset.problems if _lost_backslash(problem.text)]:
             log.warning(
                 "%s: %d problems, such as %s, hold a control character where a LaTeX command lost "
                 "its backslash; they are sent as they are, so double it in the file",
-                *(spec.task, len(eaten), eaten[0]),
+                *(spec.task, len(damaged), damaged[0]),
             )
         if lack_their_options(dataset.problems):
             log.warning(
                 "%s: the answers are letters, and the problems list no options; if a column holds "
-                "them, name it with --column choices=NAME",
-                spec.task,
+                "them, name it with %s",
+                *(spec.task, flag("choices")),
             )
         return dataset
 
@@ -72,9 +73,9 @@ class Loader:
         return self._screen(task, dataset.problems) if task.training else dataset
 
     def load_all(self, specs: list[Spec]) -> list[tuple[Spec, Dataset]]:
-        """A suite runs without the members that cannot be had, as long as one can."""
+        """Load every spec. A suite goes without its unavailable members, as long as one is left."""
         if self._columns and not any(spec.path or spec.hub for spec in specs):
-            raise ThinkworthError("--column is for files of problems and hf: data sets")
+            raise ThinkworthError(f"{option('column')} is for files of problems and hf: data sets")
         loaded, absent = [], []
         for spec in specs:
             try:
@@ -90,40 +91,35 @@ class Loader:
         return loaded
 
     def unscreened(self, task: Task) -> Dataset:
-        """A benchmark's problems. Their ids are their positions, counted from 0."""
+        """Load a benchmark without taking out the near duplicates of test sets."""
         columns, path = Columns(PROBLEM_ROLES, {}), self._file(task)
-        rows = problem_rows(path, columns, lambda row: _belongs(row, task))
-        dataset = to_dataset(rows, columns, own_ids=task.was_a_file, needs_golds=False)
-        if len({problem.id for problem in dataset.problems}) < len(rows):
-            dataset = to_dataset(rows, columns, own_ids=False, needs_golds=False)
+        columns.settled.add("gold")
+        rows = [row for row in problem_rows(path, columns) if _belongs(row, task)]
         if not rows:
             raise ThinkworthError(f"{path} holds no problems of {task.name}")
         if task.rows and len(rows) not in task.rows:
             expected = " or ".join(map(str, task.rows))
             log.warning("%s has %d problems, not %s as expected", task.name, len(rows), expected)
+        dataset = to_dataset(rows, columns, task.name, strict=False)
+        ids = [problem.id for problem in dataset.problems]
+        if not task.own_ids or len(set(ids)) < len(ids):
+            ids = [str(position) for position in range(len(ids))]
         problems = [
-            replace(problem, gold=replace(problem.gold, last_number=task.last_number))
-            for problem in dataset.problems
+            replace(p, id=name, gold=p.gold and replace(p.gold, last_number=task.last_number))
+            for name, p in zip(ids, dataset.problems, strict=True)
         ]
         return replace(dataset, problems=problems)
 
     def _any_on_the_hub(self, task: Task) -> Dataset:
-        """Its user cannot mend it, so ids are positions and an empty gold does not stop it."""
-        columns = Columns(PROBLEM_ROLES, self._columns)
+        """The user cannot mend this data, so ids are positions and some golds may be empty."""
+        columns = Columns(PROBLEM_ROLES, {"id": "none", **self._columns})
         rows = [
             row._replace(place=f"{task.name}, row {number}")
             for number, row in enumerate(problem_rows(cached_copy(task), columns))
         ]
-        if not rows:
-            raise ThinkworthError(f"{task.name} holds no problems")
-        settle_gold(rows, columns, task.name)
-        dataset = to_dataset(rows, columns, own_ids="id" in columns.chosen, needs_golds=False)
+        dataset = to_dataset(rows, columns, task.name, strict=False)
         if len({problem.id for problem in dataset.problems}) < len(rows):
             raise ThinkworthError(f"{task.name}: the column {columns.chosen['id']} repeats an id")
-        if empty := sum(problem.gold.answers == ("",) for problem in dataset.problems):
-            if empty == len(rows):
-                raise ThinkworthError(f"{task.name} gives no answers; try another :split=NAME")
-            log.warning("%s: %d problems have no answer, and so score 0", task.name, empty)
         if media := sum(HAS_MEDIA in row.fields for row in rows):
             log.warning(
                 "%s: %d problems have an image or sound, which is not sent", task.name, media
@@ -137,7 +133,7 @@ class Loader:
             return cached_copy(task)
         if path := find_file(self.data_dir, task.name) or find_file(self.data_dir, task.file):
             return path
-        message = f"{self.data_dir} (--data-dir) holds no {task.file}.jsonl for {task.name}"
+        message = f"the data folder {self.data_dir} holds no {task.file}.jsonl for {task.name}"
         if related := [name for name in task.related if find_file(self.data_dir, name)]:
             message += f"; other data there runs under its own name: {', '.join(related)}"
         raise UnavailableError(message)
@@ -165,13 +161,13 @@ class Loader:
 
 
 def _lost_backslash(text: str) -> bool:
-    """A line break is never taken for one."""
+    """Whether JSON read a LaTeX command as a control character. Line breaks do not count."""
     one_line = text.replace("\n", " ")
     return cells.with_backslashes(one_line) != one_line
 
 
 def _belongs(row: Row, task: Task) -> bool:
-    """Several tasks share a file. A file that lacks the telling column holds just the one."""
+    """Whether a row is this task's, in a file that several years or subjects may share."""
     if task.years and (year := cells.count(row.fields.get("year"), f"{row.place}: the year")):
         return task.years[0] <= year <= task.years[1]
     if task.subject and (subject := row.first(SUBJECT)):

@@ -5,9 +5,8 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -16,12 +15,12 @@ from msgspec.structs import replace
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE
 from thinkworth.files.reader import read_rows
-from thinkworth.files.row import Broken, Row, RowError, from_mapping
-from thinkworth.grading.golds import gold_answers
+from thinkworth.files.row import Broken, Row, RowError, from_mapping, listing, log_warning
 from thinkworth.records import Gold, Problem, ThinkworthError
 from thinkworth.tasks import choices
-from thinkworth.tasks.columns import LEVEL, PROBLEM_ROLES, SUBJECT, Columns
-from thinkworth.tasks.rival_golds import RivalGolds
+from thinkworth.tasks.columns import PROBLEM_ROLES, Columns, flag, refuse
+from thinkworth.tasks.conversations import read_prompt, turns_of
+from thinkworth.tasks.golds import check_no_golds, gold_column, gold_of
 
 log = logging.getLogger(__name__)
 
@@ -35,25 +34,162 @@ class Dataset(Struct, frozen=True):
 
     @property
     def checksum(self) -> str:
-        content = [(problem.id, problem.text, problem.gold) for problem in self.problems]
+        """A hash of what is asked, and of the golds. A problem's text already lists its options."""
+        content = [
+            (p.id, p.text, p.gold and replace(p.gold, options=()), *p.messages)
+            for p in self.problems
+        ]
         return hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:16]
 
 
-def read_problems(path: Path, chosen: Mapping[str, str] = {}) -> Dataset:
-    """The problems of a user's file. A score on part of it would mislead, so any fault stops."""
+def read_problems(
+    path: Path, chosen: Mapping[str, str] = {}, *, needs_text: bool = True
+) -> Dataset:
+    """Read a user's file. A score on a part of it would mislead, so any fault stops the command.
+
+    Without ``needs_text``, the file may hold only ids and golds.
+    """
     columns = Columns(PROBLEM_ROLES, chosen)
-    return _whole(problem_rows(path, columns), columns, str(path))
+    rows = problem_rows(path, columns)
+    return _without_repeats(to_dataset(rows, columns, str(path), needs_text=needs_text), rows)
 
 
 def problems_of(records: Iterable[object], name: str, chosen: Mapping[str, str]) -> Dataset:
-    """The same, from records that a program holds."""
-    rows = (from_mapping(f"{name}, row {at}", record) for at, record in enumerate(records))
-    return _whole(_unbroken(rows), Columns(PROBLEM_ROLES, chosen), name)
+    """Read problems from the records that a program passes, as if they were a file's rows."""
+    rows = _unbroken(from_mapping(f"{name}, row {at}", item) for at, item in enumerate(records))
+    return _without_repeats(to_dataset(rows, Columns(PROBLEM_ROLES, chosen), name), rows)
 
 
-def _whole(rows: list[Row], columns: Columns, name: str) -> Dataset:
-    settle_gold(rows, columns, name)
-    dataset = to_dataset(rows, columns, own_ids=True, needs_golds=True)
+def problem_rows(path: Path, columns: Columns) -> list[Row]:
+    def rank(row: Row) -> int:
+        has_gold = columns.has(row, "gold") or columns.has(row, "gold_index")
+        reached = 2 * columns.has(row, "problem") + has_gold
+        return COMPLETE + 1 if reached == COMPLETE and columns.names_path(row) else reached
+
+    rows = _unbroken(read_rows(path, columns.known, rank))
+    return [part for row in rows for part in columns.split_parallel_lists(row)]
+
+
+def to_dataset(
+    rows: Sequence[Row],
+    columns: Columns,
+    name: str,
+    *,
+    strict: bool = True,
+    needs_text: bool = True,
+) -> Dataset:
+    """Make a problem of each row. With ``strict``, either every row has a gold or none has."""
+    if not rows:
+        raise ThinkworthError(f"{name} holds no problems")
+    lettered = choices.has_lettered_options(rows, columns)
+    golds = [_gold_cell(row, columns, lettered) for row in rows]
+    _check_columns(rows, columns, name, needs_text)
+    problems, questions = [], {}
+    for position, (row, gold) in enumerate(zip(rows, golds, strict=True)):
+        try:
+            columns.check_chosen(row)
+            problem = _problem(row, columns, position)
+            if needs_text and not problem.text:
+                raise RowError("the problem is empty")
+            if question := choices.question_of(row, columns, problem.text, gold, lettered=lettered):
+                questions[position] = question
+            else:
+                problem = replace(problem, gold=gold_of(row, gold, log_warning))
+        except RowError as error:
+            raise ThinkworthError(f"{row.place}: {error}") from None
+        problems.append(problem)
+    shown, shuffled = choices.present([*questions.values()])
+    for position, (text, letters) in zip(questions, shown, strict=True):
+        problems[position] = _with_text(replace(problems[position], gold=letters), text)
+    empty = [row for row, problem in zip(rows, problems, strict=True) if problem.gold is None]
+    if 0 < len(empty) < len(rows):
+        if strict:
+            raise ThinkworthError(f"{empty[0].place}: the answer is empty")
+        log.warning("%s: %d problems have no answer, and so score 0", name, len(empty))
+        problems = [replace(problem, gold=problem.gold or Gold(("",))) for problem in problems]
+    return Dataset(problems, shuffle_seed=choices.SHUFFLE_SEED if shuffled else None)
+
+
+def prompt_of(row: Row, columns: Columns) -> object:
+    """Return the cell that holds a row's problem.
+
+    Some APIs take the system prompt beside the conversation, and it is put back in front here.
+    """
+    for name in columns.present(row).get("problem", ()):
+        if (cell := row.first([name])) is not None:
+            beside = _beside(row, name, ("system", "instructions")) if type(cell) is list else None
+            if beside and (turns := turns_of(cell)) and turns[0]["role"] != "system":
+                return [{"role": "system", "content": beside}, *turns]
+            return cell
+    return None
+
+
+def topics(row: Row, columns: Columns) -> tuple[str | None, str | None]:
+    """Return a row's subject and level. They only label charts, so an odd value is ignored."""
+    values = (next(iter(cells.items(columns.value(row, r))), None) for r in ("subject", "level"))
+    subject, level = (cells.name(v) if isinstance(v, str | int | float) else None for v in values)
+    if subject and " -> " in subject:  # Omni-MATH has "Mathematics -> Algebra -> ..."
+        subject = subject.split(" -> ")[1]
+    return subject, level and level.removeprefix("Level ")
+
+
+def _gold_cell(row: Row, columns: Columns, lettered: bool) -> object:
+    if lettered or columns.has(row, "choices"):  # a letter may stand beside its option's text
+        return columns.value(row, "gold")
+    name = gold_column(row, columns)
+    return name and row.get(name)
+
+
+def _check_columns(rows: Sequence[Row], columns: Columns, name: str, needs_text: bool) -> None:
+    first = rows[0]
+    has_text = columns.has(first, "problem") or (not needs_text and columns.has(first, "id"))
+    if not (has_text or "problem" in columns.chosen):
+        columns.needs["problem"] = (
+            f"{first.place}: no problem column among {listing(first.fields)}; name it with "
+            f"{flag('problem')}"
+        )
+    golds = (columns.value(row, role) for row in rows for role in ("gold", "gold_index"))
+    if all(gold is None for gold in golds):
+        check_no_golds(first, columns, name, log_warning)
+    columns.finish(log_warning)
+    refuse(columns.needs.values())
+    present = columns.present(first)
+    if any(len(present.get(role, ())) > 1 for role in ("problem", "gold")):
+        log.info("%s: %s", name, columns.in_use(first, ("problem", "gold")))
+    if tools := sum(bool(row.first(("tools", "body.tools", "request.tools"))) for row in rows):
+        log.warning("%s: %d requests offer tools, which are not sent", name, tools)
+
+
+def _problem(row: Row, columns: Columns, position: int) -> Problem:
+    text, messages = read_prompt(prompt_of(row, columns))
+    own_id = cells.label(columns.value(row, "id")) or row.key
+    if own_id is None and "body" in row.fields:  # a batch's replies are joined to it by this id
+        own_id = cells.label(row.fields.get("custom_id"))
+    subject, level = topics(row, columns)
+    return Problem(
+        id=own_id or str(position),
+        text=text,
+        subject=subject,
+        level=level,
+        columns=columns.labels(row),
+        messages=messages,
+    )
+
+
+def _with_text(problem: Problem, text: str) -> Problem:
+    """Replace a problem's text, also where it is the last turn of a conversation."""
+    messages = problem.messages
+    if messages and messages[-1]["role"] == "user":
+        messages = (*messages[:-1], messages[-1] | {"content": text})
+    return replace(problem, text=text, messages=messages)
+
+
+def _beside(row: Row, path: str, names: Iterable[str]) -> object:
+    parent = path.rpartition(".")[0]
+    return row.first(f"{parent}.{name}".lstrip(".") for name in names)
+
+
+def _without_repeats(dataset: Dataset, rows: Sequence[Row]) -> Dataset:
     problems: dict[str, tuple[Problem, str]] = {}
     for row, problem in zip(rows, dataset.problems, strict=True):
         known, place = problems.setdefault(problem.id, (problem, row.place))
@@ -61,111 +197,13 @@ def _whole(rows: list[Row], columns: Columns, name: str) -> Dataset:
             raise ThinkworthError(f"{row.place}: the id {problem.id!r} is repeated from {place}")
         if known is not problem:
             log.warning("%s repeats %s, id and all; it is asked once", row.place, place)
-    if not problems:
-        raise ThinkworthError(f"{name} holds no problems")
     return replace(dataset, problems=[problem for problem, _ in problems.values()])
 
 
-def problem_rows(
-    path: Path, columns: Columns, wanted: Callable[[Row], bool] = lambda _: True
-) -> list[Row]:
-    def rank(row: Row) -> int:
-        has_gold = columns.has(row, "gold") or columns.has(row, "gold_index")
-        reached = 2 * columns.has(row, "problem") + has_gold
-        return reached + (reached == COMPLETE and columns.names_path(row))
-
-    return _unbroken(read_rows(path, columns.known, rank), wanted)
-
-
-def _unbroken(rows: Iterable[Row | Broken], wanted: Callable[[Row], bool] = bool) -> list[Row]:
+def _unbroken(rows: Iterable[Row | Broken]) -> list[Row]:
     kept = []
     for row in rows:
         if isinstance(row, Broken):
             raise ThinkworthError(str(row))
-        if wanted(row):
-            kept.append(row)
+        kept.append(row)
     return kept
-
-
-def settle_gold(rows: list[Row], columns: Columns, name: str) -> None:
-    rivals = RivalGolds(columns, name)
-    for row in rows:
-        if not columns.has(row, "choices"):  # there, a letter may stand beside the option's text
-            rivals.add(row)
-    rivals.settle()
-    present = columns.present(rows[0]) if rows else {}
-    if any(len(present.get(role, ())) > 1 for role in ("problem", "gold")):
-        log.info("%s: %s", name, columns.in_use(rows[0], ("problem", "gold")))
-
-
-def to_dataset(
-    rows: Iterable[Row], columns: Columns, *, own_ids: bool, needs_golds: bool
-) -> Dataset:
-    """Without ``own_ids``, a problem's id is its position."""
-    problems, questions = [], {}
-    for position, row in enumerate(rows):
-        try:
-            columns.check_chosen(row)
-            if not (text := problem_text(columns.value(row, "problem"))):
-                raise RowError(_lacks("problem", "problem", row, columns))
-            if question := choices.question_of(row, columns, text):
-                questions[position] = question
-            gold = None if question else gold_of(row, columns.value(row, "gold"))
-            if not (gold or question) and (needs_golds or not columns.has(row, "gold")):
-                raise RowError(_lacks("answer", "gold", row, columns))
-            own = cells.label(columns.value(row, "id")) or row.key if own_ids else None
-        except RowError as error:
-            raise ThinkworthError(f"{row.place}: {error}") from None
-        labels = topics(row, columns.names["subject"], columns.names["level"])
-        problems.append(
-            Problem(own or str(position), text, gold or Gold(("",)), *labels, columns.others(row))
-        )
-    shown, shuffled = choices.present([*questions.values()])
-    for position, (text, letters) in zip(questions, shown, strict=True):
-        problems[position] = replace(problems[position], text=text, gold=Gold((letters,)))
-    return Dataset(problems, shuffle_seed=choices.SHUFFLE_SEED if shuffled else None)
-
-
-def problem_text(value: Any) -> str:
-    """The text of a cell, or of the last user turn where the cell is a conversation."""
-    if isinstance(value, list):
-        turns = [t for t in value if isinstance(t, dict) and t.get("role") in ("user", "HUMAN")]
-        value = turns[-1].get("content", turns[-1].get("prompt")) if turns else value
-    if isinstance(value, list) and all(isinstance(part, dict) for part in value):
-        value = "\n".join(str(part.get("text", "")) for part in value)
-    return (cells.text(value) or "").strip()
-
-
-def gold_of(row: Row, value: object) -> Gold | None:
-    """The gold in a cell, on the terms that the row's other columns give."""
-    spellings = (cells.answer(item, row.delimiter) for item in cells.items(value))
-    answers = gold_answers([spelled for spelled in spellings if spelled])
-    if not answers:
-        return None
-    if doubt := cells.doubt(answers[0], in_table=row.in_table):
-        log.warning("%s: the answer %s %s", row.place, answers[0], doubt)
-    olympiad = "final_answer" in row.fields
-    tolerance = row.first(("tolerance", "error") if olympiad else ("tolerance",))
-    return Gold(
-        tuple(dict.fromkeys(answers)),
-        cells.number(tolerance, "the tolerance", row.delimiter),
-        bool(cells.truth(row.fields.get("is_multiple_answer"), "is_multiple_answer")),
-        bool(cells.truth(row.fields.get("last_number"), "last_number")),
-    )
-
-
-def topics(
-    row: Row, subjects: Iterable[str] = SUBJECT, levels: Iterable[str] = LEVEL
-) -> tuple[str | None, str | None]:
-    """A row's subject and level. They only label charts, so an odd one is passed over."""
-    labels = (next(iter(cells.items(row.first(names))), None) for names in (subjects, levels))
-    subject, level = (cells.name(v) if isinstance(v, str | int | float) else None for v in labels)
-    if subject and " -> " in subject:  # Omni-MATH: "Mathematics -> Algebra -> ..."
-        subject = subject.split(" -> ")[1]
-    return subject, level and level.removeprefix("Level ")
-
-
-def _lacks(what: str, role: str, row: Row, columns: Columns) -> str:
-    if columns.has(row, role):
-        return f"the {what} is empty"
-    return f"no {what} column among {row.listing()}; name it with --column {role}=NAME"

@@ -45,7 +45,7 @@ class Spec(Struct, frozen=True):
         return ":".join((self.task, *self.variants))
 
     def hash(self, checksum: str = "") -> str:
-        """A file is known by the ``checksum`` of its problems, and a benchmark by its source.
+        """Hash the settings with a benchmark's source, or with the ``checksum`` of a file.
 
         Settings at their defaults are left out, so a new one changes no existing hash.
         """
@@ -82,12 +82,12 @@ def resolve(
 
 
 def spec_of_rows(name: str, flags: Mapping[str, Settings]) -> Spec:
-    """For problems that a program holds."""
+    """Return the spec of problems that a program passes as records."""
     return replace(_with_settings([], flags), task=name)
 
 
 def with_cap_of(spec: Spec, spelled: str) -> str:
-    """Another spec of the same task, spelled with this one's ``Nk`` variant or lack of one."""
+    """Respell another spec of the same task, so that its ``Nk`` variant is that of ``spec``."""
     variants = [v for v in spelled.removeprefix(spec.task).split(":")[1:] if not v[0].isdigit()]
     at = sum(variant.startswith("pass_at_") for variant in variants)
     variants[at:at] = [variant for variant in spec.variants if variant[0].isdigit()]
@@ -104,13 +104,22 @@ def _with_settings(variants: list[str], flags: Mapping[str, Settings]) -> Spec:
     settings, named = _merge({**by_variants, **flags}), _merge(by_variants)
     policy, samples = _policy(settings), settings.get("samples", 1)
     max_tokens = settings.get("max_tokens", DEFAULT_MAX_TOKENS)
-    spelled = (
-        *([f"pass_at_{samples}"] if "samples" in named else []),
-        *([f"{max_tokens // 1024}k"] if "max_tokens" in named else []),
-        *([FLAGS[0]] if policy is Policy.LENIENT else []),
-        *(variant for variant, meant in _POLICY_VARIANTS.items() if meant is policy),
+    spelled = []
+    if "samples" in named:
+        spelled.append(f"pass_at_{samples}")
+    if "max_tokens" in named:
+        spelled.append(f"{max_tokens // 1024}k")
+    if policy is Policy.LENIENT:
+        spelled.append("strip_thinking")
+    spelled += [variant for variant, meant in _POLICY_VARIANTS.items() if meant is policy]
+    return Spec(
+        task="",
+        samples=samples,
+        max_tokens=max_tokens,
+        policy=policy,
+        variants=tuple(spelled),
+        sets_cap="max_tokens" in settings,
     )
-    return Spec("", None, None, samples, max_tokens, policy, spelled, "max_tokens" in settings)
 
 
 def _split_variants(text: str) -> tuple[str, list[str]]:
@@ -140,10 +149,7 @@ def _split_hub(parts: list[str]) -> tuple[Task, list[str]]:
 
 
 def _locate(name: str, data_dir: Path | None) -> tuple[str, Path | None]:
-    listed = CATALOGUE.get(canonical(name))
-    own = find_file(data_dir, name) if data_dir and listed and listed.was_a_file else None
-    if own and name not in CATALOGUE:
-        return stem(own), own
+    """Return the task's name and, unless it is one of the catalogue's, its file."""
     if name in CATALOGUE:
         return name, None
     path: Path | None = Path(name).expanduser()
@@ -152,9 +158,8 @@ def _locate(name: str, data_dir: Path | None) -> tuple[str, Path | None]:
             return canonical(name), None
         path = find_file(data_dir, name) if data_dir else None
     if path:
-        # A file is not reported under a benchmark's name.
-        namesake = CATALOGUE.get(canonical(stem(path)))
-        return path.name if namesake and not namesake.was_a_file else stem(path), path
+        # A file is never reported under a benchmark's name, so such a file keeps its suffix.
+        return path.name if canonical(stem(path)) in CATALOGUE else stem(path), path
     if "/" in name or Path(name).suffix:
         raise ThinkworthError(f"no file of problems at {name}")
     near = _nearest(name, [*CATALOGUE, *SUITES])
@@ -177,11 +182,12 @@ def _variant(variant: str) -> Settings:
 
 
 def _merge(sources: Mapping[str, Settings]) -> Settings:
+    """Combine what variants and flags set, and refuse two that contradict each other."""
     merged: dict[str, tuple[int, str]] = {}
     for source, settings in sources.items():
         for name, value in settings.items():
             implied: tuple[str, ...] = (name,)
-            if name in FLAGS:  # on turns the flags before it on; off turns those after it off
+            if name in FLAGS:  # a flag that is on implies the earlier ones, and off the later ones
                 at = FLAGS.index(name)
                 implied = FLAGS[: at + 1] if value else FLAGS[at:]
             for each in implied:
@@ -192,6 +198,7 @@ def _merge(sources: Mapping[str, Settings]) -> Settings:
 
 
 def _policy(settings: Settings) -> Policy:
+    """The last flag that is on decides, or else the first that is off. The default is auto."""
     if on := sum(settings.get(flag, 0) for flag in FLAGS):
         return _POLICIES[on]
     return _POLICIES[next((at for at, flag in enumerate(FLAGS) if flag in settings), 2)]
