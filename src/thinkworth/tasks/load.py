@@ -21,10 +21,16 @@ from thinkworth.tasks.spec import Spec, find_file
 
 log = logging.getLogger(__name__)
 
-OMNI_MATH_OVERLAP = (
-    "Omni-MATH contains the test set omni_math_500, which is not at hand to be taken out of it. "
-    "Add that set, leave Omni-MATH out, or pass --allow-overlap"
-)
+
+def omni_math_overlap() -> str:
+    """Say why Omni-MATH is refused as a training set."""
+    return (
+        "Omni-MATH contains the test set omni_math_500, which is not at hand to be taken out of "
+        f"it. Add that set, leave Omni-MATH out, or pass {option('allow_overlap', True)}"
+    )
+
+
+OMNI_MATH_OVERLAP = omni_math_overlap()
 
 
 class Loader:
@@ -151,7 +157,7 @@ class Loader:
     def _screen(self, task: Task, problems: list[Problem]) -> Dataset:
         names, index = self._test_sets
         if task.name == "omni_math" and "omni_math_500" not in names and not self._allow_overlap:
-            raise ThinkworthError(OMNI_MATH_OVERLAP)
+            raise ThinkworthError(omni_math_overlap())
         kept = [problem for problem in problems if not index.has_near(problem.text)]
         if not kept:
             raise ThinkworthError(f"every problem of {task.name} nearly duplicates a test set")
