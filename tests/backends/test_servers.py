@@ -78,7 +78,7 @@ def test_ollamas_digest_tells_other_weights(serve, run):
         return serve(listing={"owned_by": "library"}, routes={"/api/ps": {"models": [loaded]}})
 
     run(ollama("aaa"), "--limit", 1)
-    assert "digest 'bbb', not 'aaa'" in run(ollama("bbb")).error
+    assert "digest is 'bbb', not 'aaa'" in run(ollama("bbb")).error
 
 
 def test_ollama_gets_one_request_at_a_time(serve, run):

@@ -1,6 +1,7 @@
 """Call the asynchronous back ends from code that is not."""
 
 import asyncio
+import contextvars
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -15,5 +16,5 @@ def run_blocking(work: Coroutine[Any, Any, _Result]) -> _Result:
         pass
     else:  # a notebook's loop is running in this thread
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
+            return thread.submit(contextvars.copy_context().run, asyncio.run, work).result()
     return asyncio.run(work)

@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
-from thinkworth.backends.protocol import Position
+from thinkworth.backends.protocol import Located
 from thinkworth.records import Ending, Reply
 from thinkworth.thinking.trace import split
+from thinkworth.thinking.transcript import Position
 
-Located = tuple[list[Position], list[Position]]
+__all__ = ["Located"]
+
 SpanCounter = Callable[[int, int], Awaitable[int]]
-"""The tokens between two offsets."""
+"""Counts the tokens between two offsets."""
 
 # Tokenizers split a text at such places before they merge anything.
 _BOUNDARY = re.compile(r"(?<=\S)\s|(?<=\w)[^\w\s]|(?<=\n)\S|(?<=[^\x00-\x7f]).")
@@ -27,9 +29,10 @@ def count_tokens(reply: Reply, encode: Callable[[str], list[int]]) -> Reply:
 
 
 def uncounted_answer(reply: Reply) -> str | None:
-    """The text after a trace whose tokens are unknown. It is the cheaper part to count.
+    """Return the final text of a reply whose thinking tokens are unknown.
 
-    A server's parser trims it, and the count must not depend on whether there is one.
+    It is cheaper to count than the trace. It is trimmed as a server's parser would trim it, so
+    that the count does not depend on whether there is one.
     """
     if not reply.tokens or reply.reasoning_tokens is not None:
         return None
@@ -44,18 +47,15 @@ def with_answer_tokens(reply: Reply, count: int) -> Reply:
 
 
 def locate_by_ends(ends: Sequence[int], counts: Sequence[int], offsets: Sequence[int]) -> Located:
-    """Given the offset at which each token ends."""
+    """Locate, given the offset at which each token ends."""
     reached = [Position(ends[count - 1], count) for count in counts if count < len(ends)]
     return reached, [Position(offset, bisect_right(ends, offset)) for offset in offsets]
 
 
 async def locate_by_counting(
-    text: str, count: SpanCounter, counts: Sequence[int], offsets: Sequence[int]
-) -> Located | None:
-    """Without a tokenizer at hand. A count is met at the last word that fits within it."""
-    total = await count(0, len(text))
-    if total * 20 < len(text):  # no tokenizer is that thrifty: the server does not really count
-        return None
+    text: str, total: int, count: SpanCounter, counts: Sequence[int], offsets: Sequence[int]
+) -> Located:
+    """Locate without a tokenizer at hand. A count is met at the last word that fits within it."""
     places = [0, *(match.start() for match in _BOUNDARY.finditer(text)), len(text)]
     reached, low, below = [], 0, 0
     for goal in (goal for goal in counts if goal < total):
@@ -71,7 +71,12 @@ async def locate_by_counting(
         reached.append(Position(places[low], below))
     before, start, tokens = [], 0, 0
     for offset in offsets:
-        end = offset - text.endswith(" ", start, offset)  # a space joins the word after it
+        end = max(start, token_boundary(text, offset))
         start, tokens = end, tokens + await count(start, end)
         before.append(Position(offset, tokens))
     return reached, before
+
+
+def token_boundary(text: str, offset: int) -> int:
+    """Return where the token at an offset starts. A space belongs to the word after it."""
+    return offset - 1 if 0 < offset < len(text) and text[offset - 1] == " " else offset

@@ -17,7 +17,7 @@ from thinkworth.backends.protocol import (
     Completion,
     HaltError,
     Listener,
-    Position,
+    Located,
     Request,
     SampleError,
     Sent,
@@ -177,9 +177,12 @@ class StickySession:
             return await self._attempt(lambda backend: backend.generate(request), True)
         return await self._attempt(lambda backend: _heard_once(backend, request, listen), True)
 
+    async def count(self, request: Request, text: str) -> int | None:
+        return await self._attempt(lambda backend: backend.count(request, text))
+
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> tuple[list[Position], list[Position]] | None:
+    ) -> Located | None:
         return await self._attempt(lambda backend: backend.locate(request, text, counts, offsets))
 
     async def describe(self, request: Request) -> Sent:

@@ -2,7 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ __all__ = ["Position"]
 
 
 class Model(Struct, frozen=True):
-    """A model, as the user named it."""
+    """A model as the user named it."""
 
     name: str
     family: str | None = None
@@ -25,21 +25,34 @@ class Model(Struct, frozen=True):
 
 
 class Request(Struct, frozen=True):
-    key: Key
-    messages: Sequence[Message]
-    mode: ModeSettings
-    max_tokens: int
-    seed: int | None
+    key: Key = Key("", "", "", "", 0)
+    """What the reply is stored under, if it is stored."""
+    messages: Sequence[Message] = ()
+    mode: ModeSettings = ModeSettings()
+    max_tokens: int = 1
+    seed: int | None = None
     prefix: str = ""
     """What the reply has said so far, as a transcript. Only what follows it comes back."""
+    purpose: Literal["reply", "probe"] = "reply"
+    background: bool = False
+    """Nobody is waiting for it, so a probe asks for no priority."""
     logprobs: bool = False
+    stop: tuple[str, ...] = ()
+    """Stop strings that only save tokens. A back end is free to ignore them."""
     headers: dict[str, str] = {}
-    """A client's own key, for the proxy to pass on."""
+    """A client's own key, which the proxy passes on."""
+    fields: dict[str, Any] = {}
+    """A client's own fields, which are sent on top of ours. ``None`` takes one of ours out."""
+    server_sampling: bool = False
+    """Leave the sampling to the server, and send none of the mode's."""
+    capped: bool = True
+    """Whether ``max_tokens`` is sent, where a route can do without it."""
 
     def after(self, prefix: str, max_tokens: int) -> "Request":
-        """The same seed would repeat the random draws with which the reply began."""
+        """Return the request that continues this one's reply from a prefix."""
+        # The same seed would repeat the random draws with which the reply began.
         seed = None if self.seed is None else (self.seed + len(prefix)) % 2**31
-        return replace(self, prefix=prefix, max_tokens=max_tokens, seed=seed)
+        return replace(self, prefix=prefix, max_tokens=max_tokens, seed=seed, capped=True)
 
 
 class Completion(NamedTuple):
@@ -49,14 +62,18 @@ class Completion(NamedTuple):
 
 
 Listener = Callable[[str, str], None]
-"""Hears each piece of a reply as it arrives: the name of its field, and its text."""
+"""Is called for each piece of a reply as it arrives, with the name of its field and its text."""
+
+
+Located = tuple[list[Position], list[Position]]
+"""The positions of some counts of tokens, and those of some offsets."""
 
 
 class Sent(Struct, frozen=True):
     """What a mode really sends."""
 
     request: dict[str, Any]
-    """Without what differs from sample to sample."""
+    """The request's fields, less those that differ from sample to sample."""
     rendered: str | None = None
     """The prompt that the model sees, where that is known."""
 
@@ -70,9 +87,11 @@ class ServerCapabilities(Struct, frozen=True, kw_only=True):
     capacity: int
     """How many requests at a time keep it busy."""
     modes: dict[str, ModeSettings]
-    """Those that the model can do here."""
+    """The modes that the model can do here."""
     continues: bool
-    """It can go on from the start of a reply."""
+    """It can continue a reply from a prefix."""
+    known_to_continue: bool = True
+    """If false, it is a server of an unknown kind, and ``continues`` is only a hope."""
     opened: bool | None
     """Whether a thinking prompt ends with the opener, if that is known."""
     tokenizes: bool
@@ -118,7 +137,7 @@ class TooLongError(SampleError):
 
 
 class BrokenStreamError(SampleError):
-    """A reply broke off after a listener had heard some of it, so it was not simply asked again."""
+    """A reply broke off after a listener had received some of it, so it was not asked again."""
 
 
 class HaltError(Exception):
@@ -131,17 +150,20 @@ class Generator(Protocol):
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
         """Cancelling this ends the model's work on the reply."""
 
+    async def count(self, request: Request, text: str) -> int | None:
+        """Return the tokens of a text, or ``None`` if they cannot be counted without the model."""
+
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> tuple[list[Position], list[Position]] | None:
-        """In the start of a reply, where token counts are reached, and the tokens before offsets.
+    ) -> Located | None:
+        """Find where a reply's text reaches each count of tokens, and the tokens before offsets.
 
-        Both are given in order. Counts that the text does not pass are left out. It is ``None``
-        where tokens cannot be counted.
+        Both are given in order. Counts that the text does not pass are left out. The result is
+        ``None`` where tokens cannot be counted at all.
         """
 
     async def describe(self, request: Request) -> Sent:
-        """What would be sent. It raises if the server states that it cannot take that."""
+        """Return what would be sent, or raise if the server states that it cannot take that."""
 
 
 class Backend(Generator, Protocol):
@@ -154,7 +176,7 @@ class Backend(Generator, Protocol):
 
 
 def checkpoint_change(old: dict[str, str], new: dict[str, str]) -> str | None:
-    """Servers tell different things, so only what both tell can differ."""
+    """Describe how two checkpoints differ, in the facts that both servers stated."""
     changed = [name for name in old if new.get(name, old[name]) != old[name]]
     return f"{changed[0]} {new[changed[0]]!r}, not {old[changed[0]]!r}" if changed else None
 

@@ -8,12 +8,12 @@ import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Any, cast
 
-from thinkworth.backends.counting import Located
 from thinkworth.backends.protocol import (
     Backend,
     Completion,
     HaltError,
     Listener,
+    Located,
     Request,
     SampleError,
     Sent,
@@ -133,6 +133,9 @@ class _Worker:
             ray.cancel(stream)
             raise
         return cast("Completion", self._unpack(*item))
+
+    async def count(self, request: Request, text: str) -> int | None:
+        return cast("int | None", await self._call("count", request, text))
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()

@@ -46,7 +46,7 @@ class Transcript:
         self._opened = opened
         self._receiving_apart = False
         self._opening = re.compile(rf"\s*(?:{re.escape(markers.opener)}\s*)?")
-        self._before_closer = markers.closing.partition(markers.closer)[0].strip()
+        self._end_of_closed_trace = 0
         self._marker_length = max(len(markers.opening), len(markers.closing))
         self._counts = [Position(0, 0)]
         self._uncounted_pieces = 0
@@ -58,8 +58,8 @@ class Transcript:
             text = reply.text or ""
             closed = [found for found in markers_in(text) if found.closer in text]
             markers = leading_markers(text) or (closed[0] if closed else THINK)
-        if reply.prompt_trace is TraceState.OPEN:
-            opened = True
+        if reply.prompt_trace is not TraceState.UNKNOWN:
+            opened = reply.prompt_trace is TraceState.OPEN
         elif opened is None:
             parts = split(reply)
             opened = None if parts.trace or parts.ending is Ending.INSIDE else False
@@ -89,7 +89,7 @@ class Transcript:
         if self.closer_at is None:
             closer = self.markers.closer
             if (at := text.find(closer, max(0, len(text) - len(piece) - len(closer)))) >= 0:
-                self.closer_at, self._receiving_apart = at, False
+                self._note_closer(at)
 
     def add_reply(self, reply: Reply, field: str = "reasoning_content") -> None:
         """Add a whole reply. ``field`` is the server's name for a trace that came apart."""
@@ -103,10 +103,17 @@ class Transcript:
         """Note that what follows comes from another request, which the server may not parse."""
         self._receiving_apart = False
 
+    def text_before(self, offset: int) -> str:
+        """Return the start of the text, without half of a character or of the closer at its end."""
+        text, closer = self.text[:offset].rstrip("\ufffd"), self.markers.closer
+        for size in range(len(closer) - 1, 1, -1):
+            if text.endswith(closer[:size]):
+                return text[:-size]
+        return text
+
     def cut(self, position: Position) -> None:
         """Go back to a place in the trace."""
-        # A cut between the tokens of one character leaves half of it.
-        self.text = self.text[: position.offset].rstrip("\ufffd")
+        self.text = self.text_before(position.offset)
         self.closer_at, self._receiving_apart = None, False
         self._counts = [count for count in self._counts if count.offset <= len(self.text)]
         self.note_count(len(self.text), position.tokens)
@@ -116,7 +123,7 @@ class Transcript:
         self.text += last_words
         closing = self.markers.closing
         self.text += closing.removeprefix("\n") if self.text.endswith("\n") else closing
-        self.closer_at, self._receiving_apart = self.text.rfind(self.markers.closer), False
+        self._note_closer(self.text.rfind(self.markers.closer))
 
     @property
     def closed(self) -> bool:
@@ -140,8 +147,7 @@ class Transcript:
         """Where the trace's own words end, or have got to. It is 0 if there is no trace."""
         if self.closer_at is None:
             return len(self.text) if self.thinking else 0
-        trace = self.text[: self.closer_at].rstrip()
-        return len(trace.removesuffix(self._before_closer).rstrip())
+        return self._end_of_closed_trace
 
     @property
     def settled_end(self) -> int:
@@ -202,6 +208,12 @@ class Transcript:
     @property
     def trace_end(self) -> int:
         return len(self.text) if self.thinking else self.closer_at or 0
+
+    def _note_closer(self, offset: int) -> None:
+        self.closer_at, self._receiving_apart = offset, False
+        before_closer = self.markers.closing.partition(self.markers.closer)[0].strip()
+        trace = self.text[:offset].rstrip().removesuffix(before_closer)
+        self._end_of_closed_trace = len(trace.rstrip())
 
     def _estimated_end(self) -> Position:
         last = self._counts[-1]

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import logging
 import time
 from collections.abc import Sequence
 
@@ -11,36 +10,35 @@ import msgspec
 from msgspec.structs import replace
 
 from thinkworth.backends.counting import (
-    Located,
     count_tokens,
     locate_by_counting,
     locate_by_ends,
     uncounted_answer,
     with_answer_tokens,
 )
-from thinkworth.backends.http import checks
+from thinkworth.backends.http import checks, dialects
 from thinkworth.backends.http.dialects import Fields
 from thinkworth.backends.http.discovery import Routes, discover, steering_for
-from thinkworth.backends.http.endpoint import CHAT, GENERATE, Asking, Endpoint
-from thinkworth.backends.http.failures import ServerError, meaning, retry_after
+from thinkworth.backends.http.endpoint import CHAT, GENERATE, Asking, Endpoint, with_client_fields
+from thinkworth.backends.http.failures import ServerError, classify, retry_after
 from thinkworth.backends.http.negotiation import Negotiation
 from thinkworth.backends.http.session import checked_url, connect
-from thinkworth.backends.http.usage import counts
+from thinkworth.backends.http.usage import MAX_MEAN_TOKEN_LENGTH, counts
 from thinkworth.backends.http.wire import Received, receive
-from thinkworth.backends.keys import redact, without_keys
+from thinkworth.backends.keys import key_for, redact, without_keys
 from thinkworth.backends.protocol import (
     Completion,
     Listener,
+    Located,
     Model,
     Request,
+    SampleError,
     Sent,
     ServerCapabilities,
     TooLongError,
     TransientError,
 )
 from thinkworth.records import Mode, Reply, TraceState
-
-log = logging.getLogger(__name__)
 
 DEFAULT_CONCURRENCY = 32
 
@@ -59,10 +57,15 @@ class Client:
         self.refused: set[str] = set()
         self._silence, self._connected = silence, False
         self._negotiations: dict[bytes, Negotiation] = {}
+        self._refuses_priority = False
+
+    @property
+    def has_key(self) -> bool:
+        return key_for(self.url) is not None
 
     async def open(self, headers: dict[str, str] | None = None) -> ServerCapabilities:
         if not self._connected:
-            self.session, self._connected = connect(self._silence), True
+            self.session, self._connected = connect(self._silence, self.url), True
         routes = self.routes(headers or {})
         stated = await discover(routes, self.model.name)
         endpoint = Endpoint(self.model.name, stated, *await steering_for(self.model, stated))
@@ -72,15 +75,20 @@ class Client:
         self.refused |= set(stated.dialect.lacks)
         return ServerCapabilities(
             family=endpoint.steering.family,
-            checkpoint={name: str(value) for name, value in stated.checkpoint.items() if value},
+            checkpoint=stated.known_checkpoint(),
             capacity=slots or DEFAULT_CONCURRENCY,
             modes=modes,
             continues=endpoint.continues,
+            known_to_continue=stated.dialect is not dialects.UNKNOWN,
             opened=opened if opened or endpoint.renders else None,
             tokenizes=bool(endpoint.tokenizer) or stated.dialect.tokenizes,
             queues=bool(slots),
             cancels=stated.dialect.cancels,
         )
+
+    async def checkpoint(self, headers: dict[str, str] | None = None) -> dict[str, str]:
+        """Ask the server again which weights it holds."""
+        return (await discover(self.routes(headers or {}), self.model.name)).known_checkpoint()
 
     async def close(self) -> None:
         if self._connected:
@@ -120,15 +128,28 @@ class Client:
         # It ended only by forgetting the start of its prompt.
         return await self._generate(replace(request, max_tokens=room), None)
 
+    async def count(self, request: Request, text: str) -> int | None:
+        if tokenizer := self.endpoint.tokenizer:
+            return len(tokenizer.encode(text))
+        if not (text and self.endpoint.dialect.tokenizes):
+            return None if text else 0
+        routes = self.routes(request.headers)
+        body = {"model": self.model.name, "prompt": text, "content": text}
+        said = await routes.ask(
+            f"{routes.root}/tokenize", body | {"add_special_tokens": False}, expected=True
+        )
+        return len(said.get("tokens") or ()) or None
+
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
     ) -> Located | None:
-        endpoint = self.endpoint
-        if endpoint.tokenizer:
-            return locate_by_ends(endpoint.tokenizer.token_ends(text), counts, offsets)
+        if tokenizer := self.endpoint.tokenizer:
+            return locate_by_ends(tokenizer.token_ends(text), counts, offsets)
 
         async def by_route(start: int, end: int) -> int:
-            return await self._tokenize(request, text[start:end])
+            if (tokens := await self.count(request, text[start:end])) is None:
+                raise TransientError(f"{redact(self.url)} has stopped counting tokens")
+            return tokens
 
         prompts: dict[int, int] = {}
 
@@ -139,17 +160,19 @@ class Client:
                 prompts[offset] = reply.prompt_tokens or 0
             return prompts[end] - prompts[start]
 
-        located = endpoint.dialect.tokenizes and await locate_by_counting(
-            text, by_route, counts, offsets
-        )
-        return located or await locate_by_counting(text, by_usage, counts, offsets)
+        if (total := await self.count(request, text)) is not None:
+            return await locate_by_counting(text, total, by_route, counts, offsets)
+        total = await by_usage(0, len(text))
+        if total * MAX_MEAN_TOKEN_LENGTH < len(text):  # The server does not really count prompts.
+            return None
+        return await locate_by_counting(text, total, by_usage, counts, offsets)
 
     async def _generate(self, request: Request, listen: Listener | None) -> Completion:
         endpoint, start = self.endpoint, time.monotonic()
         asking = await endpoint.asking(self.routes(request.headers), request)
         negotiation = self._negotiation(request, asking)
-        post = functools.partial(self._post, asking.route, request, listen)
-        said = await negotiation.send(asking.body, post)
+        post = functools.partial(self._post_with_priority, asking.route, request, listen)
+        said = await negotiation.send(asking.body, post, remember=not request.fields)
         if negotiation.refused:
             self.refused |= negotiation.refused
             checks.check_effort(request, negotiation.as_sent(asking.body), asking.body)
@@ -171,7 +194,7 @@ class Client:
             cached_tokens=cached,
             seconds=round(time.monotonic() - start, 3),
         )
-        if not request.logprobs:
+        if not (listen or request.prefix):  # Those who build a reply in parts count it themselves.
             reply = await self._counted(request, reply)
         if request.mode.budget or request.mode.extra_body:
             checks.check_budget(request, asking.body, reply)
@@ -180,24 +203,17 @@ class Client:
         return Completion(reply, said.logprobs)
 
     async def _counted(self, request: Request, reply: Reply) -> Reply:
-        """A trace that is shown whole is counted as it would be by a server without a parser."""
+        """Count a trace that is shown whole in the same way with and without a server's parser."""
         trace, tokenizer = reply.reasoning or "", self.endpoint.tokenizer
-        is_whole = (trace or request.prefix) and len(trace) >= (reply.reasoning_tokens or 0)
+        is_whole = trace and len(trace) >= (reply.reasoning_tokens or 0)
         own = replace(reply, reasoning_tokens=None) if is_whole else reply
         if tokenizer:
             return count_tokens(own, tokenizer.encode)
         if self.endpoint.dialect.tokenizes and (answer := uncounted_answer(own)) is not None:
-            with contextlib.suppress(TransientError):  # the reply is worth more than this count
-                if (count := await self._tokenize(request, answer) if answer else 0) or not answer:
+            with contextlib.suppress(TransientError):  # The reply is worth more than this count.
+                if (count := await self.count(request, answer)) is not None:
                     return with_answer_tokens(own, count)
         return reply
-
-    async def _tokenize(self, request: Request, text: str) -> int:
-        """0 if the server lacks the route."""
-        routes = self.routes(request.headers)
-        body = {"model": self.model.name, "prompt": text, "content": text}
-        said = await routes.ask(f"{routes.root}/tokenize", body | {"add_special_tokens": False})
-        return len(said.get("tokens") or ())
 
     def _negotiation(self, request: Request, asking: Asking) -> Negotiation:
         mode = request.mode
@@ -206,11 +222,27 @@ class Client:
             self._negotiations[key] = Negotiation(redact(self.url))
         return self._negotiations[key]
 
+    async def _post_with_priority(
+        self, route: str, request: Request, listen: Listener | None, body: Fields
+    ) -> Received:
+        """A trace runs on while its probe waits in a queue, so the probe asks to go first."""
+        priority = self.endpoint.dialect.priority
+        is_urgent = request.purpose == "probe" and not request.background
+        if priority and is_urgent and not self._refuses_priority:
+            try:
+                return await self._post(route, request, listen, body | priority)
+            except (SampleError, TransientError) as error:
+                if "priority" not in str(error).lower():
+                    raise
+                self._refuses_priority = True
+        return await self._post(route, request, listen, body)
+
     async def _post(
         self, route: str, request: Request, listen: Listener | None, body: Fields
     ) -> Received:
         url = (self.url.removesuffix("/v1") if route == GENERATE else self.url) + route
-        data, headers = msgspec.json.encode(body), _JSON | request.headers
+        data = msgspec.json.encode(with_client_fields(body, request.fields))
+        headers = _JSON | request.headers
         try:
             async with self.session.post(url, data=data, headers=headers) as response:
                 if response.status != 200:
@@ -219,7 +251,7 @@ class Client:
                     )
                 return await receive(response, request.max_tokens, self._silence, listen)
         except ServerError as error:
-            failure = meaning(error, self.url, self.model.name, self.endpoint.stated.served)
+            failure = classify(error, self.url, self.model.name, self.endpoint.stated.served)
             if isinstance(failure, TooLongError):
                 checks.blame_cap(request, self.endpoint, failure)
             raise failure from None

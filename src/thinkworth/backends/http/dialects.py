@@ -1,4 +1,7 @@
-"""How OpenAI-compatible servers differ, as data. Each server's facts are here and nowhere else."""
+"""How requests to OpenAI-compatible servers differ, as data.
+
+``discovery`` finds out which dialect a server speaks, through each server's own routes.
+"""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -19,27 +22,37 @@ def _reasoning_effort(level: str) -> Fields:
 class Dialect(Struct, frozen=True):
     name: str
     think: Fields = {}
-    """The server's own switch, on."""
-    skip: Fields = {}
-    """The same, off."""
+    """The server's own fields that turn thinking on."""
+    no_think: Fields = {}
+    """The server's own fields that turn thinking off."""
     effort: Callable[[str], Fields] = _reasoning_effort
     efforts: tuple[str, ...] = EFFORTS
     budget: Callable[[int], Fields] | None = None
-    """Its own thinking budget, for want of a way to continue a trace."""
+    """The server's own fields for a thinking budget."""
+    priority: Fields = {}
+    """The fields that put a request ahead of others, if the server was started to allow that."""
+    with_stop_strings: Fields | None = {}
+    """The fields that go with stop strings, or ``None`` if those cost a log-probability."""
     always: Fields = {}
     lacks: tuple[str, ...] = ()
-    """Fields that it refuses, or drops without a word."""
+    """The fields that it refuses, or silently ignores."""
     lacks_while_thinking: tuple[str, ...] = ()
     raw: Literal["completions", "generate"] | None = "completions"
     """The route that takes a rendered prompt as it is."""
     own_template: bool = False
     """It does not use the model's Jinja template."""
     renders: Literal["tokenize", "debug"] | None = None
-    """How it tells the prompt that it would make of a conversation."""
+    """How it can be asked for the prompt that it would make of a conversation."""
     tokenizes: bool = False
     takes_token_ids: bool = True
-    keeps_markers: Callable[[list[str]], Fields] | None = None
-    """Fields that keep these special tokens, with which some families mark a trace, in the text."""
+    adds_start_token: bool = True
+    """It puts the start token before a raw prompt, and cannot be told not to."""
+    mistral_needs_ids: bool = False
+    """It runs Mistral's own tokenizer, which takes no control token from a text."""
+    keeps_special_tokens: Fields = {}
+    """The fields that keep every special token in the text, since some markers are such tokens."""
+    keeps_listed_tokens: str | None = None
+    """The field that keeps the special tokens that it lists."""
     no_top_k: int = -1
     """The ``top_k`` that means no limit."""
     past_context: Literal["refuses", "cuts", "drops"] = "cuts"
@@ -52,8 +65,9 @@ class Dialect(Struct, frozen=True):
     """It samples only if told to in that field, which also holds top-k and min-p."""
 
 
-def _all_special_tokens(_: list[str]) -> Fields:
-    return {"skip_special_tokens": False}
+def _hosted(name: str, **facts: Any) -> Dialect:
+    """A service that takes only conversations, and so cannot continue a trace."""
+    return Dialect(name, **{"lacks": _EXTENSIONS, "raw": None, "own_template": True, **facts})
 
 
 _NO_EFFORT = _reasoning_effort("none")
@@ -62,24 +76,37 @@ _THINKING = {"thinking": {"type": "enabled"}}
 UNKNOWN = Dialect("unknown")
 VLLM = Dialect(
     "vllm",
+    budget=lambda tokens: {"thinking_token_budget": tokens},
+    priority={"priority": -1},
+    with_stop_strings={"include_stop_str_in_output": True},
     renders="tokenize",
     tokenizes=True,
-    keeps_markers=_all_special_tokens,
+    adds_start_token=False,
+    mistral_needs_ids=True,
+    keeps_special_tokens={"skip_special_tokens": False},
     past_context="refuses",
 )
 SGLANG = Dialect(
-    "sglang", tokenizes=True, keeps_markers=_all_special_tokens, past_context="refuses"
+    "sglang",
+    budget=lambda tokens: {"custom_params": {"thinking_budget": tokens}},
+    priority={"priority": 1},
+    with_stop_strings={"no_stop_trim": True},
+    tokenizes=True,
+    keeps_special_tokens={"skip_special_tokens": False},
+    past_context="refuses",
 )
 LLAMA = Dialect(
     "llama-server",
+    budget=lambda tokens: {"reasoning_budget_tokens": tokens},
     tokenizes=True,
-    keeps_markers=lambda tokens: {"preserved_tokens": tokens},
+    keeps_listed_tokens="preserved_tokens",
     no_top_k=0,
 )
 OLLAMA = Dialect(
     "ollama",
-    skip=_NO_EFFORT,
+    no_think=_NO_EFFORT,
     efforts=("low", "medium", "high"),
+    with_stop_strings=None,
     lacks=_EXTENSIONS,
     raw="generate",
     own_template=True,
@@ -90,46 +117,45 @@ OLLAMA = Dialect(
 )
 TRANSFORMERS = Dialect(
     "transformers serve",
+    with_stop_strings=None,
     lacks=("presence_penalty", "reasoning_effort", "add_special_tokens", "logprobs"),
     takes_token_ids=False,
     no_top_k=0,
     slots=1,
     generation_config=True,
 )
-OPENAI = Dialect(
-    "openai",
-    _reasoning_effort("medium"),
-    _NO_EFFORT,
-    lacks=_EXTENSIONS,
-    raw=None,
-    own_template=True,
-)
-DEEPSEEK = Dialect(
+OPENAI = _hosted("openai", think=_reasoning_effort("medium"), no_think=_NO_EFFORT)
+ANTHROPIC = _hosted("anthropic", efforts=(), lacks=(*_EXTENSIONS, "top_p"))
+GEMINI = _hosted("gemini", no_think=_NO_EFFORT)
+GROQ = _hosted("groq", no_think=_NO_EFFORT, efforts=("low", "medium", "high"))
+DEEPSEEK = _hosted(
     "deepseek",
-    _THINKING,
-    {"thinking": {"type": "disabled"}},
+    think=_THINKING,
+    no_think={"thinking": {"type": "disabled"}},
     effort=lambda level: _THINKING | _reasoning_effort(level),
     efforts=("low", "high"),
-    lacks=_EXTENSIONS,
     lacks_while_thinking=("temperature", "top_p", "presence_penalty", "seed"),
-    raw=None,
-    own_template=True,
 )
-OPENROUTER = Dialect(
+OPENROUTER = _hosted(
     "openrouter",
-    {"reasoning": {"enabled": True}},
-    {"reasoning": {"enabled": False}},
+    think={"reasoning": {"enabled": True}},
+    no_think={"reasoning": {"enabled": False}},
     effort=lambda level: {"reasoning": {"effort": level}},
     budget=lambda tokens: {"reasoning": {"max_tokens": tokens}},
-    always={"provider": {"require_parameters": True}},  # or a provider may ignore the sampling
+    always={"provider": {"require_parameters": True}},  # Otherwise a provider may ignore sampling.
     lacks=("chat_template_kwargs",),
-    raw=None,
-    own_template=True,
     no_top_k=0,
 )
 
 _BY_OWNER = {"vllm": VLLM, "sglang": SGLANG, "llamacpp": LLAMA, "library": OLLAMA}
-BY_HOST = {"api.openai.com": OPENAI, "api.deepseek.com": DEEPSEEK, "openrouter.ai": OPENROUTER}
+BY_HOST = {
+    "api.openai.com": OPENAI,
+    "api.anthropic.com": ANTHROPIC,
+    "generativelanguage.googleapis.com": GEMINI,
+    "api.groq.com": GROQ,
+    "api.deepseek.com": DEEPSEEK,
+    "openrouter.ai": OPENROUTER,
+}
 
 BUDGET_FIELDS = (
     ("thinking_token_budget",),
@@ -138,10 +164,11 @@ BUDGET_FIELDS = (
     ("custom_params", "thinking_budget"),
     ("reasoning", "max_tokens"),
 )
+"""Where a request can state a thinking budget, on any server."""
 
 
 def by_listing(entry: Fields) -> Dialect | None:
-    """What a model's entry in ``/v1/models`` gives away."""
+    """Return the dialect that a model's entry in ``/v1/models`` gives away."""
     if dialect := _BY_OWNER.get(str(entry.get("owned_by"))):
         return dialect
     if "supported_parameters" in entry or isinstance(entry.get("reasoning"), dict):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -36,20 +37,32 @@ class Stated(Struct):
     source: str | None = None
     """The folder or Hub id that it loaded."""
     template: Template | None = None
+    raw_route_is_plain: bool = False
+    """Its raw route prints no special token, and adds the start token to any prompt."""
+    adds_start_token: bool = False
+    """The model's tokenizer is set to begin every text with the start token."""
     can_think: bool = True
     must_think: bool = False
 
+    def known_checkpoint(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.checkpoint.items() if value}
+
 
 class Routes:
-    """A server's routes for facts. One that it lacks gives nothing."""
+    """Asks a server's routes for facts."""
 
     def __init__(self, session: aiohttp.ClientSession, url: str, headers: dict[str, str]) -> None:
         self.url, self.root = url, url.removesuffix("/v1")
         self._session, self._headers = session, headers
 
     async def ask(
-        self, url: str, body: Fields | None = None, *, needed: bool = False, seconds: float = 30
+        self, url: str, body: Fields | None = None, *, expected: bool = False, seconds: float = 30
     ) -> Fields:
+        """Return a route's JSON, which is empty if the server lacks the route.
+
+        Some servers answer an unknown route with a 5xx. So that is taken for a passing failure
+        only if this kind of server is ``expected`` to have the route.
+        """
         method, timeout = "GET" if body is None else "POST", aiohttp.ClientTimeout(total=seconds)
         try:
             async with self._session.request(
@@ -59,9 +72,10 @@ class Routes:
         except (aiohttp.ClientError, TimeoutError) as error:
             cause = str(error) or "no answer"
             raise TransientError(redact(f"cannot reach {self.url}: {cause}"), down=True) from None
-        if needed and status in (401, 429, 500, 502, 503, 504):
+        is_key_refused = status == 401 and url == f"{self.url}/models"
+        if is_key_refused or status == 429 or (expected and status in (500, 502, 503, 504)):
             message = f"{redact(self.url)} answered {status}: {error_message(data)}"
-            raise key_refused(message, status) if status == 401 else TransientError(message)
+            raise key_refused(message, status, url) if is_key_refused else TransientError(message)
         with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             if status == 200:
                 return msgspec.json.decode(data, type=Fields)
@@ -69,7 +83,7 @@ class Routes:
 
 
 async def discover(routes: Routes, model: str) -> Stated:
-    listed = (await routes.ask(f"{routes.url}/models", needed=True)).get("data")
+    listed = (await routes.ask(f"{routes.url}/models", expected=True)).get("data")
     entries = [entry for entry in listed or () if isinstance(entry, dict)]
     named = (entry for entry in entries if entry.get("id") in (model, f"{model}:latest"))
     entry = next(named, entries[0] if len(entries) == 1 else {})
@@ -135,6 +149,12 @@ async def _ollama(routes: Routes, model: str, stated: Stated) -> None:
     stated.checkpoint["digest"] = running.get("digest")
     shown = await routes.ask(f"{routes.root}/api/show", {"model": model})
     stated.can_think = "thinking" in shown.get("capabilities", ["thinking"])
+    version = (await routes.ask(f"{routes.root}/api/version")).get("version")
+    numbers = tuple(int(number) for number in re.findall(r"\d+", str(version))[:2])
+    stated.raw_route_is_plain = numbers >= (0, 30)
+    stated.adds_start_token = bool(
+        (shown.get("model_info") or {}).get("tokenizer.ggml.add_bos_token", True)
+    )
 
 
 def _openrouter(entry: Fields, stated: Stated) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import aiohttp
 
 from thinkworth.backends.blocking import run_blocking
-from thinkworth.backends.http.failures import ServerError, is_too_long
+from thinkworth.backends.http.failures import ServerError, is_too_long, key_refused
 from thinkworth.backends.http.session import checked_url, connect
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import TooLongError
@@ -26,7 +26,7 @@ def embed(url: str, model: str, texts: Sequence[str]) -> Vectors:
     route = f"{checked_url(url)}/embeddings"
 
     async def work() -> Vectors:
-        async with connect(silence=600) as session:
+        async with connect(silence=600, url=url) as session:
             return await _fitted(session, route, model, texts)
 
     try:
@@ -67,4 +67,6 @@ async def _ask(
         if attempt == TRIES or error.status not in (429, 500, 502, 503, 504):
             break
         await asyncio.sleep(2.0 ** (attempt - 3))
+    if error.status in (401, 403):
+        raise key_refused(f"{error.status} {error}", error.status, route)
     raise ThinkworthError(f"{error.status} {error}")

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import asdict
 
-from thinkworth.backends.http import dialects
-from thinkworth.backends.http.dialects import Fields
+from thinkworth.backends.http.dialects import Dialect, Fields
 from thinkworth.backends.http.discovery import Routes, Stated
 from thinkworth.backends.protocol import Request
-from thinkworth.records import Mode, ThinkworthError, TraceState
-from thinkworth.thinking.families import GENERIC
+from thinkworth.records import Mode, ThinkworthError, TraceState, option
+from thinkworth.thinking.families import GENERIC, Family
 from thinkworth.thinking.markers import THINK
 from thinkworth.thinking.modes import BUDGET, EFFORTS, ModeSettings, merged
 from thinkworth.thinking.steering import ANY_QUESTION, Opening, Steering, hinted
@@ -21,6 +20,9 @@ from thinkworth.thinking.template import Message, Tokenizer
 
 CHAT, COMPLETIONS, GENERATE = "/chat/completions", "/completions", "/api/generate"
 _PROMPTS_KEPT = 256
+_START_TOKEN = re.compile(
+    r"\A(?:<s>|<\|begin_of_text\|>|<｜begin▁of▁sentence｜>|<\|startoftext\|>|<BOS_TOKEN>|<seed:bos>)"
+)
 
 
 class Asking(NamedTuple):
@@ -37,16 +39,7 @@ class Endpoint:
         self.steering, self.tokenizer = steering, tokenizer
         self._server_renders = False
         self._rendered: dict[bytes, str] = {}
-        family = steering.family
-        special = re.findall(
-            r"<[^<>]+>|\[/?[A-Z]+\]", family.markers.opener + family.markers.closer
-        )
-        keeps = self.dialect.keeps_markers
-        # An unknown family's markers may be special tokens too.
-        unusual = family.markers != THINK or (
-            family.name == GENERIC.name and self.dialect is not dialects.LLAMA
-        )
-        self._keep_markers = keeps(special) if keeps and unusual else {}
+        self._keep_markers = _fields_that_keep_markers(self.dialect, steering.family)
 
     async def modes(self, routes: Routes) -> dict[str, ModeSettings]:
         """Call this first: it also finds out whether the server renders prompts for us."""
@@ -69,15 +62,17 @@ class Endpoint:
             short.switch.prefill and dialect.raw is None
         ):
             del modes[Mode.SHORT]
-        return modes | (
-            {BUDGET: long} if family.thinks and (dialect.budget or self.continues) else {}
-        )
+        if family.thinks and (dialect.budget or self.continues):
+            modes[BUDGET] = long
+        return modes
 
     @property
     def continues(self) -> bool:
-        return self.dialect.raw == "completions" or (
-            self.dialect.raw == "generate" and self.renders
-        )
+        if self.dialect.raw != "generate":
+            return self.dialect.raw is not None
+        # Other markers may be special tokens, and a reply whose closer is lost would score 0.
+        loses_markers = self.stated.raw_route_is_plain and self.steering.family.markers != THINK
+        return self.renders and not loses_markers
 
     @property
     def renders(self) -> bool:
@@ -92,7 +87,9 @@ class Endpoint:
         key = msgspec.json.encode((messages, mode.switch, mode.thinks))
         if key not in self._rendered:
             if not (prompt := await self._ask_to_render(routes, messages, mode)):
-                raise ThinkworthError("the server no longer renders prompts: pass --tokenizer")
+                raise ThinkworthError(
+                    f"the server does not render this prompt: pass {option('tokenizer')}"
+                )
             if len(self._rendered) >= _PROMPTS_KEPT:
                 del self._rendered[next(iter(self._rendered))]
             self._rendered[key] = prompt
@@ -108,8 +105,12 @@ class Endpoint:
             return Opening("", TraceState.CLOSED if closed else TraceState.UNKNOWN)
         return self.steering.opening(mode)
 
+    async def needs_raw(self, routes: Routes, mode: ModeSettings) -> bool:
+        """Whether a mode adds to the rendered prompt, which the chat route cannot do."""
+        return bool((await self.opening(routes, mode)).suffix)
+
     async def asking(self, routes: Routes, request: Request) -> Asking:
-        """The route and the whole body of a request."""
+        """Return the route of a request, and its body without a client's own fields."""
         mode, opening = request.mode, await self.opening(routes, request.mode)
         if opening.suffix or (request.prefix and self.renders):
             rendered = await self.rendered(routes, request.messages, mode)
@@ -117,14 +118,18 @@ class Endpoint:
             if self.dialect.raw == "generate":
                 return Asking(GENERATE, self._generate_body(prompt, request), opening)
             route, body = COMPLETIONS, self.raw_fields(prompt)
-            body |= {"logprobs": 1} if request.logprobs else {}
         else:
             route, body = CHAT, self.chat_fields(request.messages, mode)
             if request.prefix:
                 body["messages"] += [{"role": "assistant", "content": request.prefix}]
                 body |= {"continue_final_message": True, "add_generation_prompt": False}
-            body |= {"logprobs": True} if request.logprobs else {}
+        if request.logprobs:
+            body["logprobs"] = True if route == CHAT else 1
+        if request.stop and self.dialect.with_stop_strings is not None:
+            body |= {"stop": list(request.stop), **self.dialect.with_stop_strings}
         body |= self._sampling(request) | self.dialect.always
+        if route == CHAT and not request.capped:
+            del body["max_tokens"]
         body |= {"model": self.model, "stream": True, "stream_options": {"include_usage": True}}
         lacks = self.dialect.lacks
         if mode.thinks is not False:
@@ -133,44 +138,55 @@ class Endpoint:
             body.pop(name, None)
         return Asking(route, _with_extra(body, mode), opening)
 
+    def budget_fields(self, tokens: int) -> Fields | None:
+        """Return the server's own fields for a thinking budget, if it has any.
+
+        vLLM refuses them unless it has a reasoning parser, and SGLang ignores them without
+        ``--enable-strict-thinking``.
+        """
+        return self.dialect.budget(tokens) if self.dialect.budget else None
+
     def chat_fields(self, messages: Sequence[Message], mode: ModeSettings) -> Fields:
         """What puts a request to the chat route in a mode."""
         dialect, switch = self.dialect, mode.switch
         fields = self._keep_markers | {"messages": hinted(messages, mode)}
         if switch.kwargs and "chat_template_kwargs" not in dialect.lacks:
             fields["chat_template_kwargs"] = switch.kwargs
-        if mode.budget and dialect.budget:
+        if mode.budget and dialect.budget and not self.continues:
             return fields | dialect.budget(mode.budget)
         if switch.effort:
             return fields | dialect.effort(switch.effort)
         if self.steering.family.thinks and mode.thinks is not None:
-            return fields | (dialect.think if mode.thinks else dialect.skip)
+            return fields | (dialect.think if mode.thinks else dialect.no_think)
         return fields
 
     def raw_fields(self, prompt: str) -> Fields:
         """Servers put a start token before a text, and the template may have written one too."""
         bos = self.steering.template.bos if self.steering.template else ""
-        # Mistral's own tokenizer takes no control token from a text.
-        needs_ids = "[INST]" in prompt and self.dialect is dialects.VLLM
-        has_bos = bool(bos) and prompt.startswith(bos) and self.dialect is not dialects.VLLM
+        needs_ids = self.dialect.mistral_needs_ids and "[INST]" in prompt
+        has_bos = self.dialect.adds_start_token and bool(bos) and prompt.startswith(bos)
         if (needs_ids or has_bos) and self.tokenizer and self.dialect.takes_token_ids:
             return self._keep_markers | {"prompt": self.tokenizer.encode(prompt)}
         if needs_ids:
             raise ThinkworthError(
-                "a Mistral model on vLLM takes a raw prompt only as token ids: pass --tokenizer "
-                "with a folder or Hugging Face id that has its tokenizer.json"
+                "this server takes a raw prompt for a Mistral model only as token ids: pass "
+                f"{option('tokenizer')} with a folder or Hugging Face id that has its "
+                "tokenizer.json"
             )
         if has_bos:
             return self._keep_markers | {"prompt": prompt.removeprefix(bos)}
         return self._keep_markers | {"prompt": prompt, "add_special_tokens": False}
 
     def _sampling(self, request: Request) -> Fields:
-        fields = asdict(request.mode.sampling) | {"max_tokens": request.max_tokens}
+        fields: Fields = {"max_tokens": request.max_tokens}
+        if request.seed is not None:
+            fields["seed"] = request.seed
+        if request.server_sampling:
+            return fields
+        fields |= asdict(request.mode.sampling)
         fields["top_k"] = fields["top_k"] or self.dialect.no_top_k
         if not fields["presence_penalty"]:
             del fields["presence_penalty"]
-        if request.seed is not None:
-            fields["seed"] = request.seed
         if self.dialect.generation_config:
             # A top-k that is left unset becomes 50.
             config = {"top_k": fields.pop("top_k"), "min_p": fields.pop("min_p") or None}
@@ -180,13 +196,15 @@ class Endpoint:
         return fields
 
     def _generate_body(self, prompt: str, request: Request) -> Fields:
-        """With the sampling that Ollama's chat route takes, so that a reply goes on as it began."""
-        options = self._sampling(request) | request.mode.extra_body
+        """Sample as Ollama's chat route does, so that a reply goes on as it began."""
+        options = {"temperature": 1, "top_p": 1} | self._sampling(request) | request.mode.extra_body
         options["num_predict"] = options.pop("max_tokens")
-        options = {name: value for name, value in options.items() if name not in self.dialect.lacks}
-        options.pop("reasoning_effort", None)
+        for name in (*self.dialect.lacks, "reasoning_effort"):
+            options.pop(name, None)
+        if self.stated.raw_route_is_plain and self.stated.adds_start_token:
+            prompt = _START_TOKEN.sub("", prompt)
         body = {"model": self.model, "prompt": prompt, "raw": True, "options": options}
-        return body | ({"logprobs": True} if request.logprobs else {})
+        return body | {"logprobs": True} if request.logprobs else body
 
     async def _ask_to_render(
         self, routes: Routes, messages: Sequence[Message], mode: ModeSettings
@@ -200,12 +218,29 @@ class Endpoint:
             return said.get("_debug_info", {}).get("rendered_template")  # type: ignore[no-any-return]
         effort = {"reasoning_effort": mode.switch.effort} if mode.switch.effort else {}
         body["chat_template_kwargs"] = mode.switch.kwargs | effort
-        if tokens := (await routes.ask(f"{routes.root}/tokenize", body)).get("tokens"):
-            said = await routes.ask(
-                f"{routes.root}/detokenize", {"model": self.model, "tokens": tokens}
-            )
-            return said.get("prompt")
-        return None
+        said = await routes.ask(f"{routes.root}/tokenize", body, expected=True)
+        if not said.get("tokens"):
+            return None
+        body = {"model": self.model, "tokens": said["tokens"]}
+        return (await routes.ask(f"{routes.root}/detokenize", body, expected=True)).get("prompt")
+
+
+def with_client_fields(body: Fields, fields: Fields) -> Fields:
+    """Put a client's own fields on top of a body. ``None`` takes a field out."""
+    if not fields:
+        return body
+    if "options" in body:  # Ollama's own route takes the sampling there.
+        return body | {"options": with_client_fields(body["options"], fields)}
+    return {name: value for name, value in merged(body, fields).items() if value is not None}
+
+
+def _fields_that_keep_markers(dialect: Dialect, family: Family) -> Fields:
+    """Servers leave special tokens out of the text, and unusual markers may be such tokens."""
+    opener, closer, _ = family.markers
+    if family.markers != THINK and dialect.keeps_listed_tokens:
+        return {dialect.keeps_listed_tokens: re.findall(r"<[^<>]+>|\[/?[A-Z]+\]", opener + closer)}
+    is_unusual = family.markers != THINK or family.name == GENERIC.name
+    return dialect.keeps_special_tokens if is_unusual else {}
 
 
 def _with_extra(body: Fields, mode: ModeSettings) -> Fields:

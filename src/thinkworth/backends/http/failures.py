@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 import msgspec
 
-from thinkworth.backends.keys import KEY_VARIABLES, redact
+from thinkworth.backends.keys import redact, where_the_key_comes_from
 from thinkworth.backends.protocol import SampleError, TooLongError, TransientError
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 
 _TOO_LONG = re.compile(
     r"context[ _-]?(length|size|window)|model[ _]len|(prompt|input).{0,30}too (long|large)"
@@ -43,15 +43,16 @@ class KeyRefusedError(ThinkworthError):
         self.status = status
 
 
-def key_refused(message: str, status: int) -> KeyRefusedError:
-    return KeyRefusedError(f"{message} (the key is read from {' or '.join(KEY_VARIABLES)})", status)
+def key_refused(message: str, status: int, url: str) -> KeyRefusedError:
+    return KeyRefusedError(f"{message} ({where_the_key_comes_from(url)})", status)
 
 
 def is_too_long(error: ServerError) -> bool:
     return error.status == 413 or (error.status != 429 and bool(_TOO_LONG.search(error.text)))
 
 
-def meaning(error: ServerError, url: str, model: str, served: list[str]) -> Exception:
+def classify(error: ServerError, url: str, model: str, served: list[str]) -> Exception:
+    """Return the exception that tells the caller what to do about a server's error."""
     status, url = error.status, redact(url)
     if _CROWDED.search(error.text):  # llama-server's slots share one context
         return TransientError(f"{url}: {error}", crowded=True)
@@ -68,11 +69,14 @@ def meaning(error: ServerError, url: str, model: str, served: list[str]) -> Exce
         return RejectedError(f"{status} {error}")
     message = f"{url} answered {status}: {error}"
     if status in (401, 403):
-        return key_refused(message, status)
+        return key_refused(message, status, url)
     if unlisted:
         return ThinkworthError(f"{message} (it serves {', '.join(served[:8])})")
-    hint = "" if url.endswith("/v1") else " (--base-url usually ends in /v1)"
+    hint = "" if url.endswith("/v1") else f" ({option('base_url')} usually ends in /v1)"
     return ThinkworthError(message + hint)
+
+
+meaning = classify
 
 
 def error_message(body: bytes) -> str:

@@ -12,16 +12,18 @@ log = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 
-# A run can go on without these, and misses the first least. They are outside OpenAI's own schema.
+# These fields are outside OpenAI's own schema. If a server refuses a request without saying why,
+# they are dropped a group at a time, in this order.
 _EXTENSIONS = (
     {"top_k", "min_p"},
-    {"add_special_tokens", "skip_special_tokens"},
+    {"add_special_tokens", "skip_special_tokens", "include_stop_str_in_output", "no_stop_trim"},
     {"chat_template_kwargs"},
 )
-# These it gives up only where the server says that it does not take them at all.
+# These are dropped only if the server says that it does not take them at all.
 _STANDARD = {
     "stream_options",
     "seed",
+    "stop",
     "reasoning_effort",
     "presence_penalty",
     "temperature",
@@ -30,12 +32,13 @@ _STANDARD = {
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|unrecogni|unknown|unexpected|not (permit|allow)", re.I
 )
+_ONLY_ONE_OF = re.compile(r"\b(both|together|only one)\b", re.I)
 # A model that cannot stop thinking is asked for as little as it can do.
 _NEXT_EFFORT = {"reasoning_effort=none": "minimal", "reasoning_effort=minimal": "low"}
 
 
 class Negotiation:
-    """Of one mode: a model may refuse a temperature while it thinks, and take one otherwise."""
+    """What a server refuses in one mode. A model may take a temperature only while not thinking."""
 
     def __init__(self, server: str) -> None:
         self.refused: set[str] = set()
@@ -51,7 +54,14 @@ class Negotiation:
             sent["reasoning_effort"] = _NEXT_EFFORT[effort]
         return sent
 
-    async def send(self, body: Fields, post: Callable[[Fields], Awaitable[_Result]]) -> _Result:
+    async def send(
+        self, body: Fields, post: Callable[[Fields], Awaitable[_Result]], *, remember: bool = True
+    ) -> _Result:
+        """Post a body, and again without whatever the server refuses.
+
+        ``remember`` is false for a request that holds a client's own fields. What the server
+        refuses may then be their fault, so it must not change other clients' requests.
+        """
         suspects: frozenset[str] = frozenset()
         while True:
             sent = self.as_sent(body, suspects)
@@ -67,7 +77,7 @@ class Negotiation:
                 suspects |= blamed
                 continue
             # Only a request that then went through proves that those fields were the trouble.
-            if news := suspects - self.refused:
+            if remember and (news := suspects - self.refused):
                 log.warning(
                     "%s refuses %s; going on without", self._server, ", ".join(sorted(news))
                 )
@@ -92,4 +102,6 @@ class Negotiation:
             and effort in _NEXT_EFFORT
         ):
             return {effort}
+        if {"temperature", "top_p"} <= named and _ONLY_ONE_OF.search(message):
+            return {"top_p"}
         return named & _STANDARD if _UNSUPPORTED.search(message) else set()

@@ -4,13 +4,13 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from thinkworth.backends.keys import KEY_VARIABLES, api_key, note_path
+from thinkworth.backends.keys import KEY_VARIABLE, key_for, note_address
 from thinkworth.records import ThinkworthError
 
 
-def connect(silence: float | None) -> aiohttp.ClientSession:
-    """A session with no limit on total time, since one trace can take an hour."""
-    key = api_key()
+def connect(silence: float | None, url: str = "http://localhost") -> aiohttp.ClientSession:
+    """Open a session for one server. Total time is not limited, since a trace can take an hour."""
+    key = key_for(url)
     return aiohttp.ClientSession(
         # Servers close idle connections after 5 s, and reusing one just then would fail.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
@@ -44,6 +44,6 @@ def checked_url(url: str) -> str:
     if not sound:
         raise ThinkworthError("a server's address must look like http://localhost:8000/v1")
     if parts.username or parts.password or parts.query:
-        raise ThinkworthError(f"a server's address must hold no key: put it in {KEY_VARIABLES[0]}")
-    note_path(parts.path)
+        raise ThinkworthError(f"a server's address must hold no key: put it in {KEY_VARIABLE}")
+    note_address(url)
     return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 log = logging.getLogger(__name__)
 
-_MAX_CHARACTERS_A_TOKEN = 24
-"""On average, over a reply. Prose has about 4, and a loop of blanks up to 16."""
+MAX_MEAN_TOKEN_LENGTH = 24
+"""In characters, over a whole text. Prose has about 4, and a loop of blanks up to 16."""
 
 
 class Usage(Struct, gc=False):
@@ -42,7 +42,7 @@ def counts(usage: Usage, cap: int, text: str, trace: str) -> Counts:
         elif reasoning and reasoning > tokens:
             tokens += reasoning
     size = len(text) + len(trace) * (trace != text)
-    fewest, most = max(size > 0, (size - 200) / _MAX_CHARACTERS_A_TOKEN), 2 * cap + 4 * size
+    fewest, most = max(size > 0, (size - 200) / MAX_MEAN_TOKEN_LENGTH), 2 * cap + 4 * size
     if usage.completion_tokens is not None and not (
         tokens is not None and fewest <= tokens <= most
     ):

@@ -6,6 +6,7 @@ data: {"choices": [{"delta": {"reasoning_content": "Hm"}, "finish_reason": null}
 import asyncio
 import contextlib
 import json
+import math
 import re
 import time
 from collections.abc import AsyncIterator
@@ -37,7 +38,7 @@ class _Delta(Struct, gc=False):
 
 
 class _Token(Struct, gc=False):
-    token: str
+    token: str = ""
     logprob: float | None = None
 
 
@@ -51,7 +52,8 @@ class _Choice(Struct, gc=False):
     delta: _Delta | None = None
     message: _Delta | None = None
     text: str | None = None
-    logprobs: _Logprobs | None = None
+    logprobs: _Logprobs | float | None = None
+    """Together sends the log-probability of a chunk's one token as a bare number."""
     finish_reason: str | None = None
 
 
@@ -61,7 +63,9 @@ class _Chunk(Struct, gc=False):
     error: Any = None
     object: str | None = None
     code: Any = None
-    # The rest is of Ollama's own route.
+    token: _Token | None = None
+    """Together's completions route puts the log-probability here."""
+    # The other fields are those of Ollama's own route.
     response: str | None = None
     logprobs: list[_Token] | None = None
     done_reason: str | None = None
@@ -111,8 +115,8 @@ async def receive(
                     text.append(piece)
                     if listen:
                         listen(CONTENT, piece)
-                if choice.logprobs:
-                    tokens += _tokens(choice.logprobs)
+                if choice.logprobs is not None or chunk.token:
+                    tokens += _tokens(choice, chunk)
                 finish = choice.finish_reason or finish
     if finish is None and _repeats(text or trace):
         finish, usage = "repetition", usage if usage.completion_tokens else Usage(len(text + trace))
@@ -121,8 +125,9 @@ async def receive(
     said, thought = "".join(text), "".join(trace)
     if len(said) + len(thought) > cap * MAX_CHARACTERS_A_TOKEN + SPARE_BYTES:
         raise _too_large(cap)
-    known = [(token.token, token.logprob) for token in tokens if token.logprob is not None]
-    return Received(whole_characters(said), whole_characters(thought), finish, usage, known)
+    # A missing value is kept, as NaN, so that it cannot pass for a certain token.
+    values = [(one.token, math.nan if one.logprob is None else one.logprob) for one in tokens]
+    return Received(whole_characters(said), whole_characters(thought), finish, usage, values)
 
 
 async def _events(
@@ -170,8 +175,16 @@ def _status(chunk: _Chunk) -> int | None:
     return int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else None
 
 
-def _tokens(logprobs: _Logprobs) -> list[_Token]:
-    return logprobs.content or [*map(_Token, logprobs.tokens or (), logprobs.token_logprobs or ())]
+def _tokens(choice: _Choice, chunk: _Chunk) -> list[_Token]:
+    logprobs = choice.logprobs
+    if isinstance(logprobs, _Logprobs):
+        listed = zip(logprobs.tokens or (), logprobs.token_logprobs or (), strict=False)
+        return logprobs.content or [_Token(*token) for token in listed]
+    delta = choice.delta or _Delta(choice.text)
+    text = delta.content or delta.reasoning or delta.reasoning_content or ""
+    if not text and choice.finish_reason:
+        return []
+    return [_Token(text, chunk.token.logprob if chunk.token else logprobs)]
 
 
 def _repeats(pieces: list[str]) -> bool:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from thinkworth.backends.counting import Located, count_tokens, locate_by_ends
+from thinkworth.backends.counting import count_tokens, locate_by_ends
 from thinkworth.backends.local import weights
 from thinkworth.backends.protocol import (
     Completion,
     HaltError,
     Listener,
+    Located,
     Model,
     Request,
     Sent,
@@ -90,6 +91,9 @@ class Engine:
         }
         return Sent(fields | asdict(mode.sampling), self._steering.prompt(request.messages, mode))
 
+    async def count(self, request: Request, text: str) -> int:
+        return len(self._encode(text))
+
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
     ) -> Located:
@@ -137,13 +141,18 @@ class Engine:
                             continue
                         if hear and sample.tokens[-1] not in self._stops:
                             hear(sample.tokens[-1])
-                        if sample.ended:
+                        if sample.ended or self._reached_stop_string(sample):
+                            sample.ended = True
                             done.set_result(None)
             except Exception as error:  # whatever it is, those who wait must hear of it
                 cause = f"the model failed: {error}; if memory ran out, lower --concurrency"
                 for job in batch:
                     if not job.done.done():
                         job.done.set_exception(HaltError(cause))
+
+    def _reached_stop_string(self, sample: "Decoding") -> bool:
+        stops = sample.request.stop
+        return any(stop in self._decode(sample.tokens) for stop in stops)
 
     def _reader(self, listen: Listener) -> Callable[[int], None]:
         from tokenizers.decoders import DecodeStream
@@ -163,7 +172,7 @@ class Engine:
         reply = Reply(
             *request.key,
             text=text,
-            finish_reason="stop" if stopped else "length",
+            finish_reason="stop" if stopped or self._reached_stop_string(sample) else "length",
             tokens=len(sample.tokens),
             token_source="engine",
             prompt_trace=self._steering.opening(request.mode).trace,

@@ -1,0 +1,228 @@
+"""The context in which a strategy asks a model, for ``run`` and ``serve`` alike."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from thinkworth.backends.growing_reply import Reader
+from thinkworth.backends.probing import Prober
+from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
+from thinkworth.backends.replies import generate_reply
+from thinkworth.records import Mode, Probe, Reply, ThinkworthError, WriteUp
+from thinkworth.scorers.protocol import Scorer
+from thinkworth.scorers.replies import answer_of
+from thinkworth.strategies.finished_trace import FinishedTrace
+from thinkworth.strategies.growing_trace import GrowingTrace
+from thinkworth.strategies.held_trace import HeldReply, HeldTrace
+from thinkworth.strategies.ledger import Drawn, Ledger
+from thinkworth.strategies.protocol import (
+    AT_TRANSITIONS,
+    Candidate,
+    StopConditions,
+    StopPoint,
+    Strategy,
+    Trace,
+)
+from thinkworth.thinking.deltas import Deltas
+from thinkworth.thinking.transcript import CONTENT, Transcript
+
+
+class Samples:
+    """One problem's samples, by mode and number. These are held in memory; a run stores its own."""
+
+    def __init__(self, request_for: Callable[[str, int], Request]) -> None:
+        self._request_for = request_for
+        self._held: dict[tuple[str, int], HeldReply] = {}
+
+    def request(self, mode: str, number: int) -> Request:
+        request = self._request_for(mode, number)
+        return replace(request, key=request.key._replace(mode=mode, sample=number))
+
+    def held(self, mode: str, number: int) -> HeldReply | None:
+        return self._held.get((mode, number))
+
+    async def generate(
+        self,
+        backend: Generator,
+        capabilities: ServerCapabilities,
+        mode: str,
+        number: int,
+        reader: Reader | None,
+    ) -> Reply:
+        """Generate a sample, and hold it from then on."""
+        reply = await generate_reply(backend, capabilities, self.request(mode, number), reader)
+
+        def keep(found: Probe | WriteUp) -> None:
+            if isinstance(found, Probe):
+                held.probes.append(found)
+            else:
+                held.write_ups.append(found)
+
+        held = self._held[mode, number] = HeldReply(reply, [], [], keep)
+        return reply
+
+    def answer(self, reply: Reply, scorer: Scorer) -> str | None:
+        return answer_of(reply, scorer)
+
+
+class LiveResult(NamedTuple):
+    reply: Reply
+    """The reply that the strategy returned, with its own tokens only."""
+    answer: str | None
+    stopped_at: StopPoint | None
+    probe: Probe | None
+    """The probe whose answer the trace was stopped with."""
+    probes: int
+    failed_probes: int
+    probe_tokens: int
+    overshoot_tokens: int
+    tokens: int | None
+    """The tokens of all replies and probes, and those that were thrown away."""
+
+
+class LiveContext:
+    def __init__(
+        self,
+        problem: str,
+        backend: Generator,
+        prober: Prober,
+        samples: Samples,
+        reader: Reader | None = None,
+    ) -> None:
+        self.problem = problem
+        self.ledger = Ledger(lambda reply: samples.answer(reply, prober.scorer))
+        self._backend, self._prober, self._samples, self._reader = backend, prober, samples, reader
+        self._numbers: dict[str, list[int]] = {}
+        """For each mode, the numbers of the samples that are left to draw."""
+        self._traces: list[GrowingTrace] = []
+        self._answers: list[str] = []
+        self._draws_one_sample = False
+        self._shown: tuple[str, int] | None = None
+        """The mode and number of the sample that the reader was shown as it was written."""
+        self._trace_field: str | None = None
+
+    async def solve(self, strategy: Strategy, sample: int = 0) -> LiveResult:
+        """Run a strategy. Each ``sample`` of it draws on replies that no other one uses."""
+        counts = strategy.requires.samples
+        self._numbers = {
+            mode: list(range(sample * count, (sample + 1) * count))
+            for mode, count in counts.items()
+        }
+        self._draws_one_sample = sum(counts.values()) == 1
+        try:
+            candidate = await strategy(self)
+        finally:
+            for trace in self._traces:
+                trace.abandon()
+        ledger = self.ledger
+        drawn = ledger.drawn[candidate.number]
+        self._show_at_last(drawn)
+        return LiveResult(
+            drawn.reply,
+            candidate.answer,
+            drawn.stopped_at,
+            drawn.probe,
+            probes=len(ledger.probes),
+            failed_probes=sum(probe.failed for probe in ledger.probes),
+            probe_tokens=ledger.probe_tokens,
+            overshoot_tokens=ledger.overshoot_tokens,
+            tokens=ledger.tokens,
+        )
+
+    async def reply(self, mode: str) -> Candidate:
+        return self.ledger.add(await self._draw(mode, self._next_number(mode), shown=True))
+
+    async def replies(self, mode: str, count: int) -> list[Candidate]:
+        numbers = [self._next_number(mode) for _ in range(count)]
+        tasks = [asyncio.create_task(self._draw(mode, number, shown=False)) for number in numbers]
+        try:
+            return [self.ledger.add(drawn) for drawn in await asyncio.gather(*tasks)]
+        finally:
+            for task in tasks:  # If one has failed, the others are of no use.
+                task.cancel()
+
+    def think(self, conditions: StopConditions = AT_TRANSITIONS) -> Trace:
+        mode = Mode.LONG.value
+        number = self._next_number(mode)
+        request = self._samples.request(mode, number)
+        if self._reader and not self._reader.bare_answers:
+            conditions = conditions._replace(close=False)
+        if held := self._samples.held(mode, number):
+            source = HeldTrace(self._backend, self._prober, request, held, self.ledger)
+            return FinishedTrace(source, conditions)
+        reader = self._reader_for(mode, number, shown=self._draws_one_sample)
+        trace = GrowingTrace(self._backend, self._prober, request, conditions, self.ledger, reader)
+        self._traces.append(trace)
+        return trace
+
+    def same(self, a: str | None, b: str | None) -> bool:
+        return a is not None and b is not None and self._prober.scorer.same(a, b)
+
+    def group(self, answer: str | None) -> int | None:
+        if answer is None:
+            return None
+        if answer not in self._answers:
+            self._answers.append(answer)
+        return self._prober.scorer.group(self._answers)[self._answers.index(answer)]
+
+    def any_of(self, candidates: Sequence[Candidate]) -> Candidate:
+        return candidates[0]
+
+    def _next_number(self, mode: str) -> int:
+        if not self._numbers.get(mode):
+            raise ThinkworthError(
+                f"the strategy draws more {mode} samples than its `requires` says it does"
+            )
+        return self._numbers[mode].pop(0)
+
+    async def _draw(self, mode: str, number: int, *, shown: bool) -> Drawn:
+        if held := self._samples.held(mode, number):
+            return Drawn(replace(held.reply, reused_tokens=held.reply.tokens or 0))
+        reader, capabilities = (
+            self._reader_for(mode, number, shown=shown),
+            self._prober.capabilities,
+        )
+        reply = await self._samples.generate(self._backend, capabilities, mode, number, reader)
+        return Drawn(reply)
+
+    def _reader_for(self, mode: str, number: int, *, shown: bool) -> Reader | None:
+        """A reply that may not be the one returned is counted for the reader, but not shown."""
+        if self._reader is None:
+            return None
+        if shown and self._shown is None:
+            self._shown = mode, number
+            return self._reader
+        return self._reader._replace(show=self._note_field)
+
+    def _note_field(self, field: str, _: str) -> None:
+        if field != CONTENT:
+            self._trace_field = field
+
+    def _show_at_last(self, drawn: Drawn) -> None:
+        """Show the returned reply, unless it was shown as it was written."""
+        if self._reader is None:
+            return
+        if self._shown is None:
+            capabilities = self._prober.capabilities
+            transcript = Transcript.of(drawn.reply, capabilities.family.markers)
+            if transcript.end:
+                transcript.field = transcript.field or self._trace_field
+            Deltas(transcript, self._reader.show).show_until(len(transcript.text))
+        elif self._shown != (drawn.reply.mode, drawn.reply.sample):
+            raise ThinkworthError("the strategy returned another reply than the client was shown")
+
+
+async def check_server(
+    strategy: Strategy, prober: Prober, backend: Generator, request: Request
+) -> None:
+    """Refuse a model or a server that cannot do a strategy. ``request`` is any in long mode."""
+    requires, capabilities = strategy.requires, prober.capabilities
+    if requires.stops is None or (strategy.single_mode and not capabilities.continues):
+        return
+    if not (capabilities.continues and capabilities.family.thinks):
+        raise ThinkworthError(
+            f"{strategy} needs a model that thinks, on a server that can continue a trace"
+        )
+    await prober.check(backend, request, needs_confidence=requires.confidence)
