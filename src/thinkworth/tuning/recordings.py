@@ -162,7 +162,7 @@ def _sample(run: Run, series: Series, graded: Graded, probed: Probed | None) -> 
         may_loop=graded.looped is not False,
         answer_is_known=graded.whole is not None,
         probes=probed.in_order() if probed and probed.is_complete(graded) else None,
-        write_ups=getattr(probed, "write_ups", ()),
+        write_ups=probed.write_ups if probed else (),
     )
 
 

@@ -16,7 +16,7 @@ from thinkworth.switcher.pairs import Pairs
 from thinkworth.switcher.predictor import folds
 from thinkworth.switcher.recipe import Recipe
 from thinkworth.switcher.switcher import Switcher
-from thinkworth.tasks.load import OMNI_MATH_OVERLAP
+from thinkworth.tasks.load import omni_math_overlap
 from thinkworth.tuning.areas import areas, sweep
 from thinkworth.tuning.choosing import Chooser
 from thinkworth.tuning.curves import Scores, point
@@ -70,7 +70,7 @@ def refuse_leaks(runs: Sequence[Run]) -> None:
     for run in runs:
         for task, record in run.manifest.tasks.items():
             if task in ("omni_math", "omni_math_rule") and "omni_math_500" not in record.screened:
-                raise ThinkworthError(f"{run.path}: {OMNI_MATH_OVERLAP}")
+                raise ThinkworthError(f"{run.path}: {omni_math_overlap()}")
 
 
 def train(
