@@ -139,7 +139,7 @@ def test_paths_may_be_strings(serve):
         (lambda: thinkworth.run(None, model="m", out="o"), "row 0"),
         (lambda: thinkworth.run([], model="m", out="o"), "name a task"),
         (lambda: thinkworth.run({"train": PROBLEMS}, model="m", out="o"), "one Dataset"),
-        (lambda: thinkworth.run([{"question": "Why?"}], model="m", out="o"), "row 0: no answer"),
+        (lambda: thinkworth.run([{"problem": "Q", "result": 1}], model="m", out="o"), "no answer"),
         (lambda: thinkworth.score("nowhere.csv", out="o"), "nowhere.csv"),
         (lambda: thinkworth.score(5, out="o"), "files cannot be"),
         (lambda: thinkworth.summarize(5), "runs cannot be"),

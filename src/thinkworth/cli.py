@@ -12,8 +12,8 @@ from typing import Annotated, Any, NoReturn, get_origin
 
 import cyclopts
 
-from thinkworth.commands.arguments import Parser, metadata
 from thinkworth.commands.command import Command, Option, docstring_for, options_of
+from thinkworth.commands.conversion import Parser, metadata
 from thinkworth.records import IncompleteError, ThinkworthError
 from thinkworth.version import __version__
 

@@ -72,7 +72,6 @@ def tuned_record(record: Json, place: object) -> Json:
     return record | {
         "strategy": _saved_strategy(record["strategy"]),
         "against": _saved_strategy(record["against"]),
-        "spacing": spacing,
         "measured": {"model": record["model"], "spacing": spacing, "cue": _CUE_BEFORE_SCORERS},
     }
 

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from thinkworth.analysis import stats
 from thinkworth.analysis.votes import majority
-from thinkworth.records import Estimate, Graded, Mode, Outcome, Policy, Series
-from thinkworth.records import Price as Price
+from thinkworth.records import Estimate, Graded, Mode, Outcome, Policy, Price, Series
 
 
 class Result(Struct, kw_only=True):

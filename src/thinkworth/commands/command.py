@@ -18,8 +18,7 @@ from typing import Any, Generic, TypeVar, get_args
 
 from msgspec import Struct
 
-from thinkworth.commands.arguments import ArgumentError, convert, metadata
-from thinkworth.commands.arguments import Help as Help
+from thinkworth.commands.conversion import ArgumentError, convert, metadata
 from thinkworth.records import ThinkworthError, called_from_python, option
 
 Result = TypeVar("Result")
@@ -37,6 +36,13 @@ class Group:
     """The heading under which ``--help`` lists an option, or all the fields of a config."""
 
     title: str
+
+
+@dataclass(frozen=True)
+class Help:
+    """The help of an option that several commands share, in place of a line in each docstring."""
+
+    text: str
 
 
 @dataclass(frozen=True)

@@ -13,18 +13,16 @@ from msgspec.structs import replace
 from thinkworth.backends.blocking import run_blocking
 from thinkworth.backends.connection import Connection
 from thinkworth.commands.arguments import (
-    ArgumentError,
     Columns,
     Count,
     Label,
     NameOrObject,
-    Parser,
     ScorerOption,
     Step,
     Thinking,
-    plain,
 )
 from thinkworth.commands.command import Alias, Group, command
+from thinkworth.commands.conversion import ArgumentError, Parser, plain
 from thinkworth.commands.progress import ProgressDisplay
 from thinkworth.commands.report import print_report, report_of_run
 from thinkworth.measurement import Measurement
@@ -35,6 +33,7 @@ from thinkworth.runs.judge_options import JudgeOptions
 from thinkworth.runs.manifest import MANIFEST, Manifest, read_manifest
 from thinkworth.runs.plan import Plan, RequestOptions
 from thinkworth.scorers.load import recorded_scorer
+from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.load import LoadedStrategy, load_strategy
 from thinkworth.tasks.load import Loader
 from thinkworth.tasks.problems import Dataset, problems_of
@@ -192,30 +191,23 @@ def run(
 
     loaded = None if strategy is None else load_strategy(strategy, threshold)
     defined = read_modes(modes) if modes else {}
-    earlier = read_manifest(out) or Manifest()
+    measured = loaded.record.measured if loaded and loaded.record else None
+    recorded, spacing = _earlier_choices(read_manifest(out), measured)
     plan = Plan(
         model=server.model,
         modes=_modes_with_rows(mode, defined, loaded, probes=probing.probes),
         defined=defined,
         strategy=loaded,
         request=request,
-        scorer=recorded_scorer(earlier.scorer, scorer, out),
-        spacing=probing.spacing(earlier.spacing or Spacing()),
+        scorer=recorded_scorer(recorded, scorer, loaded.name if loaded and measured else out),
+        spacing=probing.spacing(spacing),
         probes=probing.probes,
         tasks=tasks.load(specs),
         limit=tasks.limit,
         label=label,
         step=step,
     )
-    if loaded and loaded.record:
-        measured = loaded.record.measured
-        if measured.scorer and not earlier.entries:
-            plan = dataclasses.replace(
-                plan, scorer=recorded_scorer(measured.scorer, scorer, loaded.name)
-            )
-        if measured.spacing:
-            spacing = probing.spacing(replace(measured.spacing, every=plan.spacing.every))
-            plan = dataclasses.replace(plan, spacing=spacing)
+    if loaded and measured:
         plan = _as_measured(plan, measured, loaded.name, same_weights=server.same_weights)
     elif loaded:
         for notice in loaded.notices_for(server.model):
@@ -227,6 +219,15 @@ def run(
 
         complete = judge_run(out, judge) and complete
     return report_of_run(out, complete=complete, scorer=scorer)
+
+
+def _earlier_choices(run: Manifest | None, tuned: Measurement | None) -> tuple[str, Spacing]:
+    """Return the scorer's name and the spacing that hold unless the user gives others."""
+    scorer = run.scorer if run else (tuned and tuned.scorer) or MATHS.name
+    spacing = (run and run.spacing) or Spacing()
+    if tuned and tuned.spacing:
+        spacing = replace(tuned.spacing, every=spacing.every)
+    return scorer, spacing
 
 
 def _modes_with_rows(

@@ -52,7 +52,7 @@ def add_generation(writer: Writer, new: Generation, *, same_weights: bool) -> No
         # A switched row counts every short and long reply, so only its own switcher may add any.
         for entry in (entry for entry in writer.manifest.entries if entry.switched):
             if old.strategies[entry.mode] not in new.strategies.values():
-                raise _refusal(writer, "its replies were picked by a switcher that this is not")
+                raise _refusal(writer, "its replies were picked by another switcher")
         new.modes, new.checkpoint = old.modes | new.modes, old.checkpoint | new.checkpoint
         new.strategies = old.strategies | new.strategies
         new.refused_fields, new.sent = old.refused_fields, old.sent
@@ -62,9 +62,8 @@ def add_generation(writer: Writer, new: Generation, *, same_weights: bool) -> No
 def _raise_cap(writer: Writer, plan: Plan, spec: Spec, old: int) -> None:
     """The rows of a task share their replies, so all of them take the new cap and its name."""
     difference = f"{spec.task}'s max_tokens is {spec.max_tokens}, not {old}"
-    if spec.max_tokens < old or any(
-        s.task == spec.task and s.max_tokens != spec.max_tokens for s, _ in plan.tasks
-    ):
+    caps = {other.max_tokens for other, _ in plan.tasks if other.task == spec.task}
+    if spec.max_tokens < old or len(caps) > 1:
         raise _refusal(writer, difference)
     if writer.manifest.generation and writer.manifest.generation.strategies:
         raise _refusal(writer, f"{difference}, and a strategy's replies cannot be continued")
@@ -83,18 +82,17 @@ def _raise_cap(writer: Writer, plan: Plan, spec: Spec, old: int) -> None:
 
 
 def _add_row(writer: Writer, model: str, spec: Spec, mode: str, wanted: set[str]) -> None:
-    """A row covers what is wanted now and what it holds, not a larger plan that was dropped."""
+    """A row covers what is wanted now and what it holds, but no more of a plan that was dropped."""
     entries = writer.manifest.entries
     entry = next((e for e in entries if (e.spec, e.mode) == (str(spec), mode)), None)
     if entry is None:
         entry = Entry(model, spec.task, str(spec), "", mode, spec.policy, 0, samples=0)
         entries.append(entry)
-    held = [graded.key for graded in writer.verdicts.graded if entry.covers(graded.key)]
-    names = wanted | {key.problem for key in held}
-    entry.samples = max([spec.samples, *(key.sample + 1 for key in held)])
-    entry.problems = max(
-        at for at, name in enumerate(writer.problems[spec.task], 1) if name in names
-    )
+    stored = [graded.key for graded in writer.verdicts.graded if entry.covers(graded.key)]
+    names = wanted | {key.problem for key in stored}
+    entry.samples = max([spec.samples, *(key.sample + 1 for key in stored)])
+    numbered = enumerate(writer.problems[spec.task], 1)
+    entry.problems = max(number for number, name in numbered if name in names)
     entry.expected = entry.samples * entry.problems
     checksum = writer.manifest.tasks[spec.task].checksum
     entry.hash = replace(spec, samples=entry.samples).hash(checksum)
@@ -110,7 +108,7 @@ def _data_change(stored: dict[str, Problem], dataset: Dataset, record: TaskRecor
         is_repaired = record.repaired_backslashes and old.text == with_backslashes(new.text)
         if (old.text != new.text and not is_repaired) or old.messages != new.messages:
             return f"problem {name} has another text"
-        # The options are in the text, and older runs do not list them in the gold.
+        # The options are in the text, which has just been compared.
         if old.gold and new.gold and replace(old.gold, options=new.gold.options) != new.gold:
             return f"problem {name} has another answer"
     return None

@@ -5,6 +5,7 @@ problems.jsonl   the problems and their golds, so that a report needs no benchma
 replies.jsonl    append-only, as received
 probes.jsonl     append-only, where traces were probed
 failures.jsonl   why samples are missing
+judgements.jsonl append-only, where a judge was asked
 verdicts.cache   derived, and safe to delete
 """
 
@@ -40,7 +41,6 @@ from thinkworth.scorers.load import GivenScorer
 from thinkworth.scorers.protocol import Scorer
 
 PROBLEMS, REPLIES, FAILURES = "problems.jsonl", "replies.jsonl", "failures.jsonl"
-MANIFEST = "manifest.json"
 
 
 class TaskProblem(Struct):
@@ -106,7 +106,7 @@ class Run:
 
     @cached_property
     def series(self) -> list[Series]:
-        """The samples of each row."""
+        """The samples behind each row of the report."""
         groups: defaultdict[tuple[str, str], list[Graded]] = defaultdict(list)
         for key, graded in self.verdicts.by_key().items():
             groups[key.model, key.task].append(graded)
@@ -119,15 +119,17 @@ class Run:
         return read_reply(self.path, graded)
 
     def failures(self) -> Counter[str]:
-        """The last reason for each sample that failed and is still missing."""
+        """Count the samples that failed and are still missing, by their last reason."""
         if not (reasons := self._failed):
             return Counter()
         stored = self.verdicts.by_key()
-        rows = [(entry, set(self._problems_of(entry))) for entry in self.manifest.entries]
+        rows = [(entry, self._problems_of(entry)) for entry in self.manifest.entries]
+
+        def is_wanted(key: Key) -> bool:
+            return any(entry.covers(key) and key.problem in problems for entry, problems in rows)
+
         return Counter(
-            reason
-            for key, reason in reasons.items()
-            if key not in stored and any(e.covers(key) and key.problem in ids for e, ids in rows)
+            reason for key, reason in reasons.items() if key not in stored and is_wanted(key)
         )
 
     @cached_property
@@ -135,11 +137,12 @@ class Run:
         return read_failures(self.path)
 
     def _gaps(self, entry: Entry, samples: dict[str, list[Graded]]) -> dict[str, int]:
-        """A generated row plans alike for every problem; an imported one knows its failures."""
+        """Count each problem's missing samples. An imported row knows only those that failed."""
         if entry.samples is not None:
-            return {p: entry.samples - len(g) for p, g in samples.items() if len(g) < entry.samples}
-        stored = {one.key for group in samples.values() for one in group}
-        return Counter(k.problem for k in self._failed if entry.covers(k) and k not in stored)
+            gaps = {name: entry.samples - len(group) for name, group in samples.items()}
+            return {name: count for name, count in gaps.items() if count > 0}
+        failed = self._failed.keys() - {one.key for group in samples.values() for one in group}
+        return Counter(key.problem for key in self._failed if key in failed and entry.covers(key))
 
     def _problems_of(self, entry: Entry) -> dict[str, Problem]:
         return dict(islice(self.problems.get(entry.task, {}).items(), entry.problems))
@@ -190,13 +193,15 @@ class Run:
 
 
 def read_failures(folder: Path) -> dict[Key, str]:
-    """The last reason for each sample that ever failed."""
-    path, reasons = folder / FAILURES, {}
-    for line in path.read_bytes().splitlines() if path.is_file() else ():
+    """Return the last reason for each sample that ever failed."""
+    if not (folder / FAILURES).is_file():
+        return {}
+    reasons = {}
+    for line in (folder / FAILURES).read_bytes().splitlines():
         try:
             failure = msgspec.json.decode(line, type=Failure)
         except (msgspec.DecodeError, UnicodeError):
-            continue  # torn by a kill; the sample still counts as missing
+            continue  # A kill tore this line. Its sample still counts as missing.
         reasons[failure.key] = failure.reason
     return reasons
 
@@ -208,7 +213,7 @@ def read_reply(folder: Path, graded: Graded) -> Reply:
 
 
 def one_model(series: Sequence[Series], model: str | None) -> list[Series]:
-    """The rows of the model that the user named, or of the only one."""
+    """Return the rows of the model that the user named, or of the only one."""
     models = list(dict.fromkeys(one.model for one in series))
     if not models:
         raise ThinkworthError("the run is empty")

@@ -18,7 +18,6 @@ from thinkworth.thinking.stop_points import Spacing
 from thinkworth.version import __version__
 
 MANIFEST = "manifest.json"
-FORMAT = RUN_FORMAT
 
 
 class Generation(Struct, kw_only=True):

@@ -14,10 +14,10 @@ from thinkworth.grading.version import grader_version
 from thinkworth.migrations import RUN_FORMAT
 from thinkworth.records import Graded, Key, Reply, ThinkworthError, option
 from thinkworth.runs import journal, verdicts
-from thinkworth.runs.folder import FAILURES, MANIFEST, PROBLEMS, REPLIES, Failure, Run, TaskProblem
+from thinkworth.runs.folder import FAILURES, PROBLEMS, REPLIES, Failure, Run, TaskProblem
 from thinkworth.runs.journal import LOCK
 from thinkworth.runs.judgements import scorer_for
-from thinkworth.runs.manifest import Manifest, read_manifest
+from thinkworth.runs.manifest import MANIFEST, Manifest, read_manifest
 from thinkworth.runs.probes import PROBES, ProbeLine
 from thinkworth.scorers.load import GivenScorer
 from thinkworth.scorers.replies import grade_reply
@@ -25,14 +25,14 @@ from thinkworth.version import __version__
 
 
 class Writer:
-    """Made by ``writing``. Change ``manifest`` and ``problems``, ``save`` them, then append."""
+    """Get one from ``writing``. Set ``manifest`` and ``problems``, call ``save``, then append."""
 
     def __init__(self, path: Path, scorer: GivenScorer | None) -> None:
         self.path = path
         self.manifest = Manifest()
         self.problems: verdicts.Problems = {}
         # Until a reply is stored there is nothing to protect, so a mistyped model is forgiven.
-        if _mend(path / REPLIES):
+        if _repair_last_line(path / REPLIES):
             run = Run(path, scorer=scorer)
             self.manifest, self.problems = run.manifest, run.problems
             self.scorer, self.verdicts = run.scorer, run.verdicts
@@ -85,6 +85,7 @@ class Writer:
         return line
 
     def append_graded(self, reply: Reply) -> Graded:
+        """Store a reply and grade it, keeping the verdicts' cache in step with the file."""
         line, known = self.append(reply), self.verdicts
         problem = self.problems[reply.task][reply.problem]
         graded = grade_reply(reply, problem, self.scorer, known.size)
@@ -140,14 +141,14 @@ def writing(path: Path, scorer: GivenScorer | None = None) -> Iterator[Writer]:
             yield writer
     finally:
         lock.release()
-        if not (path / MANIFEST).exists() and not _mend(path / REPLIES):
-            for name in (REPLIES, PROBES, FAILURES, LOCK):  # a run that never began
+        if not (path / MANIFEST).exists() and not _repair_last_line(path / REPLIES):
+            for name in (REPLIES, PROBES, FAILURES, LOCK):  # The run never began.
                 (path / name).unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 path.rmdir()
 
 
-def _mend(replies: Path) -> int:
+def _repair_last_line(replies: Path) -> int:
     """Finish or drop a torn last line, and return the size that is left."""
     end = verdicts.whole_lines(replies)
     if not replies.exists() or replies.stat().st_size == end:
