@@ -1,6 +1,7 @@
 """The folders in tests/formats were saved when their formats were new, and are never made again."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -28,7 +29,9 @@ def test_format_2_still_opens_replays_and_resumes(cli, play, run):
     figures = json.loads(Path("figures.json").read_text())
 
     def assert_same(command):
-        rows = cli(*command.split(), "--json").json["rows"]
+        # These spellings gave the bare answer when the figures were saved.
+        upgraded = re.sub(r"(budget|confidence)=\S+", r"\g<0>+skip_write_up", command)
+        rows = cli(*upgraded.split(), "--json").json["rows"]
         assert [[row["accuracy"], row["mean_tokens"]] for row in rows] == figures[command]
 
     for command in figures:
