@@ -9,7 +9,6 @@ that does not think, choose another: ``trl_reward("auto")`` or ``verl_reward("au
 """
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, update_wrapper
 from typing import Any, overload
@@ -18,7 +17,9 @@ from thinkworth.grading.golds import gold_answers
 from thinkworth.grading.grade import grade
 from thinkworth.grading.verdict import gold_fault
 from thinkworth.records import Ending, Gold, Mode, Outcome, Policy, Reply, ThinkworthError, choice
-from thinkworth.thinking.trace import markers_ending, markers_in, split
+from thinkworth.thinking.markers import markers_ending, markers_in
+from thinkworth.thinking.modes import soft_switch
+from thinkworth.thinking.trace import split
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ TrainerReply = str | Sequence[Mapping[str, Any]]
 # A solution comes last: beside one of the others it is the working, and may box nothing.
 _GOLD_COLUMNS = ("answer", "ground_truth", "gold", "answers", "final_answer", "solution")
 _TRACE_FIELDS = ("reasoning_content", "reasoning", "thinking")
-_SOFT_SWITCH = re.compile(r"(?<!\S)/(no_)?think(?!\w)")
+_SYSTEM_ROLES = ("system", "developer")
 _UNCLOSED_IN_A_ROW = 200
 
 
@@ -214,9 +215,8 @@ def _left_by(prompt: TrainerReply) -> tuple[str, bool]:
             return next((markers.opener for markers in markers_in(text)), ""), False
         return "", ending is Ending.OUTSIDE or trace is not None
     # TRL passes chat prompts unrendered, so only a switch in their words can be seen.
-    turns = [*(turn for turn in prompt if turn.get("role") == "system"), prompt[-1]]
-    switches = _SOFT_SWITCH.findall("\n".join(map(_text, turns)))
-    return "", bool(switches and switches[-1])
+    turns = [*(turn for turn in prompt if turn.get("role") in _SYSTEM_ROLES), prompt[-1]]
+    return "", soft_switch("\n".join(map(_text, turns))) is False
 
 
 def _reply(messages: Sequence[Mapping[str, Any]]) -> tuple[str, str | None]:

@@ -2,16 +2,18 @@ import numpy as np
 import pytest
 
 from thinkworth import ThinkworthError, grade
-from thinkworth.grading.grade import grade_reply
-from thinkworth.records import Gold, Mode, Policy, Reply, TraceState
-from thinkworth.thinking.trace import MARKERS
+from thinkworth.records import Gold, Mode, Policy, Problem, Reply, TraceState
+from thinkworth.scorers.maths import MATHS
+from thinkworth.scorers.replies import grade_reply
+from thinkworth.thinking.markers import MARKERS
 
 RIGHT, WRONG = r"It is \boxed{7}.", r"It is \boxed{8}."
 
 
 def outcomes(text, mode="long", **fields):
     """The first letters of the outcomes under whole, lenient, auto and prefilled."""
-    graded = grade_reply(Reply("m", "t", "0", Mode(mode), 0, text, **fields), Gold(("7",)))
+    reply = Reply("m", "t", "0", Mode(mode), 0, text, **fields)
+    graded = grade_reply(reply, Problem("0", "", Gold(("7",))), MATHS)
     return "".join(graded.verdict(policy).outcome[0] for policy in Policy)
 
 
@@ -77,7 +79,7 @@ def test_other_families_markers(opener, closer, end):
     assert outcomes(f"{opener}{RIGHT} But") == "ccuu"
 
 
-@pytest.mark.parametrize(("opener", "closer"), MARKERS)
+@pytest.mark.parametrize(("opener", "closer"), [markers[:2] for markers in MARKERS])
 def test_every_marker_is_seen_alone(opener, closer):
     assert outcomes(opener + RIGHT) == "ccuu"
     assert outcomes(RIGHT + closer) == "cnnn"
@@ -97,6 +99,8 @@ def test_grade_takes_what_the_server_said():
     assert grade(RIGHT, 7, finish_reason="length").outcome == "unfinished"
     assert grade("", 7, "whole", reasoning=RIGHT).correct
     assert grade(RIGHT, 7, "prefilled", mode="short").correct
+    assert grade(f"<think>Hm.</think>{RIGHT}", 7, mode="high").correct
+    assert not grade(RIGHT, 7, "prefilled", mode="high").correct
     assert grade("She has 7 left.", 7, last_number=True).correct
     assert grade("She has 7 left.", 7).outcome == "no_answer"
 

@@ -37,8 +37,15 @@ def test_faults_of_other_graders(case):
     assert verdict.outcome == case.get("outcome", "correct" if case["correct"] else "wrong")
 
 
+@pytest.mark.parametrize("case", list(faults("prose_cases.jsonl")))
+def test_answers_in_prose(case):
+    verdict = grade(case["response"], case["gold"], **case.get("options", {}))
+    assert verdict.correct == case["correct"], verdict
+
+
 @pytest.mark.parametrize(
-    ("gold", "reply", "outcome"), [*table("replies.txt"), *table("wordings.txt")]
+    ("gold", "reply", "outcome"),
+    [*table("replies.txt"), *table("wordings.txt"), *table("prose.txt")],
 )
 def test_replies(gold, reply, outcome):
     verdict = grade(reply, gold)
@@ -132,6 +139,42 @@ def test_outcomes_and_reasons(reply, outcome, reason):
 )
 def test_tolerance_is_absolute_and_inclusive(answer, correct):
     assert grade_text(rf"\boxed{{{answer}}}", Gold(("4.2",), tolerance=0.1)).correct == correct
+
+
+NUMBERS = ("2", "2.4", r"\frac{1}{2}", "5 m", "5 cm")
+CITIES = ("Lyon", "Paris", "The old port of Marseille", "Nice")
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "outcome", "answer"),
+    [
+        (r"So the mean is \boxed{2.4}.", NUMBERS, "correct", "B"),
+        (r"\boxed{\frac{12}{5}}", NUMBERS, "correct", "B"),
+        ("The answer is 2.40.", NUMBERS, "correct", "B"),
+        ("2.4", NUMBERS, "correct", "B"),
+        ("They add up to 12. So the mean is 2.4.", NUMBERS, "correct", "B"),
+        ("They add up to 12.\n\nThus, each pupil gets $2.4$ sweets.", NUMBERS, "correct", "B"),
+        (r"\boxed{0.5}", NUMBERS, "wrong", "C"),
+        (r"\boxed{5 \text{ cm}}", NUMBERS, "wrong", "E"),
+        (r"\boxed{5}", NUMBERS, "undecided", "5"),
+        (r"\boxed{7}", NUMBERS, "wrong", "7"),
+        (r"\boxed{2} or \boxed{2.4}", NUMBERS, "wrong", "2 or 2.4"),
+        (r"\boxed{2.4}, so the answer is (A).", NUMBERS, "wrong", "(A)"),
+        ("So the mean is not 2.4.", NUMBERS, "no_answer", None),
+        ("A. 2\nB. 2.4", NUMBERS, "no_answer", None),
+        (r"\boxed{\text{paris}}", CITIES, "correct", "B"),
+        ("Paris.", CITIES, "correct", "B"),
+        ("The capital of France is **Paris**.", CITIES, "correct", "B"),
+        ("It lies on the Seine.\n\nParis", CITIES, "correct", "B"),
+        ("Answer: The old port of Marseille", CITIES, "wrong", "C"),
+        ("The answer is Lyon.\nThe larger city is Paris.", CITIES, "wrong", "A"),
+        ("The capital is Lyon or Paris.", CITIES, "no_answer", None),
+        ("Lyon\nNice\nParis", CITIES, "no_answer", None),
+    ],
+)
+def test_an_options_value_is_its_choice(reply, options, outcome, answer):
+    verdict = grade(reply, Gold(("B",), options=options))
+    assert (verdict.outcome, verdict.answer) == (outcome, answer)
 
 
 def test_commas_of_a_multiple_answer_never_mark_thousands():

@@ -1,7 +1,8 @@
 """The score of a majority vote, in which answers that are the same vote together."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 
 from thinkworth.records import Verdict
 from thinkworth.scorers.maths import MATHS
@@ -11,15 +12,18 @@ group_answers = MATHS.group
 
 
 def majority(verdicts: Sequence[Verdict], scorer: Scorer = MATHS) -> float:
-    """No answer, no vote. A tie of t answers that holds the right one earns 1/t."""
-    right = sum(verdict.correct for verdict in verdicts)
-    wrong = [v.answer for v in verdicts if v.answer is not None and not v.correct]
-    if right == 0 or right > len(wrong):
-        return float(right > 0)
-    sizes = Counter(scorer.group(wrong)).values()
-    if max(sizes) > right:
-        return 0.0
-    return 1 / (1 + sum(size == right for size in sizes))
+    """Return the score of the commonest answer, or the mean score of those that tie.
+
+    A reply with no answer has no vote.
+    """
+    votes = [(verdict.answer, verdict.score) for verdict in verdicts if verdict.answer is not None]
+    if len({score for _, score in votes}) <= 1:  # It does not matter which answer wins.
+        return votes[0][1] if votes else 0.0
+    groups: defaultdict[int, list[float]] = defaultdict(list)
+    for number, (_, score) in zip(scorer.group([a for a, _ in votes]), votes, strict=True):
+        groups[number].append(score)
+    largest = max(map(len, groups.values()))
+    return fmean(fmean(scores) for scores in groups.values() if len(scores) == largest)
 
 
 def agree(a: str | None, b: str | None) -> bool:

@@ -23,12 +23,12 @@ from thinkworth.records import (
     Verdict,
     choice,
 )
-from thinkworth.thinking.trace import may_hold_markers, split
+from thinkworth.thinking.markers import may_hold_markers
+from thinkworth.thinking.trace import split
 
 # A reward function is called millions of times, and a look-up is quicker than an enum's own.
 _POLICIES = {str(policy): policy for policy in Policy}
 _PREFILLED = Policy.PREFILLED
-_MODES = frozenset(map(str, Mode))
 
 
 def grade(
@@ -47,7 +47,8 @@ def grade(
         response: What the model wrote, trace and tags included.
         gold: The right answer, or a list of alternatives.
         thinking: What is scored: ``whole``, ``lenient``, ``auto`` or ``prefilled``.
-        mode: ``short`` if the prompt closed the trace, so that the reply needs no closer.
+        mode: The name of the mode. ``short`` says that the prompt closed the trace, so that the
+            reply needs no closer.
         finish_reason: ``length`` if the token cap ended the reply.
         reasoning: The trace, if the server sent it apart.
         last_number: Grade a reply that has no box and no answer phrase by its last number.
@@ -56,8 +57,8 @@ def grade(
         response, reasoning = _text(response, "response"), _text(reasoning, "reasoning")
         finish_reason = _text(finish_reason, "finish_reason")
     policy = _POLICIES.get(thinking) or choice(Policy, thinking, "thinking")
-    if not (isinstance(mode, str) and mode in _MODES):
-        mode = Mode.LONG if is_missing(mode) else choice(Mode, mode, "mode")
+    if not isinstance(mode, str):
+        mode = _text(mode, "mode") or Mode.LONG
     text = response or ""
     # Where nothing tells of a trace, all policies but one score the text as it is.
     if reasoning or finish_reason == "length" or policy is _PREFILLED or may_hold_markers(text):

@@ -10,6 +10,7 @@ import re
 from functools import lru_cache
 
 from thinkworth.grading.extract.answer import BESIDE, BOX, boxed_parts, extract, wants_choice
+from thinkworth.grading.extract.choices import letters
 from thinkworth.grading.extract.hedges import OFFERED
 from thinkworth.grading.extract.plain import plain_ending
 from thinkworth.records import Gold, Outcome, Verdict
@@ -71,6 +72,14 @@ def grade_answer(answer: str | None, gold: Gold, rule: str) -> Verdict:
     """Grade an answer that is already extracted. ``rule`` says where it came from."""
     if not answer:
         return Verdict(Outcome.NO_ANSWER, None, f"{rule} is empty, unclosed or too long")
+    if gold.options and wants_choice(gold) and not letters(answer):
+        from thinkworth.grading.options import options_with_value
+
+        chosen = options_with_value(answer, gold.options)
+        if len(chosen) > 1:
+            return Verdict(Outcome.UNDECIDED, answer[:_MAX_SHOWN], f"{rule} fits several options")
+        if chosen:
+            return grade_answer(chosen[0], gold, f"the option whose value is in {rule}")
     if answer in gold.answers and answer.isdecimal():
         outcome, finding = Outcome.CORRECT, "equals the gold"
     elif _is_integer_gold(gold) and (dressed := _DRESSED_INTEGER.fullmatch(answer)):

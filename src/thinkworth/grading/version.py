@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
-_SOURCES = ("grading/**/*.py", "scorers/*.py", "thinking/trace.py", "records.py")
+_SOURCES = ("grading/**/*.py", "scorers/*.py", "thinking/*.py", "records.py")
 
 
 @cache

@@ -69,6 +69,12 @@ SEQUENCES = word_set("""
 """)
 """What an ordinal picks a number from: the 9th prime is not 9, though the 9th day is."""
 
+SUBORDINATORS = word_set("""
+    since because as if when whenever where which once after before while although though given
+    with without for at in on by from over during within out of to even
+""")
+"""The conjunctions and prepositions that open a premise or a comment, and never the main clause."""
+
 FUNCTION_WORDS = word_set("""
     the of in on at to for from with by per each every all this that these there it its he she they
     we you his her their our them and which after before during

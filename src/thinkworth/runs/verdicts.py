@@ -1,7 +1,6 @@
 """Grade ``replies.jsonl``, through a cache that is always safe to delete."""
 
 import contextlib
-import logging
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -17,8 +16,6 @@ from thinkworth.records import Graded, Key, Notice, Problem, Reply
 from thinkworth.scorers.maths import MATHS, Maths
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.scorers.replies import grade_reply
-
-log = logging.getLogger(__name__)
 
 CACHE = "verdicts.cache"
 ALL_CORES_FROM = 16 << 20
@@ -44,10 +41,6 @@ class Verdicts(Struct):
         return {graded.key: graded for graded in reversed(ranked)}
 
 
-def golds_of(problems: Problems) -> Problems:
-    return {task: dict(by_id) for task, by_id in problems.items()}
-
-
 def stamp(problems: Problems, scorer: Scorer = MATHS) -> str | None:
     """Identify all that verdicts depend on besides the replies, if the scorer has a version."""
     if scorer.version is None:
@@ -67,8 +60,6 @@ def load(replies: Path, problems: Problems, scorer: Scorer = MATHS) -> Verdicts:
         verdicts.crc = _crc(replies, verdicts.size, end, verdicts.crc)
         verdicts.size = end
         save(replies, verdicts)
-    for notice in damage_notices(replies, verdicts):
-        log.warning("%s", notice)
     return verdicts
 
 

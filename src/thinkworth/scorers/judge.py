@@ -6,16 +6,16 @@ This module never calls the model. It words the questions and reads the stored r
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from thinkworth.grading.version import grader_version
-from thinkworth.records import Outcome, Problem, Verdict
+from thinkworth.records import Notice, Outcome, Problem, Verdict
 from thinkworth.scorers.maths import MATHS, Maths
-from thinkworth.scorers.protocol import has_gold
 
 PROMPT = """\
 You are grading a reply to a problem, by comparing its final answer with a reference answer.
@@ -87,6 +87,28 @@ class Judge(Maths):
     def gold_fault(self, problem: Problem) -> str | None:
         return None if _has_reference(problem) else MATHS.gold_fault(problem)
 
+    def notices(self, verdicts: Iterable[Verdict]) -> list[Notice]:
+        outcomes: Counter[Outcome] = Counter()
+        waiting = 0
+        for verdict in verdicts:
+            outcomes[verdict.outcome] += verdict.judged
+            waiting += verdict.reason == NOT_ASKED
+        notices = []
+        if outcomes.total():
+            message = (
+                f"the judge {self.settings.model} graded {outcomes.total():,} samples: "
+                f"{outcomes[Outcome.CORRECT]:,} correct, {outcomes[Outcome.WRONG]:,} wrong and "
+                f"{outcomes[Outcome.UNDECIDED]:,} undecided"
+            )
+            notices.append(Notice("judged", message))
+        if waiting:
+            message = (
+                f"{waiting:,} samples have no verdict from the judge yet, and earn 0: "
+                "`thinkworth score --out RUN --scorer judge` with the judge's options asks for them"
+            )
+            notices.append(Notice("not_judged", message))
+        return notices
+
     def next_question(self, text: str, problem: Problem) -> Question | None:
         """Return what the judge has yet to be asked about a reply, if anything."""
         question = self._question(text, problem)
@@ -116,7 +138,7 @@ class Judge(Maths):
     def _is_needed(self, by_rules: Verdict, problem: Problem, cut: bool) -> bool:
         from thinkworth.grading.compare.answers import is_worded
 
-        if not _has_reference(problem):
+        if problem.gold is None or not _has_reference(problem):
             return False
         if by_rules.outcome is Outcome.NO_ANSWER:
             return not cut  # A reply that was cut before its answer has none to judge.
@@ -131,7 +153,7 @@ class Judge(Maths):
         fields = {
             "problem": problem.text or "(not given)",
             "reply": f"{marker}\n{text.strip().replace('<|', '< |')}\n{marker}",
-            "gold": gold or "\nor\n".join(problem.gold.answers),
+            "gold": gold or "\nor\n".join(problem.answers),
         }
         prompt = _FIELD.sub(lambda field: fields[field[1]], self.settings.prompt)
         return Question(_digest(self.settings.model, prompt), prompt)
@@ -155,7 +177,7 @@ def read_ruling(final_text: str) -> Ruling:
 
 
 def _has_reference(problem: Problem) -> bool:
-    return has_gold(problem) and any(answer.strip() for answer in problem.gold.answers)
+    return any(answer.strip() for answer in problem.answers)
 
 
 def _digest(*parts: object) -> str:

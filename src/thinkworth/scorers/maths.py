@@ -9,7 +9,7 @@ from thinkworth.grading.extract.boxes import boxes
 from thinkworth.grading.verdict import gold_fault, grade_answer, grade_text, same_answer
 from thinkworth.grading.version import grader_version
 from thinkworth.records import Gold, Outcome, Problem, Verdict
-from thinkworth.scorers.protocol import FINAL_ANSWER, Scorer, has_gold, unscored
+from thinkworth.scorers.protocol import FINAL_ANSWER, Scorer, unscored
 
 _BOX = "\\boxed"
 _CONCLUSION_LENGTH = 400
@@ -38,18 +38,18 @@ class Maths(Scorer):
         return self.grade(text, None).answer
 
     def grade(self, text: str, problem: Problem | None, *, cut: bool = False) -> Verdict:
-        if problem is not None and has_gold(problem):
+        if problem and problem.gold and problem.answers:
             return grade_text(text, problem.gold, cut=cut)
         verdict = grade_text(text, _ANY_NUMBER, cut=cut)
         return unscored(verdict.answer) if verdict.answer else verdict
 
     def grade_answer(self, answer: str | None, problem: Problem | None) -> Verdict:
-        if problem is not None and has_gold(problem):
+        if problem and problem.gold and problem.answers:
             return grade_answer(answer, problem.gold, "the answer")
         return super().grade_answer(answer, problem)
 
     def gold_fault(self, problem: Problem) -> str | None:
-        return gold_fault(problem.gold) if has_gold(problem) else None
+        return gold_fault(problem.gold) if problem.gold else None
 
     def same(self, a: str, b: str) -> bool:
         if _is_integer(a) and _is_integer(b):  # Most answers are, and need no parser.

@@ -5,17 +5,17 @@ class ExactMatch(Scorer):
     answer_format = "Answer: {answer}"
 
     def score(self, answer, problem):
-        return answer in problem.gold.answers
+        return answer in problem.answers
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Real
 
 from msgspec.structs import replace
 
-from thinkworth.records import Outcome, Problem, ThinkworthError, Verdict
+from thinkworth.records import Notice, Outcome, Problem, ThinkworthError, Verdict
 
 FINAL_ANSWER = "\n**Final Answer**\n"
 """The heading with which reasoning models conclude a trace."""
@@ -84,6 +84,10 @@ class Scorer(ABC):
         """Say why no answer can be scored against this problem's gold, if that is so."""
         return None
 
+    def notices(self, verdicts: Iterable[Verdict]) -> list[Notice]:
+        """Return what a report should say about these verdicts."""
+        return []
+
     def grade(self, text: str, problem: Problem | None, *, cut: bool = False) -> Verdict:
         """Grade the final text of a reply. ``cut`` says that the token cap ended the reply."""
         return self.grade_answer(self.read(text), problem)
@@ -92,7 +96,7 @@ class Scorer(ABC):
         """Grade an answer that has been read already, such as a probe's."""
         if not answer:
             return Verdict(Outcome.NO_ANSWER, None, "the scorer found no answer")
-        if problem is None or not has_gold(problem):
+        if problem is None or not problem.answers:
             return unscored(answer)
         try:
             score = self.score(answer, problem)
@@ -152,10 +156,6 @@ class Scorer(ABC):
 
 def _normalise(answer: str) -> str:
     return " ".join(answer.casefold().split())
-
-
-def has_gold(problem: Problem) -> bool:
-    return problem.gold is not None and bool(problem.gold.answers)
 
 
 def unscored(answer: str) -> Verdict:

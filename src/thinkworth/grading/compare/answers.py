@@ -1,5 +1,7 @@
 """An extracted answer against a gold's alternatives: the outcome, and the reason for it."""
 
+import re
+
 from thinkworth.grading.compare.values import Comparer
 from thinkworth.grading.extract.choices import gold_letters, letters
 from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError
@@ -56,6 +58,17 @@ def _is_words(value: Value | None) -> bool:
     return value is None
 
 
+def _refuse_anagram(answer: str, gold: str) -> None:
+    """As products, RNA and RAN are equal. Capitals that stand alone are more often a name."""
+    answer, gold = (re.sub(r"\\[a-z]+|[{}$]", " ", text) for text in (answer, gold))
+    if not re.fullmatch(r"\s*[A-Za-z][\w\s,.]*", gold):
+        return
+    names = {run for run in re.findall(r"[A-Za-z]{2,}", gold) if not run[1:].islower()}
+    for run in set(re.findall(r"[A-Za-z]{2,}", answer)) - names:
+        if any(sorted(run) == sorted(name) for name in names):
+            raise UndecidedError("it has the gold's letters in another order")
+
+
 def _compare(answer: str, references: tuple[Reference, ...], tolerance: float | None) -> Finding:
     budget, doubt = Budget(), None
     for gold in references:
@@ -73,6 +86,7 @@ def _compare(answer: str, references: tuple[Reference, ...], tolerance: float | 
             comparer = Comparer(budget, tolerance)
             for reading in read_answer(answer, gold.value, budget):
                 if comparer.same(reading, gold.value):
+                    _refuse_anagram(answer, gold.text)
                     return Outcome.CORRECT, "equals the gold"
         except RecursionError:
             # The depth limit fits Python's stack, unless the caller has used most of it.

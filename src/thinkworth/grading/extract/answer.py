@@ -16,13 +16,22 @@ from thinkworth.grading.extract.markup import without_markup
 from thinkworth.grading.extract.operands import whole_formula
 from thinkworth.grading.extract.phrases import is_passing, phrases
 from thinkworth.grading.extract.revisions import Revision, revision
-from thinkworth.grading.extract.unannounced import bare_value, first_option, last_line, last_number
+from thinkworth.grading.extract.unannounced import (
+    bare_value,
+    closing_option,
+    first_option,
+    last_line,
+    last_number,
+)
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.records import Gold
 
 BOX, _PHRASE, _NUMBER = "the last box", "the last answer phrase", "the last number"
 _FIELD, _LINE, _CONCLUSION = "the answer field", "the last line", "the conclusion"
 _ANY_VALUE, _ANY_CHOICE = Gold(("0",)), Gold(("A",))
+_NOT_JUST_A_NUMBER = r"=|[A-Za-z\u0400-\u1dbf]{2}"
+_DECISIVE = r"(?i)(?:final|correct)[ _*]*$"
+_ROUTINE = r"(?i)the|my|final_?|correct|answer|also|and|I hope it is|\n\d\d?[.)] "
 BESIDE = ", with what is offered beside it,"
 
 
@@ -67,6 +76,8 @@ def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -
         after = _announced(without_markup(text[box.end :]), gold)
         return after or Extracted(None, BOX, denied=True)
     extracted = _with_others(text, whole_formula(text, box) or box, earlier, BOX)
+    if later and later.settles and hedges.OFFERED in (extracted.answer or "").replace(box.text, ""):
+        return Extracted(later.answer, "the answer after the last box")
     return replace(extracted, revision=later) if later else extracted
 
 
@@ -102,9 +113,11 @@ def _announced(text: str, gold: Gold) -> Extracted | None:
             phrase = replace(phrase, text=_capitalised(phrase.text))
         # Remarks on the other options often follow an answer, so a phrase comes first.
         stated = stated_choices(text)
-        choice = None if phrase and letters(phrase.text or "") else next(stated, None)
-        if choice and (phrase is None or choice.start > phrase.start):
-            phrase, mentions, rule = choice, stated, "the option stated"
+        if not (phrase and letters(phrase.text or "")):
+            for choice in (next(stated, None), closing_option(text)):
+                if choice and (phrase is None or choice.start > phrase.start):
+                    phrase, mentions, rule = choice, stated, "the option stated"
+                    break
     if phrase is None:
         return None
     if is_denied(text, phrase):
@@ -123,14 +136,22 @@ def _capitalised(choice: str | None) -> str | None:
 
 def _unannounced(text: str, gold: Gold, *, final: bool) -> Extracted | None:
     """With ``final``, a last number counts only in the last paragraph."""
-    choice = wants_choice(gold)
-    words = not choice and not any(re.search(r"[\d^+]|\\(?!text|mbox)", a) for a in gold.answers)
-    value = bare_value(text, words=words)
-    if value and not (gold.last_number and re.search("=|[A-Za-z]{2}", value)):
+    if wants_choice(gold) and (option := first_option(text)):
+        return _with_others(text, option, (), "the first line")
+    words = bool(gold.options) or not any(
+        re.search(r"[\d^+]|\\(?!text|mbox)", a) for a in gold.answers
+    )
+    choice = wants_choice(gold) and not gold.options
+    value = bare_value(text, words=words and not choice)
+    if value and not (gold.last_number and re.search(_NOT_JUST_A_NUMBER, value)):
         return Extracted(value.rstrip("!") if gold.last_number else value, "the reply")
-    mention, rule = last_line(text, choice=choice), _LINE
-    if mention is None and choice:
-        mention, rule = first_option(text), "the first line"
+    mention, rule = last_line(text), _LINE
+    if mention and gold.last_number and re.search("[\u0400-\u1dbf]", mention.text or ""):
+        mention = None  # The parser knows no words of these scripts.
+    if mention is None and gold.options:
+        from thinkworth.grading.options import options_with_value
+
+        mention = closing_option(text, lambda said: options_with_value(said, gold.options))
     if mention is None and (not choice or text.rstrip().endswith(("$$", "\\]"))):
         mention, rule = conclusion(text, counted=gold.last_number), _CONCLUSION
     if mention is None and gold.last_number:
@@ -155,14 +176,17 @@ def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str
         return Extracted(None, rule)
     first, answer, boxed = last, last.text, rule != _PHRASE
     for mention in earlier:
+        if mention.text == "" and not boxed:
+            continue  # It only heads the next phrase, as in "Final Answer: The answer is 5".
         joint = hedges.joint(text, mention, first, boxed=boxed)
-        # A second "Answer:" replaces the first, where a second box adds to it.
-        replaced = joint is None or (joint == hedges.LISTED and not boxed)
-        if replaced or not mention.text or last.end - mention.start > MAX_LENGTH:
+        if not boxed and joint in (None, hedges.LISTED):
+            joint = hedges.OFFERED if _in_a_row(text, mention, first) else None
+        if joint is None or not mention.text or last.end - mention.start > MAX_LENGTH:
             break
         if is_denied(text, mention):
             break
-        answer = f"{mention.text}{joint}{hedges.label(text, first)}{answer}"
+        if boxed or (letters(mention.text) or mention.text) != (letters(answer) or answer):
+            answer = f"{mention.text}{joint}{hedges.label(text, first)}{answer}"
         first = mention
     if first is not last:
         answer = hedges.label(text, first) + answer
@@ -172,6 +196,20 @@ def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str
     ):
         answer += hedges.OFFERED + rival
     return Extracted(answer, rule if answer == last.text else rule + BESIDE)
+
+
+def _in_a_row(text: str, earlier: Mention, later: Mention) -> bool:
+    """Whether two phrases give rival values, with nothing between them to prefer the later."""
+    gap, lead = text[earlier.end : later.start], text[max(earlier.start - 12, 0) : earlier.start]
+    if re.search(_DECISIVE, gap) and not re.search(_DECISIVE, lead):
+        return False
+    if len(gap) > hedges.REACH or re.search(r"\w", re.sub(_ROUTINE, "", gap)):
+        return False
+    one, other = letters(earlier.text or ""), letters(later.text or "")
+    if one or other:
+        return bool(one and other)
+    is_terse = len(text[earlier.start : earlier.end].split()) <= 5
+    return is_terse and bare_value(earlier.text or "", words=True) is not None
 
 
 def boxed_parts(text: str, count: int) -> str | None:

@@ -51,9 +51,8 @@ _STATEMENT = r"""(?x)
       | 正确的?选项[是为] | 选项(?=[A-J](?:正确|符合题意))
       | (?:matches|corresponds\ to)(?=\ \**\([A-J]\)) )
     (?=[\s*:：$\\(（]{0,12}(?:text[a-z]{0,2}\{\(?|(?i:option)\ )?[A-J](?![A-Za-z']))
-    | (?i:option|choice)(?=\ \**\(?[A-J]\)?\**\ is\ (?:the\ )?(?:correct|right|best)\b)
-    | (?:So|Thus|Hence|Therefore),?
-      (?=\ \**\(?[A-J]\)?\**\ is\ (?:the\ )?(?:correct|right|best)\b)
+    | (?:(?i:option|choice)|(?:So|Thus|Hence|Therefore),?)
+      (?=\ \**\(?[A-J]\)?\**\ is\ (?:the\ )?(?:correct|right|best|answer)\b)
     | \((?i:option|choice)(?=\ [A-J]\)\W{0,4}\Z)"""
 _UNSTATED = r"(?i)\b(?:if|not|whether|might|could|maybe|perhaps|or|suppose)\b[^.\n]*$|n't [^.\n]*$"
 
@@ -98,7 +97,9 @@ def stated_choices(text: str) -> Iterator[Mention]:
         following = text[match.end() : match.end() + 200].lstrip(" \n*:：")
         clause = re.split(r"\n|[.。](?:\s|$)", following)[0]
         named = re.sub(
-            r"(?: is (?:the )?(?:correct|right|best)\b|,? (?:as|since|because) ).*", "", clause
+            r"(?: is (?:the )?(?:correct|right|best|answer)\b|,? (?:as|since|because) ).*",
+            "",
+            clause,
         )
         yield Mention(match.start(), match.end() + len(clause), named.strip(" *:："))
 

@@ -6,14 +6,8 @@ Thus, the area of the triangle is $12$ square inches.
 import re
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.numbers import FREE_NUMBER, with_money
-from thinkworth.grading.extract.statements import (
-    DOUBT,
-    FORMULA,
-    MAX_SENTENCE,
-    last_sentence,
-    value_in,
-)
+from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER, with_money
+from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, last_sentence, value_in
 from thinkworth.grading.words import CONCLUDING, any_of
 
 _OPENER = rf"(?i)\W{{0,4}}(?:{any_of(CONCLUDING)})"
@@ -37,8 +31,9 @@ def conclusion(text: str, *, counted: bool) -> Mention | None:
         return None
     if ending.endswith(("$$", "\\]", "$$.", "\\].")):
         return _displayed(text, ending, counted=counted)
-    working, _, line = ending.rpartition("\n")
+    line = ending.rpartition("\n")[2]
     sentence = last_sentence(line)
+    working = ending.removesuffix(sentence)
     worked = re.search(r"\d", working) and sentence.rstrip("*").endswith((".", "。"))
     if not worked or len(sentence) > MAX_SENTENCE or re.search(_UNFINISHED, sentence):
         return None

@@ -1,4 +1,4 @@
-"""Numbers in running text."""
+"""Numbers and formulas in running text."""
 
 # Not \w, since Chinese puts no space before a number.
 _WORD = "[0-9A-Za-z_Α-ω]"
@@ -17,6 +17,9 @@ FREE_NUMBER = (
     r"(?![\^√π²³½]| ?\\(?:pi|sqrt))"
 )
 """A number that is no part of a name, a power or a root."""
+
+FORMULA = r"\$\$?(?!\d[\d.,]*\** [a-z]{2})[^$]+\$|\\\(.+?\\\)"
+"""Inline maths. The dollar signs of "$5 for a hat and $6" are money."""
 
 
 def with_money(answer: str) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from thinkworth.grading import words as known
 from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.choices import letters
-from thinkworth.grading.extract.numbers import FREE_NUMBER, with_money
-from thinkworth.grading.extract.statements import DOUBT, FORMULA, MAX_SENTENCE, value_in
+from thinkworth.grading.extract.clauses import is_statement, main_clause
+from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER, with_money
+from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, value_in
 from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH
 from thinkworth.grading.vocabulary import word_set
 from thinkworth.grading.words import any_of
@@ -35,8 +36,7 @@ _PHRASE = rf"""(?ix)
     | (?<![a-z])ans[.:] | (?<=f)inal\ result\**(?:\ is\b|:) | 答[：:]
     | (?:{any_of(known.ANSWER_NOUNS)})(?:\ (?:final|correct)[ea]?)?\**\ ?
         (?:(?P<foreign_verb>{any_of(known.ANSWER_VERBS)})|[:：】\]=]|(?=\n))
-    # A Markdown heading starts the same way, as in "#### 1. Add the rows".
-    | \#{{4}} (?=\s{{0,2}}\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt)(?![\d.]*[.)]\ +\**[a-z]))
+    | \#{{4}} (?=\s{{0,2}}\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt))
     | \#{{4}} (?=\ ?(?:\\[a-z]++|(?![a-z]{{3}}|\#)[\ -~]){{1,80}}+\s*$)
 """
 _DENIAL = r"(?:\bdoubt|(?:not|n't) (?:think|believe|sure|say)|\bwhether|\b[Ii]f)(?: that)? the $"
@@ -56,7 +56,12 @@ _LEADING_MARKS = (
     r"(?:[\s*:：✅👉…]|\.\.\.|\\q?quad|\\[ ,;]|[-•>] (?=\**[A-Z($]|\*\*)|Rs\.|US(?=\$))*+"
 )
 _HEADING = r"(?i)(?:final )?answer\**:"
-_FIRST_STEP = r"Step ?1\b|First\b.* [a-z]|1[.)] +\**[A-Z].*\n+2[.)] "
+_FIRST_STEP = r"Step ?1\b|First\b.* [a-z]|1[.)] .* 2[.)] "
+_ITEM = r"(?:[-*•] +|\(?\d\d?[.)] +|(?=[A-Za-z][\w ]{0,20} = [^=\n]+$))(.+)"
+_LIST = rf"(?m)\**\s*+(?:{_ITEM}(?:\n\s*+{_ITEM})+|^1[.)] +\S.*)"
+_PLACEHOLDER = r"(?i)[\[<{($]+[a-z_ ]*(?:letter|answer|option|choice|number)\b(?! ?=)|tags?\b|</"
+_QUOTED = r"""[a-z][:,]? ['"`“‘](?:\w+ ){0,2}$"""
+_OTHER_CASE = r"(?i)\A[^\n]*\n*[^\n]*\b(?:if|otherwise|else)\b[^.\n]*\d"
 _DISPLAY = r"(?s)\s*+(?:\$\$(.+?)\$\$|\\\[(.+?)\\\])"
 _LEAD_IN = r"[A-Za-z][^\n]{5,300}?(?::|\b(?:is|are))\** *\n\s*(?=\$\$|\\\[)"
 _ENVIRONMENT = r"(?s)\\begin\{(\w+)\}.{1,2000}?\\end\{\1\}"
@@ -65,13 +70,6 @@ _SENTENCE_END = (
     r"|(?<=!) [A-Z]|[\n。；【]|．(?!\d)|です|[啦呀哦！]|입니다|</|<\||\[/| (?<=\.m\. )[A-Z]"
     r"|,? Confidence:| ?[✔🎉🎯😊🙂👍]"
 )
-_ASIDE = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
-    | [,;]\ (?!or\b|and\b|but\b|if\b|maybe|perhaps|possibly|unless)[a-z]{2,}\b
-    | ,?\ and\ (?:it|we|that|this|I)\b | (?<=\d)\ for\ the\b | (?<=\d)\ [-–—]\ [a-z]{2}
-    | (?<=[a-z])\ (?:after|during|within|over|for)\ \d+\ [a-z]
-    | (?<=\d):\ (?=.*[a-z]{3}) | (?<=\d)\ \((?=[\d\ ]+[×*x=][^()]*\)$)
-    | \ and\ not\b | \ \(i\.e\. | ，(?=因为|即|其|这|理由|解析)
-    | \ \((?!or\b|maybe|perhaps|possibly|if\b|base)(?=[^()]*\b[a-z]{2,}\ )"""
 
 
 def phrases(text: str) -> Iterator[Mention]:
@@ -91,6 +89,10 @@ def phrases(text: str) -> Iterator[Mention]:
         before = text[max(at - 30, 0) : at]
         if phrase and (before.endswith("/") or re.search(_DENIAL, before)):
             continue
+        if phrase and re.search(_QUOTED, before):
+            quoted = re.split("['\"`”’]", text[phrase.end() : phrase.end() + 60])[0]
+            if not (re.search(r"\d", quoted) or letters(quoted)):
+                continue  # The reply quotes the format that it was asked for.
         if mention := _statement(text, phrase, limit) if phrase else _value_first(text, at):
             yield mention
             limit = mention.start
@@ -127,8 +129,16 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     marks = re.match(_LEADING_MARKS, rest)
     body = rest[marks.end() :] if marks else rest
     start = limit - len(body)
-    if not body or re.match(_COMMENT, body) or re.match(_HEADING, body):
+    if not body or any(re.match(empty, body) for empty in (_COMMENT, _HEADING, _PLACEHOLDER)):
         return None
+    if phrase[0] == "####" and _is_heading(text, phrase.end()):
+        return None
+    if listed := re.match(_LIST, rest):
+        items = re.findall(rf"(?m)^\**\s*{_ITEM}", listed[0])
+        is_worked = any(is_statement(i) or len(re.findall(FREE_NUMBER, i)) > 1 for i in items)
+        if is_worked or ("=" not in listed[0] and re.search(r"\d", rest[listed.end() :])):
+            return None  # These are the steps of a solution.
+        return Mention(phrase.start(), phrase.end() + listed.end(), "; ".join(items))
     lead = re.match(_LEAD_IN, body)
     if lead and re.search(DOUBT, lead[0][-30:].rstrip(" \n:") + " "):
         lead = None
@@ -147,17 +157,31 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     if not stop and limit < len(text):
         # The words that lead up to the next phrase are no part of this answer.
         sentence = re.sub(r"[A-Za-z ,;*]+$", "", sentence)
+    if re.match(r"(?i)\W*if\b", sentence) and re.search(_OTHER_CASE, body[len(sentence) :]):
+        return Mention(phrase.start(), limit, body)
     verb = phrase["verb"] or phrase["foreign_verb"]
     if re.match(_REMARK, sentence) if verb else _opens_working(sentence, body):
         return None
-    aside = re.compile(_ASIDE).search(sentence, _after_opening(sentence))
-    if aside and re.search(r"\d|^\W*\w+\W*$|\$", sentence[: aside.start()]):
-        sentence = sentence[: aside.start()]
+    clause = main_clause(sentence, declared=bool(verb))
+    end = start + sentence.find(clause) + len(clause)
     # The markup that opens the answer was stripped with the phrase's own.
-    bold = "**" if sentence.count("**") % 2 else ""
+    bold = "**" if clause.count("**") % 2 else ""
     # "The answer is" leads straight to a value, but "Answer:" may lead to a whole sentence.
-    answer = sentence if verb or letters(sentence) else value_in(bold + sentence)
-    return Mention(phrase.start(), start + len(sentence), with_money(_unwrapped(answer)))
+    answer = clause if verb or letters(clause) else value_in(bold + clause)
+    return Mention(phrase.start(), end, with_money(_unwrapped(answer)))
+
+
+def _is_heading(text: str, at: int) -> bool:
+    """Whether a line that opens with "####" is a Markdown heading, and not GSM8K's result line."""
+    line, _, below = text[at:].strip().partition("\n")
+    if re.match(r"\**\d[\d.]*(?:[.)、] +|[.、](?=[^\W\d]))\**[^\s\d]", line):
+        return True
+    if not re.search(r"\d", below):
+        return False
+    number = re.fullmatch(r"\W*(\d[\d,]*)(?:[./]\d+)?[%*$ \r]*", line)
+    if number is None or "=" in below.partition("\n")[0]:
+        return True
+    return len(number[1]) < 3 and f"#### {int(number[1].strip(',')) - 1}\n" in text[:at]
 
 
 def _last_in_tags(body: str) -> Mention | None:
@@ -175,12 +199,6 @@ def _unwrapped(answer: str) -> str:
     if answer.endswith(".)") and answer.count("(") < answer.count(")"):
         return answer[:-2]
     return re.sub(r"^([-\d./]+)'$", r"\1", answer) if answer.endswith("'") else answer
-
-
-def _after_opening(sentence: str) -> int:
-    """Where an aside can begin: not at the comma of "Thus,", nor inside an opening formula."""
-    opening = re.match(rf"{FORMULA}|(\w+),", sentence)
-    return opening.end() if opening and (opening[1] or "so").lower() in known.FILLERS else 0
 
 
 def _displays(text: str, start: int) -> Mention | None:
@@ -202,5 +220,9 @@ def _opens_working(sentence: str, body: str) -> bool:
         return True
     if re.search(_EXPLANATION, body[len(sentence) : len(sentence) + 30]):
         return False
-    wordy = re.match(r"[A-Z][a-z]+ [a-z]", sentence) and "**" not in sentence
-    return bool(wordy) and len(re.findall(r"\d+", body[len(sentence) :])) > 1
+    paragraph, _, later = body[len(sentence) :].partition("\n\n")
+    goes_on = (
+        all(re.search(r"\d", part) for part in (sentence, paragraph))
+        or len(re.findall(r"\d+", later)) > 1
+    )
+    return bool(goes_on) and "**" not in sentence and is_statement(sentence)

@@ -40,6 +40,8 @@ class Revision(Struct, frozen=True, gc=False):
     answer: str
     replaces: bool
     """Whether it is a correction or the declared final answer, and not a second offer."""
+    settles: bool = False
+    """Whether it is stated as the answer, which decides between values that a box left open."""
 
 
 def revision(text: str, box: Mention) -> Revision | None:
@@ -50,7 +52,7 @@ def revision(text: str, box: Mention) -> Revision | None:
         return None
     ending = without_markup(ending)
     if (field := answer_field(ending)) and field.text:
-        return Revision(field.text, replaces=True)
+        return Revision(field.text, replaces=True, settles=True)
     phrase = next(phrases(ending), None)
     if phrase and phrase.text:
         lead, sentence = ending[: phrase.start], ending[phrase.start : phrase.end]
@@ -61,8 +63,9 @@ def revision(text: str, box: Mention) -> Revision | None:
             return None
         if hedges.converted(ending, phrase.text.lstrip("0123456789.,")):
             return None
-        declared = re.search(_LABEL, lead[-12:]) and not hedges.offers(lead)
-        return Revision(phrase.text, bool(declared) or hedges.withdraws(lead))
+        settles = not hedges.offers(lead + sentence[0])
+        declared = settles and re.search(_LABEL, lead[-12:])
+        return Revision(phrase.text, bool(declared) or hedges.withdraws(lead), settles)
     restated = may_restate(ending) and re.search(_RESTATED, ending[-80:])
     if restated and hedges.withdraws(ending):
         return Revision(restated["value"], replaces=True)

@@ -3,12 +3,11 @@
 import re
 
 from thinkworth.grading import words as known
-from thinkworth.grading.extract.numbers import FREE_NUMBER
+from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER
 from thinkworth.grading.units import is_unit
 from thinkworth.grading.vocabulary import OPERATIONS, word_set
 from thinkworth.grading.words import CJK
 
-FORMULA = r"\$\$?(?!\d[\d.,]*\** [a-z]{2})[^$]+\$|\\\(.+?\\\)"
 _BOLD = r"\*\*(.+?)\*\*"
 _PREDICATE = rf"\b(?:is|are|was|equals) (?P<value>\**(?:{FORMULA}|{FREE_NUMBER})\**)"
 DOUBT = (
@@ -18,11 +17,17 @@ DOUBT = (
     r"|exceeds?|above|below|beyond|almost|nearly|up to|(?:is|are|has|have) (?:over|under)) \W{0,3}$"
 )
 # In "she earns $75 over 30 days", the 30 belongs to the question.
-_SETTING = r"\b(?:in|over|after|for|within|during|on|than|all|of the|each|every) \W{0,3}$"
+_SETTING = (
+    r"\b(?:in|over|after|for|within|during|on|than|all|the|his|her|its|their|each|every) \W{0,3}$"
+)
 # In "the number of pupils who are not late is 5", nothing is denied.
 _COUNTED_OUT = r"(?i)(\bthe (?:\w+ )?(?:number of|probability) .*?)(?:\bnot\b|n't|\bor\b)"
 # In "she must sell at least 15", the bound is what was asked for.
 _ASKED_BOUND = r"(\b(?:needs?|must|can) (?!be\b)[a-z ]{0,40}?)at (?:least|most) "
+_EARLIER_VALUE = r"^\W*\d.*[,;] "
+_PREMISE = r"(?i)\W*(?:since|because|when|once|although|while|given)\b[^,]*$"
+_GIVEN = r"^ ?[a-z,].* \$?\d"
+_LATER_CLAUSE = r"(?:[,;] | and | but )(?!since|because|as ).*(?<! of )(?<! to )\b\d"
 _SIGN_BEFORE = r"(?:\w\(|[+×÷<>≤≥≠^] ?|\b[a-z] ?[-*/] ?)$"
 _SIGN_AFTER = r" ?[+×÷<>≤≥≠]| ?[-*/] ?[a-z]\b(?<!/[ghlms])|[abcnxyz]\b| times (?:the|its|that)\b"
 _ALTERING = OPERATIONS | word_set("negative minus plus squared cubed factorial pi hundred")
@@ -43,7 +48,7 @@ def value_in(sentence: str) -> str:
     if len(predicates) == 1 and re.fullmatch(r"(?: [a-z]+)?\W*", sentence[predicates[0].end() :]):
         # In "the remainder on division by $7$ is 3", the other numbers belong to the question.
         subject = sentence[: predicates[0].start()].replace("between", "")
-        if not re.search(DOUBT, re.sub(_COUNTED_OUT, r"\1", subject)):
+        if not re.search(f"{DOUBT}|{_EARLIER_VALUE}", re.sub(_COUNTED_OUT, r"\1", subject)):
             return sentence[predicates[0].start("value") :].replace("**", "")
     for pattern in (_BOLD, FORMULA, FREE_NUMBER):
         numbers = [m for m in re.finditer(pattern, sentence) if re.search(r"\d", m[0])]
@@ -54,7 +59,15 @@ def value_in(sentence: str) -> str:
         before, after = sentence[: numbers[0].start()], sentence[numbers[0].end() :]
         sides = re.sub(_ASKED_BOUND, r"\1", before), f"{after}.".replace("between", "")
         doubted = any(re.search(DOUBT, side) for side in sides)
-        if numbers[1:] or doubted or _is_operand(before, after):
+        # A value that is set off stands for its own clause, and not for a later one.
+        ignores = re.search(_GIVEN if "=" in numbers[0][0] else _LATER_CLAUSE, after)
+        if (
+            numbers[1:]
+            or (ignores and pattern is not FREE_NUMBER)
+            or doubted
+            or re.match(_PREMISE, before)
+            or _is_operand(before, after)
+        ):
             break
         if pattern is _BOLD:
             return value_in(numbers[0][1].strip())

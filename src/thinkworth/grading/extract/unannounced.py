@@ -1,22 +1,31 @@
 """Finding an answer that has no box and no phrase: a bare reply, a last line or a last number."""
 
 import re
+from collections.abc import Callable
 
 from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.choices import letters
 from thinkworth.grading.extract.numbers import FREE_NUMBER, with_money
-from thinkworth.grading.extract.statements import MAX_SENTENCE, last_sentence, value_in
+from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, last_sentence, value_in
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.grading.vocabulary import FUNCTIONS, NUMBER_WORDS, SPELLED_SYMBOLS, word_set
 from thinkworth.grading.words import CJK, is_english
 
+_OTHER_SCRIPTS = rf"(?:(?!\d)[\u0400-\u1dbf{CJK}])+"
 _NOTATION = r"\\(?:begin|end|text[a-z]*|mathrm|mbox) ?\{[^{}]*\}|\\[A-Za-z]+"
-_WORD = rf"(?<![\d^_])[A-Za-z]{{3,}}|\b(?:[Ii][stf]|[Ss]o|[Ww]e|[Hh]e|[Nn]o)\b|[{CJK}]+"
+_WORD = rf"(?<![\d^_])[A-Za-z]{{3,}}|\b(?:[Ii][stf]|[Ss]o|[Ww]e|[Hh]e|[Nn]o)\b|{_OTHER_SCRIPTS}"
 _ONE_FORMULA = r"(?s)\$\$[^$]+\$\$|\$[^$]+\$|\\\[(?:(?!\\\]).)+\\\]|\\begin\{.+\\end\{\w+\}"
 _SPELLED_MATHS = frozenset((*FUNCTIONS, *SPELLED_SYMBOLS))
 _VERDICTS = word_set("yes no true false")
 _MAX_WORDS = 3
-_OPTION_LINE = r"\W{0,6}[A-J]\**[).:]"
+_OPTION_LINE = r"(?m)^[^\w\n]{0,6}([A-J])\**(?:[).:]|$)"
+_LEADS_TO_OPTION = (
+    r"(?:\b(?:is|are|be|to|option|choice)\b:?|[=-]>|[→⇒⟹∴:：是为]|\\(?:Rightarrow|implies)) ?"
+    r"|(?<=[a-z]{2} )(?<!So )(?<!Thus )(?<!Hence )(?<!like )(?=\**\([A-J]\))"
+)
+_ANOTHER_OPTION = r"\b[B-H]\b|\bA\W*$|\(A\)"
+_TRIAL = r"\b(?:try|let|suppose|assume|check|step|case)\b"
+_NUMBERING = r"(?:^|\n)[#* ]*(?:[Ss]tep )?$"
 
 
 def bare_value(text: str, *, words: bool) -> str | None:
@@ -44,7 +53,7 @@ def bare_value(text: str, *, words: bool) -> str | None:
     return with_money(value) if words or counted else None
 
 
-def last_line(text: str, *, choice: bool) -> Mention | None:
+def last_line(text: str) -> Mention | None:
     """A value that the reply ends on and sets off, in bold or as a paragraph."""
     text = text.rstrip()
     above, _, line = text.rpartition("\n")
@@ -52,8 +61,6 @@ def last_line(text: str, *, choice: bool) -> Mention | None:
         return None
     previous = above.rstrip().rpartition("\n")[2]
     start = len(text) - len(line)
-    if choice and letters(line) and not re.search(rf"(?m)^{_OPTION_LINE}", above[-MAX_SENTENCE:]):
-        return Mention(start, len(text), line.strip(" *"))
     if re.match(r"\s*(?:[-+•#|]|\* |\d+[.)] )", line) or bare_value(previous, words=False):
         return None  # It is one item among others.
     alone = not above.rpartition("\n")[2].strip() and (line.count("**") == 2 or line[-1:] != ".")
@@ -62,17 +69,34 @@ def last_line(text: str, *, choice: bool) -> Mention | None:
         return Mention(start, len(text), value.strip(" *.")) if whole else None
     sentence = last_sentence(line)
     bold = re.fullmatch(r"([^*]+)\*\*([^*]+)\*\*[^*]*[.。]", sentence)
-    if bold is None or re.search(r"(?i)\b(?:try|let|suppose|assume|check|step|case)\b", bold[1]):
+    if bold is None or re.search(f"(?i){_TRIAL}", bold[1]):
         return None
     start = len(text) - len(sentence)
-    if choice:
-        stated = re.search(r"\b(?:is|be|option|choice):? $", bold[1]) and letters(bold[2])
-        value = bold[2] if stated else None
-    else:
-        value = bare_value(bold[2], words=False) and value_in(sentence)
+    value = bare_value(bold[2], words=False) and value_in(sentence)
     if not value or value == sentence:
         return None
     return Mention(start + bold.start(2), start + bold.end(2), with_money(value.rstrip(".")))
+
+
+def closing_option(text: str, is_option: Callable[[str], object] = letters) -> Mention | None:
+    """The one option that the last line gives, alone or at the end of a statement."""
+    text = text.rstrip()
+    above, _, line = text.rpartition("\n")
+    if len(line) > MAX_SENTENCE:
+        return None
+    if chosen := is_option(line):
+        previous = above.rstrip().rpartition("\n")[2]
+        is_bare = len(re.findall(r"\w", line)) == 1
+        # A labelled line may be the last of a list. A bare letter may follow a list.
+        rivals = set(re.findall(_OPTION_LINE, above[-MAX_SENTENCE:])) - {str(chosen)}
+        in_list = rivals and (not is_bare or re.fullmatch(r"\W*[A-J]\W*", previous))
+        is_listed = in_list or (previous and not letters(line) and is_option(previous))
+        return None if is_listed else Mention(len(above), len(text), line.strip(" *"))
+    for link in re.finditer(_LEADS_TO_OPTION, line):
+        lead, rest = last_sentence(line[: link.start()]), line[link.end() :]
+        if is_option(rest) and not re.search(f"(?i:{DOUBT}|{_TRIAL})|{_ANOTHER_OPTION}", lead):
+            return Mention(len(text) - len(rest), len(text), rest.strip(" *."))
+    return None
 
 
 def first_option(text: str) -> Mention | None:
@@ -88,8 +112,10 @@ def first_option(text: str) -> Mention | None:
 def last_number(text: str) -> Mention | None:
     for reach in (200, MAX_LENGTH):
         floor = max(len(text) - reach, 0)
-        match = list(re.compile(FREE_NUMBER).finditer(text, floor))
-        # A number that the floor may have cut in two waits for the longer reach.
-        if match and (not floor or match[-1].start() > floor + 100):
-            return Mention(match[-1].start(), match[-1].end(), with_money(match[-1][0]))
+        for match in reversed(list(re.compile(FREE_NUMBER).finditer(text, floor))):
+            if floor and match.start() <= floor + 100:
+                break  # The floor may have cut this number in two, so try the longer reach.
+            before = text[max(match.start() - 12, 0) : match.start()]
+            if not (re.search(_NUMBERING, before) and re.match(r"[.):] +\S", text[match.end() :])):
+                return Mention(match.start(), match.end(), with_money(match[0]))
     return None

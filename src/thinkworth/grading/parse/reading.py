@@ -12,7 +12,12 @@ from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError, Unread
 from thinkworth.grading.parse.gold_repairs import repaired
 from thinkworth.grading.parse.parser import parse
 from thinkworth.grading.parse.plain import read_plain
-from thinkworth.grading.parse.sentences import final_values, trimmed, without_label
+from thinkworth.grading.parse.sentences import (
+    final_values,
+    trimmed,
+    without_label,
+    without_part_names,
+)
 from thinkworth.grading.parse.tokens import Kind, Token, tokenize
 from thinkworth.grading.parse.unit_symbols import may_end_in_unit, with_upright_units
 from thinkworth.grading.values import (
@@ -99,7 +104,10 @@ def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
         amount = result.amount if isinstance(result, Quantity) else result
         text = with_upright_units(text, plain=isinstance(amount, Expr) and not variables(amount))
     several = _holds_several(gold)
-    yield _read_sentence(trimmed(tokenize(text, grouped=not several)), budget)
+    tokens = trimmed(tokenize(text, grouped=not several))
+    if isinstance(gold, Collection):
+        tokens = without_part_names(tokens)
+    yield _read_sentence(tokens, budget)
     if several and ", " in text and _COMMA_IN_DIGITS.search(text):
         # In "1,200, 3,400", spaces separate the items and bare commas mark thousands.
         yield _read_sentence(trimmed(tokenize(text, grouped=True)), budget)

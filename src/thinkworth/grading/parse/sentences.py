@@ -6,7 +6,7 @@ A clause that denies, bounds or doubts its value has none.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, pairwise, takewhile
 
 from thinkworth.grading.parse.cursor import outermost
 from thinkworth.grading.parse.tokens import Kind, Token
@@ -85,7 +85,9 @@ def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     # "There are 8 primes between 1 and 20" gives its count first.
     texts = [token.text for token in clause]
     counted = texts[:2] == ["there", "are"] and len(clause) > 4 and clause[3].kind is Kind.WORD
-    if counted and _RIVALS.isdisjoint(texts) and texts[4] != "and":
+    rest = takewhile(lambda text: text not in ("that", "who", "whose"), texts[4:])
+    acts = any(is_verb(text) or text.endswith("ing") or text in (":", "-") for text in rest)
+    if counted and _RIVALS.isdisjoint(texts) and texts[4] != "and" and not acts:
         yield clause[2:4]
 
 
@@ -102,6 +104,20 @@ def without_label(tokens: Sequence[Token]) -> Sequence[Token]:
     at = next((at for at, token in enumerate(tokens) if token.kind is not Kind.WORD), 0)
     labelled = at and tokens[at].text == "=" and _introduces([t.text for t in tokens[: at + 1]])
     return tokens[at + 1 :] if labelled else tokens
+
+
+def without_part_names(tokens: Sequence[Token]) -> Sequence[Token]:
+    """The list ``2, 9`` in ``min = 2; max = 9``. Other tokens are returned as they are."""
+    separators = [at for at, token in outermost(tokens) if token.text in (",", ";", "and")]
+    values: list[Token] = []
+    for before, end in pairwise([-1, *separators, len(tokens)]):
+        part = tokens[before + 1 : end]
+        name = [token.text for token in takewhile(_is_wording, part)]
+        sign = [token.text for token in part[len(name) : len(name) + 1]]
+        if part and not (name and sign in (["="], [":"]) and _introduces([*name, "="])):
+            return tokens
+        values += [*part[len(name) + 1 :], Token(Kind.SIGN, ",")]
+    return values[:-1]
 
 
 def _leads_to_value(texts: list[str]) -> bool:
@@ -140,10 +156,24 @@ def _last_clause(tokens: Sequence[Token]) -> Sequence[Token]:
     if reason is None:
         return clause
     if reason > 0:
-        doubted = any(token.text in ("or", "but") for token in clause[reason:])
-        return clause if doubted else trimmed(clause[:reason])
+        return trimmed(clause[:reason]) if _only_explains(clause, reason) else clause
     # "Since a, b and c are odd, x = 5" turns at its last comma.
     return next((clause[at + 1 :] for at, token in reversed(outer) if token.text == ","), clause)
+
+
+def _only_explains(clause: Sequence[Token], reason: int) -> bool:
+    """Whether the words from ``reason`` on give no value that could be the answer instead."""
+    texts = [token.text for token in clause]
+    rest = texts[reason:]
+    if "or" in rest or "but" in rest:
+        return False
+    if not any(token.kind is Kind.NUMBER for token in clause[reason:]):
+        return True
+    if rest[0] != "which":
+        return (",", "and") not in pairwise(rest) or clause[0].kind is not Kind.WORD
+    # "5, which occurs at x = 2" explains, but "6 packs, which hold 30 cards" goes on to a result.
+    acts = any(text in VERBS - _COPULAS or text == "there" for text in texts)
+    return not acts or not {"at", "when", "for"}.isdisjoint(rest)
 
 
 def _only_stacked(tokens: Sequence[Token], at: int) -> bool:
@@ -173,6 +203,9 @@ def _introduces(texts: list[str]) -> bool:
     if texts[-1:] == ["="] and "not" in texts[2:] and _COPULAS.isdisjoint(texts):
         doubts -= {"not", "but"}  # As in "pupils with pens but not pencils = 7".
     if any(not words.isdisjoint(texts) for words in (doubts, _BOUNDS, NOT_WORDS, OR_WORDS)):
+        return False
+    # A value that opens the text is stated too, as in "2; another guess is 9".
+    if texts and texts[0][0].isdigit() and not _PUNCTUATION.isdisjoint(texts):
         return False
     stated = next((at for at, text in enumerate(texts) if text == "=" or text in _COPULAS), None)
     return stated is None or {"and", *_PUNCTUATION}.isdisjoint(texts[stated:])
