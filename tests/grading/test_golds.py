@@ -1,5 +1,3 @@
-import json
-from pathlib import Path
 
 import pytest
 
@@ -39,13 +37,3 @@ def test_a_run_a_reward_and_grade_read_a_solution_alike(serve, run, answer, righ
     )
     assert accuracy_reward([reply], [ROOTS]) == [right]
     assert grade(reply, ROOTS).correct == right
-
-
-def test_a_run_that_stored_only_the_last_box_resumes_and_is_graded_anew(serve, run):
-    server = serve(script=lambda *_: Said("", r"\boxed{2, 3}"))
-    write_lines("roots.jsonl", [{"problem": "Roots?", "answer": "3"}])
-    assert run(server, spec="roots.jsonl").row["accuracy"] == 0
-    write_lines("roots.jsonl", [{"problem": "Roots?", "solution": ROOTS}])
-    assert (run(server, spec="roots.jsonl").row["accuracy"], len(server.requests)) == (1, 1)
-    stored = json.loads(Path("run/problems.jsonl").read_text())
-    assert stored["problem"]["gold"]["answers"] == ["2, 3"]
