@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.fake_server import Said

@@ -10,9 +10,9 @@ import re
 from functools import lru_cache
 
 from thinkworth.grading.extract.answer import BESIDE, BOX, boxed_parts, extract, wants_choice
-from thinkworth.grading.extract.choices import letters
 from thinkworth.grading.extract.hedges import OFFERED
 from thinkworth.grading.extract.plain import plain_ending
+from thinkworth.grading.letters import letters
 from thinkworth.records import Gold, Outcome, Verdict
 
 _BOX_EQUALS = f"{BOX} equals the gold"

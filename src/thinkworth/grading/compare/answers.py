@@ -3,7 +3,7 @@
 import re
 
 from thinkworth.grading.compare.values import Comparer
-from thinkworth.grading.extract.choices import gold_letters, letters
+from thinkworth.grading.letters import gold_letters, letters
 from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError
 from thinkworth.grading.parse.reading import (
     Reference,

@@ -13,7 +13,7 @@ from thinkworth.grading import expressions as ex
 from thinkworth.grading import values as v
 from thinkworth.grading.compare import exact, relations
 from thinkworth.grading.expressions import Apply, Expr, Symbol
-from thinkworth.grading.extract.choices import letters
+from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import Budget, UndecidedError
 from thinkworth.grading.parse.reading import read_answer, read_gold, spelling
 from thinkworth.grading.values import Value

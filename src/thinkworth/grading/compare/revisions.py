@@ -4,7 +4,7 @@ from thinkworth.grading import expressions as ex
 from thinkworth.grading import units
 from thinkworth.grading.compare import relations
 from thinkworth.grading.compare.values import Comparer
-from thinkworth.grading.extract.choices import letters
+from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import Budget, UndecidedError
 from thinkworth.grading.parse.reading import read_answer
 from thinkworth.grading.values import Collection, Joint, Quantity, Relation, Value, Word

@@ -8,21 +8,16 @@ from msgspec.structs import replace
 
 from thinkworth.grading.extract import hedges
 from thinkworth.grading.extract.boxes import Mention, boxes
-from thinkworth.grading.extract.choices import gold_letters, letters, stated_choices
+from thinkworth.grading.extract.choices import closing_option, first_option, stated_choices
 from thinkworth.grading.extract.conclusions import conclusion
-from thinkworth.grading.extract.denials import is_denied, is_denied_before
+from thinkworth.grading.extract.denials import is_denied
 from thinkworth.grading.extract.fields import answer_field
 from thinkworth.grading.extract.markup import without_markup
 from thinkworth.grading.extract.operands import whole_formula
 from thinkworth.grading.extract.phrases import is_passing, phrases
 from thinkworth.grading.extract.revisions import Revision, revision
-from thinkworth.grading.extract.unannounced import (
-    bare_value,
-    closing_option,
-    first_option,
-    last_line,
-    last_number,
-)
+from thinkworth.grading.extract.unannounced import bare_value, last_line, last_number
+from thinkworth.grading.letters import gold_letters, letters
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.records import Gold
 
@@ -83,22 +78,16 @@ def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -
 
 def _choice_beside(text: str, box: Mention) -> Extracted | None:
     """The option that a reply names, where its last box holds only that option's value."""
-    if after := _stated_choice(without_markup(text[box.end :])):
+    if after := _stated_choice(text[box.end :]):
         return after
     if "=" not in (box.text or "") and re.search(r"(?<![\w\\])[A-J]\b", box.text or ""):
         return None  # It may hedge between options, or deny one.
     before = text[max(box.start - hedges.REACH, 0) : box.start]
-    if hedges.withdraws(before):
-        return None
-    if label := re.search(r"(?<![\w)])\(([A-J])\)(?:[\s*:$]|\\[(\[])*$", before):
-        listed = len(re.findall(r"\([A-J]\)", before.rpartition("\n\n")[2])) > 1
-        if not listed and not is_denied_before(before, label.start()):
-            return Extracted(label[1], "the letter before the last box")
-    return _stated_choice(without_markup(before))
+    return None if hedges.withdraws(before) else _stated_choice(before)
 
 
 def _stated_choice(text: str) -> Extracted | None:
-    stated = _announced(text, _ANY_CHOICE)
+    stated = _announced(without_markup(text), _ANY_CHOICE)
     return stated if stated and letters(stated.answer or "") else None
 
 
@@ -138,11 +127,9 @@ def _unannounced(text: str, gold: Gold, *, final: bool) -> Extracted | None:
     """With ``final``, a last number counts only in the last paragraph."""
     if wants_choice(gold) and (option := first_option(text)):
         return _with_others(text, option, (), "the first line")
-    words = bool(gold.options) or not any(
-        re.search(r"[\d^+]|\\(?!text|mbox)", a) for a in gold.answers
-    )
-    choice = wants_choice(gold) and not gold.options
-    value = bare_value(text, words=words and not choice)
+    needs_letter = wants_choice(gold) and not gold.options
+    is_numeric = any(re.search(r"[\d^+]|\\(?!text|mbox)", answer) for answer in gold.answers)
+    value = bare_value(text, words=not (is_numeric or needs_letter))
     if value and not (gold.last_number and re.search(_NOT_JUST_A_NUMBER, value)):
         return Extracted(value.rstrip("!") if gold.last_number else value, "the reply")
     mention, rule = last_line(text), _LINE
@@ -152,7 +139,7 @@ def _unannounced(text: str, gold: Gold, *, final: bool) -> Extracted | None:
         from thinkworth.grading.options import options_with_value
 
         mention = closing_option(text, lambda said: options_with_value(said, gold.options))
-    if mention is None and (not choice or text.rstrip().endswith(("$$", "\\]"))):
+    if mention is None and (not needs_letter or text.rstrip().endswith(("$$", "\\]"))):
         mention, rule = conclusion(text, counted=gold.last_number), _CONCLUSION
     if mention is None and gold.last_number:
         mention, rule = last_number(text), _NUMBER
@@ -181,9 +168,8 @@ def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str
         joint = hedges.joint(text, mention, first, boxed=boxed)
         if not boxed and joint in (None, hedges.LISTED):
             joint = hedges.OFFERED if _in_a_row(text, mention, first) else None
-        if joint is None or not mention.text or last.end - mention.start > MAX_LENGTH:
-            break
-        if is_denied(text, mention):
+        is_far = last.end - mention.start > MAX_LENGTH
+        if joint is None or not mention.text or is_far or is_denied(text, mention):
             break
         if boxed or (letters(mention.text) or mention.text) != (letters(answer) or answer):
             answer = f"{mention.text}{joint}{hedges.label(text, first)}{answer}"
@@ -191,9 +177,8 @@ def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str
     if first is not last:
         answer = hedges.label(text, first) + answer
     # An option's letter and its value are no rivals.
-    if (rival := hedges.rival(text, first, last)) and bool(letters(rival)) == bool(
-        letters(last.text)
-    ):
+    rival = hedges.rival(text, first, last)
+    if rival and bool(letters(rival)) == bool(letters(last.text)):
         answer += hedges.OFFERED + rival
     return Extracted(answer, rule if answer == last.text else rule + BESIDE)
 

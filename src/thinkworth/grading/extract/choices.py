@@ -1,47 +1,12 @@
-"""The option letters that an answer names, whatever the options say.
-
->>> letters(r"\\text{(C) } 42"), letters("A and D"), letters("(C) 4 or (D) 5")
-('C', 'AD', None)
-"""
+"""Find the option that a reply chooses without calling it the answer."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 
 from thinkworth.grading.extract.boxes import Mention
+from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, TRIAL, last_sentence
+from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import MAX_BOXES
-from thinkworth.grading.words import CJK, OR_WORDS, any_of
-
-_MAX_LENGTH = 1_000
-_STYLE = (
-    r"\\(?:text[a-z]{0,6}|math[a-z]{2,3}|mbox|boxed|q?quad|left|right|[ ,;:!()\[\]])|\\?[{}]"
-    r"|[$*`~'\"]"
-)
-_BRACKETS = str.maketrans("（）【】［］[]：，、．。", "()()()():,,..")
-_OPTION = r"(?i:options?|choices?|letter|选项)"
-_LEAD = (
-    r"(?i:(?:the )?(?:(?:correct|final) )?answers?(?: is| are)?:? )?(?:(?:most )?likely )?"
-    rf"(?:(?:- )?{_OPTION}:? ?)?"
-)
-_LETTER = r"\( ?[A-J] ?\)|[A-J]\)?"
-_LIST = rf"(?:{_LETTER})(?:(?: ?(?:,|;|\\?&|和|(?:, )?and) ?| ?)(?:{_LETTER})){{0,9}}"
-_LABELLED = (
-    r"(?:\( ?(?P<a>[A-Ja-h]) ?\)|(?P<b>[A-Ja-h]) ?\)|(?P<c>[A-J])"
-    rf"(?: ?[.:](?!=)|,(?! ?\(?(?!(?P=c))[A-J]\b)"
-    rf"| [-–—](?= [A-Za-z]{{3}}| ?[\d.]+ [A-Za-z])| ?[–—]| (?=\()|(?=[{CJK}])))(?P<rest>.*)"
-)
-_TRAILING = rf"-?[\d.,/]+(?: [a-z]+)?,? \( ?(?:{_OPTION} )?(?P<letter>[A-E]) ?\)"
-_OR = rf"(?:\bor\b|/|\||{any_of(OR_WORDS)})"
-_DOUBT = r"\b(?:maybe|perhaps|possibly|otherwise|alternatively|unless|else|might be|could be)\b"
-# An option's own text may name others, as "both A and B" and "vitamin C" do.
-_RIVAL = (
-    rf"(?:^|[\s,;/|])\(?[A-H] ?\)(?![-\w])(?<!\S\S[A-H]\))|{_OPTION} \(?[A-J]\b|[,;.] [A-H][.:] "
-    rf"|^\W*(?:and |[A-H][.:] |[A-J]\W*$|[-+=^<>] ?\(?[A-J]\b)|^\W*{_OR}"
-    rf"|^[^A-J]*(?:{_OR}|{_DOUBT})\W*[A-J]\b|{_DOUBT}\W*[A-J]\b|^ ?[=^]|^\W*no\W+[A-J]\b"
-)
-_DENIED = (
-    r"(?i)^\W*(?:(?:is|was|seems) (?:not|wrong|incorrect|false)|isn't|cannot be|不[对是正]|错)"
-)
 
 _STATEMENT = r"""(?x)
     (?i:(?:correct|right|best|final|matching|closest)\ (?:option|choice|statement)s?
@@ -55,38 +20,12 @@ _STATEMENT = r"""(?x)
       (?=\ \**\(?[A-J]\)?\**\ is\ (?:the\ )?(?:correct|right|best|answer)\b)
     | \((?i:option|choice)(?=\ [A-J]\)\W{0,4}\Z)"""
 _UNSTATED = r"(?i)\b(?:if|not|whether|might|could|maybe|perhaps|or|suppose)\b[^.\n]*$|n't [^.\n]*$"
-
-
-def letters(answer: str) -> str | None:
-    """The letters chosen, in order; ``None`` for a hedge, or for what is no choice."""
-    if len(answer) > _MAX_LENGTH:
-        return None
-    if len(answer) == 1:
-        return answer if "A" <= answer <= "J" else None
-    text = " ".join(re.sub(_STYLE, " ", answer.replace("（", " (")).translate(_BRACKETS).split())
-    text = re.sub(rf"({_OPTION} [A-J])(?: [-–—])? (?=\d)", r"\1: ", text)
-    text = re.sub(f"^{_LEAD}", "", text).rstrip(". ")
-    if re.fullmatch(_LIST, text):
-        named = re.findall("[A-J]", text)
-        # Several boxes may repeat a letter, but AAB is a word or a product.
-        return None if re.search(r"([A-J]).*\1", text) and text.isalpha() else _sorted(named)
-    match = re.fullmatch(_LABELLED, text)
-    if match is None:
-        trailing = re.fullmatch(_TRAILING, text)
-        return trailing["letter"] if trailing else None
-    letter = (match["a"] or match["b"] or match["c"]).upper()
-    rest = re.sub(rf"(?<![\w)])\(?{letter}\)(?!-)|, {letter}$", "", match["rest"])
-    return None if re.search(_RIVAL, rest) or re.search(_DENIED, rest) else letter
-
-
-@lru_cache(maxsize=4_096)
-def gold_letters(gold: str) -> str | None:
-    """The letters of a gold that is nothing else: ``C``, ``(C)``, ``AC`` or ``A, C``."""
-    if gold.isdecimal():  # most golds, and too many for the cache
-        return None
-    bare = re.sub(rf"{_STYLE}|[\s(),.、，]|and", "", gold[:60])
-    in_order = re.fullmatch("A?B?C?D?E?F?G?H?I?J?", bare) and len(gold) < 60
-    return letters(gold) if bare and in_order else None
+_OPTION_LINE = r"(?m)^[^\w\n]{0,6}([A-J])\**(?:[).:]|$)"
+_LEADS_TO_OPTION = (
+    r"(?:\b(?:is|are|be|to|option|choice)\b:?|[=-]>|[→⇒⟹∴:：是为]|\\(?:Rightarrow|implies)) ?"
+    r"|(?<=[a-z]{2} )(?<!So )(?<!Thus )(?<!Hence )(?<!like )(?=\**\([A-J]\))"
+)
+_ANOTHER_OPTION = r"\b[B-H]\b|\bA\W*$|\(A\)"
 
 
 def stated_choices(text: str) -> Iterator[Mention]:
@@ -104,5 +43,32 @@ def stated_choices(text: str) -> Iterator[Mention]:
         yield Mention(match.start(), match.end() + len(clause), named.strip(" *:："))
 
 
-def _sorted(named: list[str]) -> str:
-    return "".join(sorted(set(named)))
+def closing_option(text: str, is_option: Callable[[str], object] = letters) -> Mention | None:
+    """The one option that the last line gives, alone or at the end of a statement."""
+    text = text.rstrip()
+    above, _, line = text.rpartition("\n")
+    if len(line) > MAX_SENTENCE:
+        return None
+    if chosen := is_option(line):
+        previous = above.rstrip().rpartition("\n")[2]
+        is_bare = len(re.findall(r"\w", line)) == 1
+        # A labelled line may be the last of a list. A bare letter may follow a list.
+        rivals = set(re.findall(_OPTION_LINE, above[-MAX_SENTENCE:])) - {str(chosen)}
+        in_list = rivals and (not is_bare or re.fullmatch(r"\W*[A-J]\W*", previous))
+        is_listed = in_list or (previous and not letters(line) and is_option(previous))
+        return None if is_listed else Mention(len(above), len(text), line.strip(" *"))
+    for link in re.finditer(_LEADS_TO_OPTION, line):
+        lead, rest = last_sentence(line[: link.start()]), line[link.end() :]
+        if is_option(rest) and not re.search(f"(?i:{DOUBT}|{TRIAL})|{_ANOTHER_OPTION}", lead):
+            return Mention(len(text) - len(rest), len(text), rest.strip(" *."))
+    return None
+
+
+def first_option(text: str) -> Mention | None:
+    """An option on the first line, explained below by a text that names no other."""
+    line, _, rest = text.lstrip().partition("\n")
+    chosen = letters(line)
+    if not chosen or set(re.findall(r"\b[B-H]\b|\bA(?=[).:]| is)", rest)) - set(chosen):
+        return None
+    start = len(text) - len(text.lstrip())
+    return Mention(start, start + len(line), line.strip(" *"))

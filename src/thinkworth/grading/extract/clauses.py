@@ -68,9 +68,7 @@ def _is_comment(rest: str, *, head_is_offered: bool) -> bool:
     if not head_is_offered or hedges.offers(rest):
         return False
     opening = rest.lstrip(" ,;(-–—")
-    if rest.startswith(":"):
-        return True
-    if re.match(_DEPENDENT, opening) or re.match(_CONSEQUENCE, rest):
+    if rest.startswith(":") or re.match(_DEPENDENT, opening) or re.match(_CONSEQUENCE, rest):
         return True
     return "=" not in rest and is_statement(opening)
 

@@ -25,7 +25,7 @@ _SOLVED = rf",? (?:we (?:get|have|find|obtain) )?({FORMULA}|[a-z] ?= ?[^=]{{1,30
 
 def conclusion(text: str, *, counted: bool) -> Mention | None:
     """With ``counted``, the task takes the last number, so only a value that is set off counts."""
-    text = text.rstrip()
+    text = text.rstrip().removesuffix("</answer>").rstrip()
     ending = text[-2 * MAX_SENTENCE :]
     if "boxed" in ending:
         return None

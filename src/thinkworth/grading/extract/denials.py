@@ -75,10 +75,10 @@ CUES_AFTER = Cues(
 
 
 def is_denied(text: str, mention: Mention) -> bool:
-    return is_denied_before(text, mention.start) or _is_denied_after(text, mention)
+    return _is_denied_before(text, mention.start) or _is_denied_after(text, mention)
 
 
-def is_denied_before(text: str, at: int) -> bool:
+def _is_denied_before(text: str, at: int) -> bool:
     before = text[max(at - REACH, 0) : at]
     lead = before.rstrip(OPENING)
     if lead.endswith((".", ",", "<answer>")):

@@ -14,13 +14,7 @@ _FIELD = r"""(?ix) (?:(?P<quote>["'])|\{\s{0,9})
       | \[(?P<items>(?:[^\[\]]|\[[^\[\]]{0,200}+\]){0,2000}+)\]
       | (?P<bare>(?:[^\n,{}"/]|/(?!/)|,(?=\ ?[-\d])|\{[^{}\n]{0,60}\}){1,200}+) )
     (?=\s{0,40}(?:[,}]|//|$|```))"""
-# Under a character that they hold, since the search for one is many times quicker.
-_KEY_ENDS = (
-    ('"', ('wer"', 'WER"')),
-    ("'", ("wer'",)),
-    ("{", ("{answer",)),
-    ("案", ('答案"', "答案'")),
-)
+_KEY_ENDS = ('wer"', 'WER"', "wer'", "{answer", '答案"', "答案'")
 # LaTeX is often left unescaped, so \frac and \neq are no escapes here.
 _ESCAPE = r'\\(["\\/])|\\u([0-9a-fA-F]{4})|\\n(?![a-z])'
 
@@ -29,8 +23,7 @@ def answer_field(text: str) -> Mention | None:
     """The last ``"answer": ...`` of a text, with the rest of its object."""
     # A tool also returns a "result", so that is the answer only where it ends the reply.
     resulting = text[-20:].rstrip("` \n").endswith("}") and "sult" in text
-    keyed = (end in text for sign, ends in _KEY_ENDS if sign in text for end in ends)
-    if not (resulting or any(keyed)):
+    if not (resulting or any(end in text for end in _KEY_ENDS)):
         return None
     every = list(re.finditer(_FIELD, text))
     fields = [field for field in every if not (field["result"] or field["rival"])]

@@ -144,11 +144,9 @@ def _is_step(text: str, earlier: Mention, later: Mention) -> bool:
     values = not any(re.search(r"[=<>]|\\(?:text|[lg]e|in\b)", content) for content in contents)
     if values and words and gap.isascii() and not re.search(r"[\d=]", gap):
         return _names_another(gap, before, words)
-    if not known.STEPS.isdisjoint(words) or (len(words) > 2 and known.is_english(words)):
-        return True
-    if any(word in known.VERBS for word in words[1:]):
-        return True
-    if any(word in gap.lower() for word in _UNSPACED_STEPS):
+    has_step = not known.STEPS.isdisjoint(words) or any(w in gap.lower() for w in _UNSPACED_STEPS)
+    has_verb = not known.VERBS.isdisjoint(words[1:])
+    if has_step or has_verb or (len(words) > 2 and known.is_english(words)):
         return True
     if re.search(_IMPLIES, gap):
         # One number does not equal or imply another, unless something is done to it.

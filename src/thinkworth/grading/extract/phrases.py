@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 from thinkworth.grading import words as known
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.choices import letters
 from thinkworth.grading.extract.clauses import is_statement, main_clause
 from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER, with_money
 from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, value_in
+from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH
 from thinkworth.grading.vocabulary import word_set
 from thinkworth.grading.words import any_of
 
 _CUES = ("answer", "Ans", "ANSWER", "####")
-_RARE_CUES = {"inal result", "inal Result"} | {
-    cue for noun in known.ANSWER_NOUNS for cue in (noun, noun.capitalize())
+_RARE_CUES = {
+    "inal result",
+    "inal Result",
+    *known.ANSWER_NOUNS,
+    *map(str.title, known.ANSWER_NOUNS),
 }
 _RARE_ASCII_CUES = {cue for cue in _RARE_CUES if cue.isascii()}
 _WORKING_REACH, _MIN_WORKING, _MIN_NUMBERS = 600, 80, 4
@@ -115,10 +118,8 @@ def is_passing(text: str, phrase: Mention) -> bool:
     said, before = text[phrase.start : phrase.end], text[max(phrase.start - 12, 0) : phrase.start]
     if re.search(r"(?i)final \W*$", before) or re.search(_EXPLANATION, rest):
         return False
-    if said.startswith("answers is"):
-        return True  # As in "the number of right answers is", where a problem is about a quiz.
-    if re.match(r"answers?\**:", said) and re.search(r"[a-z] $", before):
-        return not re.search(r"(?i)\b(?:the|my|our|correct) $", before) or said[6] == "s"
+    if said.startswith("answers") or re.search(r"(?i)\b(?!the|my|our|correct)[a-z]+ $", before):
+        return True  # In "the number of wrong answers is", the problem is about a quiz.
     words = re.findall(r"(?<![\\\w])[A-Za-z]{2,}", said)
     return len(words) > 4 or not re.search(r"\d", said) or not _GUESSES.isdisjoint(words)
 
@@ -148,8 +149,6 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
         return Mention(phrase.start(), start + display.end, display.text)
     if environment := re.match(_ENVIRONMENT, body):
         return Mention(phrase.start(), start + environment.end(), environment[0])
-    if phrase[0].endswith(">") and (tagged := _last_in_tags(body)):
-        return Mention(phrase.start(), start + tagged.end, tagged.text)
     stop = re.search(_SENTENCE_END, body)
     sentence = body[: stop.start()] if stop else body
     if len(sentence) > MAX_SENTENCE:
@@ -184,15 +183,6 @@ def _is_heading(text: str, at: int) -> bool:
     return len(number[1]) < 3 and f"#### {int(number[1].strip(',')) - 1}\n" in text[:at]
 
 
-def _last_in_tags(body: str) -> Mention | None:
-    """The value of the last sentence, where answer tags hold a whole solution."""
-    content, closed, _ = body.partition("</")
-    *working, last = re.split(r"\n+|(?<=[a-z\d]\.) (?=[A-Z])", content.strip()[-_WORKING_REACH:])
-    if not (closed and working and re.match(rf"(?i)\W*(?:{any_of(known.CONCLUDING)})", last)):
-        return None
-    return Mention(0, len(content), with_money(value_in(last.rstrip(". "))))
-
-
 def _unwrapped(answer: str) -> str:
     """Without the closing half of the bold, bracket or quote that opened before the phrase."""
     answer = re.sub(r"(?<! )\*\* ", " ", answer).strip(" *_\t\r")
@@ -218,11 +208,9 @@ def _opens_working(sentence: str, body: str) -> bool:
     """Whether an "Answer:" heads a whole solution, of which the sentence is only the first."""
     if re.match(_FIRST_STEP, body) or re.fullmatch(r"\D{60,}", sentence):
         return True
-    if re.search(_EXPLANATION, body[len(sentence) : len(sentence) + 30]):
+    rest = body[len(sentence) :]
+    if re.search(_EXPLANATION, rest[:30]):
         return False
-    paragraph, _, later = body[len(sentence) :].partition("\n\n")
-    goes_on = (
-        all(re.search(r"\d", part) for part in (sentence, paragraph))
-        or len(re.findall(r"\d+", later)) > 1
-    )
+    is_followed = re.search(r"\d", sentence) and re.search(r"\d", rest.partition("\n\n")[0])
+    goes_on = is_followed or len(re.findall(r"\d+", rest)) > 1
     return bool(goes_on) and "**" not in sentence and is_statement(sentence)

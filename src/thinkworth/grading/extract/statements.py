@@ -32,6 +32,7 @@ _SIGN_BEFORE = r"(?:\w\(|[+×÷<>≤≥≠^] ?|\b[a-z] ?[-*/] ?)$"
 _SIGN_AFTER = r" ?[+×÷<>≤≥≠]| ?[-*/] ?[a-z]\b(?<!/[ghlms])|[abcnxyz]\b| times (?:the|its|that)\b"
 _ALTERING = OPERATIONS | word_set("negative minus plus squared cubed factorial pi hundred")
 _CHINESE_TOTAL = rf"\d[{CJK}]*(?:共|剩|需要)[{CJK}]{{0,4}}$"
+TRIAL = r"\b(?:try|let|suppose|assume|check|step|case)\b"
 MAX_SENTENCE = 400
 
 

@@ -1,12 +1,10 @@
 """Finding an answer that has no box and no phrase: a bare reply, a last line or a last number."""
 
 import re
-from collections.abc import Callable
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.choices import letters
 from thinkworth.grading.extract.numbers import FREE_NUMBER, with_money
-from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, last_sentence, value_in
+from thinkworth.grading.extract.statements import MAX_SENTENCE, TRIAL, last_sentence, value_in
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.grading.vocabulary import FUNCTIONS, NUMBER_WORDS, SPELLED_SYMBOLS, word_set
 from thinkworth.grading.words import CJK, is_english
@@ -18,13 +16,6 @@ _ONE_FORMULA = r"(?s)\$\$[^$]+\$\$|\$[^$]+\$|\\\[(?:(?!\\\]).)+\\\]|\\begin\{.+\
 _SPELLED_MATHS = frozenset((*FUNCTIONS, *SPELLED_SYMBOLS))
 _VERDICTS = word_set("yes no true false")
 _MAX_WORDS = 3
-_OPTION_LINE = r"(?m)^[^\w\n]{0,6}([A-J])\**(?:[).:]|$)"
-_LEADS_TO_OPTION = (
-    r"(?:\b(?:is|are|be|to|option|choice)\b:?|[=-]>|[→⇒⟹∴:：是为]|\\(?:Rightarrow|implies)) ?"
-    r"|(?<=[a-z]{2} )(?<!So )(?<!Thus )(?<!Hence )(?<!like )(?=\**\([A-J]\))"
-)
-_ANOTHER_OPTION = r"\b[B-H]\b|\bA\W*$|\(A\)"
-_TRIAL = r"\b(?:try|let|suppose|assume|check|step|case)\b"
 _NUMBERING = r"(?:^|\n)[#* ]*(?:[Ss]tep )?$"
 
 
@@ -69,44 +60,13 @@ def last_line(text: str) -> Mention | None:
         return Mention(start, len(text), value.strip(" *.")) if whole else None
     sentence = last_sentence(line)
     bold = re.fullmatch(r"([^*]+)\*\*([^*]+)\*\*[^*]*[.。]", sentence)
-    if bold is None or re.search(f"(?i){_TRIAL}", bold[1]):
+    if bold is None or re.search(f"(?i){TRIAL}", bold[1]):
         return None
     start = len(text) - len(sentence)
     value = bare_value(bold[2], words=False) and value_in(sentence)
     if not value or value == sentence:
         return None
     return Mention(start + bold.start(2), start + bold.end(2), with_money(value.rstrip(".")))
-
-
-def closing_option(text: str, is_option: Callable[[str], object] = letters) -> Mention | None:
-    """The one option that the last line gives, alone or at the end of a statement."""
-    text = text.rstrip()
-    above, _, line = text.rpartition("\n")
-    if len(line) > MAX_SENTENCE:
-        return None
-    if chosen := is_option(line):
-        previous = above.rstrip().rpartition("\n")[2]
-        is_bare = len(re.findall(r"\w", line)) == 1
-        # A labelled line may be the last of a list. A bare letter may follow a list.
-        rivals = set(re.findall(_OPTION_LINE, above[-MAX_SENTENCE:])) - {str(chosen)}
-        in_list = rivals and (not is_bare or re.fullmatch(r"\W*[A-J]\W*", previous))
-        is_listed = in_list or (previous and not letters(line) and is_option(previous))
-        return None if is_listed else Mention(len(above), len(text), line.strip(" *"))
-    for link in re.finditer(_LEADS_TO_OPTION, line):
-        lead, rest = last_sentence(line[: link.start()]), line[link.end() :]
-        if is_option(rest) and not re.search(f"(?i:{DOUBT}|{_TRIAL})|{_ANOTHER_OPTION}", lead):
-            return Mention(len(text) - len(rest), len(text), rest.strip(" *."))
-    return None
-
-
-def first_option(text: str) -> Mention | None:
-    """An option on the first line, explained below by a text that names no other."""
-    line, _, rest = text.lstrip().partition("\n")
-    chosen = letters(line)
-    if not chosen or set(re.findall(r"\b[B-H]\b|\bA(?=[).:]| is)", rest)) - set(chosen):
-        return None
-    start = len(text) - len(text.lstrip())
-    return Mention(start, start + len(line), line.strip(" *"))
 
 
 def last_number(text: str) -> Mention | None:
