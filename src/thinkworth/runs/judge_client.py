@@ -6,7 +6,7 @@ from typing import Any
 
 import aiohttp
 
-from thinkworth.backends.http.failures import KeyRefusedError, ServerError, meaning, retry_after
+from thinkworth.backends.http.failures import KeyRefusedError, ServerError, classify, retry_after
 from thinkworth.backends.http.negotiation import Negotiation
 from thinkworth.backends.http.session import checked_url, connect
 from thinkworth.backends.http.wire import Received, receive
@@ -24,7 +24,7 @@ class JudgeClient:
     def __init__(self, url: str, model: str, max_tokens: int) -> None:
         self._url, self._model, self._max_tokens = checked_url(url), model, max_tokens
         self._negotiation = Negotiation(redact(self._url))
-        self._session = connect(_TIMEOUT)
+        self._session = connect(_TIMEOUT, self._url)
         # The judge is often at another provider, which must not be sent the run's own key.
         self._session.headers.pop("Authorization", None)
         if key := os.environ.get(KEY_VARIABLE, "").strip():
@@ -56,7 +56,7 @@ class JudgeClient:
                     raise ServerError(response.status, await response.read(), wait)
                 return await receive(response, self._max_tokens, _TIMEOUT, None)
         except ServerError as error:
-            failure = meaning(error, self._url, self._model, [])
+            failure = classify(error, self._url, self._model, [])
             if isinstance(failure, KeyRefusedError):
                 failure = ThinkworthError(f"{error} (the judge's key is read from {KEY_VARIABLE})")
             raise failure from None

@@ -64,7 +64,7 @@ def _judge(folder: Path, options: JudgeOptions) -> bool:
 
 
 def _unjudged(run: Run, judge: Judge) -> Iterator[_Case]:
-    """Yield the final texts, and then the probes' answers, that wait for the judge."""
+    """Yield the final texts that wait for the judge, then the answers of probes and write-ups."""
     graded = verdicts.load(run.path / REPLIES, run.problems, judge).by_key()
     for key, sample in graded.items():
         policies = [entry.policy for entry in run.manifest.entries if entry.covers(key)]
@@ -75,7 +75,11 @@ def _unjudged(run: Run, judge: Judge) -> Iterator[_Case]:
             yield key.task, run.problems[key.task][key.problem], text
     for key, trace in read_probes(run.path, graded.__contains__).items():
         problem = run.problems[key.task][key.problem]
-        for answer in dict.fromkeys(probe.answer for probe in trace.probes):
+        answers = [probe.answer for probe in trace.probes]
+        for write_up in trace.write_ups:
+            cut = write_up.finish_reason == "length"
+            answers.append(judge.grade(write_up.text, problem, cut=cut).answer)
+        for answer in dict.fromkeys(answers):
             if answer and judge.grade_answer(answer, problem).reason == NOT_ASKED:
                 yield key.task, problem, answer
 

@@ -76,6 +76,7 @@ def _as_scorer(given: object) -> Scorer:
         if field not in getattr(given, attribute):
             raise ThinkworthError(f"the {attribute} of the scorer {given.name} must hold {field}")
     if given.name in BUILT_IN and type(given) is not type(BUILT_IN[given.name]):
-        given = copy.copy(given)  # A subclass of a built-in scorer must not pass for it.
-        vars(given)["name"] = f"{type(given).__module__}:{type(given).__qualname__}"
+        raise ThinkworthError(
+            f"a scorer of your own must subclass thinkworth.Scorer, and not be named {given.name}"
+        )
     return given
