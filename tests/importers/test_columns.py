@@ -25,6 +25,16 @@ DECIDED = {
     "an extract of a short reply": ({"gold": "7", "output": RIGHT, "model_answer": "7.0"}, 1),
     "a count of right replies": ({"answer": "7", "correct": 2, "responses": [RIGHT, RIGHT]}, 1),
     "DeepEval's names": ({"expectedOutput": "7", "actualOutput": WRONG}, 0),
+    "the whole reply beside its extract": (
+        {"gold": "7", "prediction": "7.0", "raw_output": f"<think>{LONG}{RIGHT}"},
+        0,
+    ),
+    "a reply with no extract": ({"gold": "7", "prediction": None, "raw_output": LONG + WRONG}, 0),
+    "a row that is a chat completion": ({"gold": 7, "choices": [{"message": {"content": RIGHT}}]}, 1),
+    "Ollama's message": (
+        {"gold": 7, "message": {"role": "assistant", "content": "", "thinking": RIGHT}},
+        0,
+    ),
     "the prompt": ({"gold": "7", "output": RIGHT, "text": "Q: Sum number 0?"}, 1),
     "a level is no trace": (
         {"gold": "7", "reasoning": "high", "response": RIGHT, "finish_reason": "length"},
@@ -69,7 +79,7 @@ ASKED = {
     "gold=answer or --column gold=correct": {"answer": 8, "correct": 7, "response": WRONG},
     "gold=answer or --column gold=y_true": {"answer": 8, "y_true": 7, "response": WRONG},
     "gold=meta.truth": {"answer": 8, "meta": {"truth": 7}, "response": WRONG},
-    "response=llm_response": {"gold": 7, "output": RIGHT, "llm_response": LONG + WRONG},
+    "response=their_reply": {"gold": 7, "output": RIGHT, "their_reply": LONG + WRONG},
     "response=response or": {"gold": 7, "response": RIGHT, "generation": WRONG},
     "reasoning=reasoning or": {"gold": 7, "response": RIGHT, "reasoning": "A.", "thinking": "B."},
     "gold_index=NAME": {"choices": ["red", "blue"], "answer": 1, "response": r"\boxed{B}"},
@@ -253,14 +263,24 @@ def test_a_file_of_nothing_but_broken_rows_is_given_up(score):
 
 
 def test_a_fuller_text_under_an_unfamiliar_name_is_pointed_out(score):
-    result = score(rows({"gold": 7, "output": "7", "raw_output": f"<think>{LONG}{RIGHT}"}))
-    assert "--column response=raw_output" in result.err
+    result = score(rows({"gold": 7, "output": "7", "my_output": f"<think>{LONG}{RIGHT}"}))
+    assert "--column response=my_output" in result.err
 
 
 @pytest.mark.parametrize("more", [{}, {"questions": 2, "question": ["A?", "B?"]}, {"id": [5, 6]}])
 def test_parallel_lists_give_each_reply_its_own_gold(score, more):
     row = score([{"answers": ["7", "8"], "responses": [RIGHT, RIGHT], "tokens": [3, 5]} | more]).row
     assert (row["problems"], row["accuracy"], row["mean_tokens"]) == (2, 0.5, 4)
+
+
+def test_a_prompt_of_token_ids_is_not_taken_for_parallel_lists(score):
+    assert "not a list" in score([{"input": [1, 2], "answer": [7, 8], "output": [RIGHT] * 2}]).error
+
+
+def test_a_row_of_totals_is_no_reply(cli):
+    Path("t.csv").write_text(f"id,problem,gold,response\n0,Q,7,{RIGHT}\nTotal,,7,\n")
+    result = cli("score", "t.csv", "--out", "run", "--json")
+    assert (result.status, result.row["samples"]) == (1, 1)
 
 
 def test_a_problem_keeps_its_alternative_answers(score):

@@ -1,5 +1,8 @@
 """The made-up files in tests/inputs, each of which was once misread or refused."""
 
+import csv
+import io
+import json
 from pathlib import Path
 
 import pytest
@@ -66,6 +69,22 @@ def test_parallel_lists(score):
     flags = ["--column", "response=sampled_texts", "--column", "gold=corrects"]
     row = score("more/parallel_lists.json", *flags).row
     assert (row["problems"], row["accuracy"]) == (4, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("separator", "encoding", "title"),
+    [(";", "cp1252", "Résultats; essai 2\r\n\r\n"), ("\t", "utf-16", ""), (",", "utf-8-sig", "Run 2\r\n")],
+)
+@pytest.mark.parametrize("name", ["ids_by_other_names", "columns_raw_response", "columns_generated_text"])
+def test_saving_as_a_table_changes_nothing(cli, name, separator, encoding, title):
+    name = f"more/{name}.jsonl"
+    rows = [json.loads(line) for line in (INPUTS / name).read_text().splitlines()]
+    table = io.StringIO()
+    header = [column.replace("_", " ").title() for column in rows[0]]
+    csv.writer(table, delimiter=separator).writerows([header, *map(dict.values, rows)])
+    Path("saved.csv").write_bytes((title + table.getvalue()).encode(encoding))
+    row = cli("score", "saved.csv", "--out", "run", "--json").row
+    assert {key: row[key] for key in RIGHT_RESULTS[name]} == RIGHT_RESULTS[name]
 
 
 def test_two_golds(score):

@@ -33,7 +33,8 @@ def message(content: Any) -> tuple[str | None, str | None]:
             remedy = f"name one with {flag('response', 'NAME.FIELD')}"
             raise RowError(f"the reply holds {listing(content)}; {remedy}")
         text, reasoning = message(content.get("content", content.get("text", content.get("parts"))))
-        apart = content.get("reasoning_content") or content.get("reasoning")
+        thinking = content.get("thinking") if isinstance(content.get("thinking"), str) else None
+        apart = content.get("reasoning_content") or content.get("reasoning") or thinking
         return text or "", cells.text(apart) or reasoning
     if not isinstance(content, list):
         return cells.text(content), None

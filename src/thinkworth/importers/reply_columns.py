@@ -9,15 +9,10 @@ from thinkworth.files.row import Row, RowError, Warn
 from thinkworth.grading.verdict import grade_text
 from thinkworth.records import Notice, Outcome, TraceState
 from thinkworth.tasks import golds
-from thinkworth.tasks.columns import Columns, Conflict, flag
+from thinkworth.tasks.columns import VAGUE_NAMES, Columns, Conflict, flag
 from thinkworth.tasks.conversations import problem_text
 from thinkworth.thinking.markers import first_marker
 
-# These names are also given to reference solutions, problems and extracted answers.
-_VAGUE_NAMES = {
-    *("output", "outputs", "model_answer", "code", "text", "content", "prediction", "predictions"),
-    *("predict", "reasoning", "thinking"),
-}
 _LOOKS_LIKE_REPLY = re.compile(
     r"(?!.*(?:gold|ref|expected|target|judge|grader))(?:\w+[._])?(?:response|generation|generated"
     r"|completion|reply|output|pred|predict|predicted|prediction|gen)s?(?:_text|_?\d+)?"
@@ -43,11 +38,11 @@ def reply_column(row: Row, columns: Columns, prompt: object) -> str | None:
         if ours in theirs and other in present:
             columns.stand_ins.add(used := other)
             continue
-        if used in _VAGUE_NAMES and other in present and other not in _VAGUE_NAMES:
+        if used in VAGUE_NAMES and other in present and other not in VAGUE_NAMES:
             used, other, ours, theirs = other, used, theirs, ours
         # Here a column that holds more has an unknown name, and may hold the prompt as well.
-        is_weaker = other in _VAGUE_NAMES or other in unknown
-        is_settled = ours in theirs or (is_weaker and used not in _VAGUE_NAMES)
+        is_weaker = other in VAGUE_NAMES or other in unknown
+        is_settled = ours in theirs or (is_weaker and used not in VAGUE_NAMES)
         conflict = Conflict(row.place, (ours, theirs), is_settled)
         columns.conflicts.setdefault(("response", used, other), conflict)
     return used
@@ -63,7 +58,7 @@ def trace_column(row: Row, columns: Columns) -> str | None:
     for other in names[1:]:
         ours, theirs = _first_text(row.get(names[0])), _first_text(row.get(other))
         if theirs not in ours:
-            conflict = Conflict(row.place, (ours, theirs), names[0] not in _VAGUE_NAMES)
+            conflict = Conflict(row.place, (ours, theirs), names[0] not in VAGUE_NAMES)
             columns.conflicts.setdefault(("reasoning", names[0], other), conflict)
     return names[0] if names else None
 
@@ -71,7 +66,7 @@ def trace_column(row: Row, columns: Columns) -> str | None:
 def is_second_trace(row: Row, name: str, reply: object) -> bool:
     """Whether a reply has a trace of its own, and a column with a vague name holds another."""
     text = _first_text(reply)
-    is_tagged = name in _VAGUE_NAMES and first_marker(text) is not TraceState.UNKNOWN
+    is_tagged = name in VAGUE_NAMES and first_marker(text) is not TraceState.UNKNOWN
     return is_tagged and _first_text(row.get(name)) not in text
 
 

@@ -28,7 +28,7 @@ ROLES: dict[str, tuple[str, ...]] = PROBLEM_ROLES | {
     "reasoning": ("reasoning_content", "reasoning", "thinking"),
     "tokens": (
         *("tokens", "num_generated_tokens", "completion_tokens", "output_tokens", "num_tokens"),
-        *("generated_tokens", "n_tokens", "token_count"),
+        *("generated_tokens", "n_tokens", "token_count", "eval_count"),
         *("usage.completion_tokens", "usage.output_tokens", "meta_info.completion_tokens"),
     ),
     "reasoning_tokens": ("reasoning_tokens", "num_reasoning_tokens"),

@@ -135,17 +135,17 @@ class Table(Format):
         if "verdict" in columns.chosen:
             values["extracted_answer"] = None
         elif not self._has_reply_column(row):
-            turns = turns_of(row.first(("messages", "conversation", "conversations")))
-            if turns and turns[-1]["role"] == "assistant":
-                logged = cells.as_list(row.get("messages"))  # it may hold the reasoning too
-                values["response"] = logged[-1] if logged else turns[-1]
-            elif not values["error"]:
+            values["response"] = _reply_outside_a_column(row)
+            if not (values["response"] or values["error"]):
                 raise RowError(_no_reply_column(row))
         else:
             # An empty string is a reply that says nothing, and a null is no reply. Delimited text
             # has no null, so there an empty cell beside a verdict or an answer counts as one.
             has_answers = columns.has(row, "extracted_answer")
             is_blank = any(row.get(name) == "" for name in columns.present(row).get("response", ()))
+            lacks_problem = columns.has(row, "problem") and not (values["problem"] or values["error"])
+            if is_blank and lacks_problem and not has_answers:  # such as a spreadsheet's totals
+                raise RowError("it has neither a problem nor a reply")
             if is_blank and not (row.delimiter and (values.get("verdict") or has_answers)):
                 values["response"], values["extracted_answer"] = "", None
             elif has_answers and values["extracted_answer"] is None:
@@ -175,6 +175,19 @@ class Table(Format):
         has = self.columns.has
         has_verdict = "verdict" in self.columns.chosen and has(row, "verdict")
         return has(row, "response") or has(row, "extracted_answer") or has_verdict
+
+
+def _reply_outside_a_column(row: Row) -> object:
+    """Return the reply of a row that is an API's whole response, or that logs a conversation."""
+    if row.get("choices.0.message"):
+        return row.fields
+    if row.get("message.role") == "assistant":
+        return row.get("message")
+    logged = cells.as_list(row.first(("messages", "conversation", "conversations"))) or [None]
+    turns = turns_of(logged[-1:])
+    if turns and turns[0]["role"] == "assistant":
+        return logged[-1] if "content" in logged[-1] else turns[0]  # the first has the reasoning
+    return None
 
 
 def _no_reply_column(row: Row) -> str:

@@ -38,7 +38,12 @@ PROBLEM_ROLES: dict[str, tuple[str, ...]] = {
 }
 """The usual names of each role's column, in order of preference."""
 
-# Where no column has a usual name for one of these roles, one whose name fits the pattern is used.
+VAGUE_NAMES = {
+    *("output", "outputs", "model_answer", "code", "text", "content", "prediction", "predictions"),
+    *("predict", "reasoning", "thinking"),
+}
+"""Names of replies and traces that are also given to solutions, problems and extracted answers."""
+# A column whose name fits one of these plays the role, unless another has a usual and clear name.
 _OTHER_NAMES = {
     "gold": re.compile(
         r"(?:\w+\.)?(?:(?:gold|golden|g?truth|ground_?truth|gt)(?:_answers?|_ans|_label)?"
@@ -96,11 +101,15 @@ class Columns:
             for name in names
             if role not in ("subject", "level")
         }
+        self._row: Row | None = None
         self._layout: object = None
         self._present: dict[str, list[str]] = {}
 
     def present(self, row: Row) -> dict[str, list[str]]:
         """Return each role's columns in a row. Rows mostly have the columns of the one before."""
+        if row is self._row:
+            return self._present
+        self._row = row
         if self._layout != (layout := (row.path, *row.fields)):
             self._layout = layout
             found = {role: self._find(row, role) for role in self.names if role not in self.absent}
@@ -110,15 +119,17 @@ class Columns:
     def _find(self, row: Row, role: str) -> list[str]:
         tops = {*row.fields, row.path.partition(".")[0]}
         names = [n for n in self.names[role] if n.partition(".")[0] in tops or tidy(n) in tops]
-        if role in _OTHER_NAMES and role not in self.settled and not any(map(row.has, names)):
+        has_clear_name = any(row.has(name) for name in names if name not in VAGUE_NAMES)
+        if role in _OTHER_NAMES and role not in self.settled and not has_clear_name:
             unused = (name for name in row.paths() if tidy(name) not in self.known)
             others = list(filter(_OTHER_NAMES[role].fullmatch, unused))
             self._not_labels.update(others)
-            names += others
+            return others + names
         return names
 
     def value(self, row: Row, role: str) -> Any:
-        return row.first(self.present(row).get(role, ()))
+        names = self.present(row).get(role)
+        return row.first(names) if names else None
 
     def has(self, row: Row, role: str) -> bool:
         return any(map(row.has, self.present(row).get(role, ())))
@@ -136,20 +147,23 @@ class Columns:
 
     def split_parallel_lists(self, row: Row) -> list[Row]:
         """Turn ``{"question": [...], "answer": [...]}`` into rows. Other rows stay as they are."""
-        problems = self.value(row, "problem") or self.value(row, "id")
-        if problems is None and isinstance(replies := self.value(row, "response"), list):
-            golds = self.value(row, "gold")
-            is_parallel = isinstance(golds, list) and len(golds) == len(replies) > 1
-            problems = replies if is_parallel else None
-        if not (isinstance(problems, list) and problems) or is_chat(problems) or turns_of(problems):
+        text, name, gold, reply = (self.value(row, r) for r in ("problem", "id", "gold", "response"))
+        given = [cell for cell in (text or name, gold, reply) if cell is not None]
+        if not (given and all(type(cell) is list and len(cell) == len(given[0]) for cell in given)):
             return [row]
-        lists = {n: v for n, v in row.fields.items() if type(v) is list and len(v) == len(problems)}
+        if text:
+            is_parallel = all(isinstance(item, str) or turns_of(item) for item in text)
+        else:  # one problem may also have several answers and several replies, but not several ids
+            is_parallel = bool(name) or (len(given) > 1 and len(gold) > 1 and not is_chat(reply))
+        if not is_parallel:
+            return [row]
+        lists = {n: v for n, v in row.fields.items() if type(v) is list and len(v) == len(given[0])}
         return [
             row._replace(
                 place=f"{row.place}, item {at + 1}",
                 fields=row.fields | {name: values[at] for name, values in lists.items()},
             )
-            for at in range(len(problems))
+            for at in range(len(given[0]))
         ]
 
     def unused(self, row: Row) -> Iterator[tuple[str, Any]]:
@@ -181,7 +195,7 @@ class Columns:
             cause = f"{conflict.place}: the columns {used} ({ours}) and {other} ({theirs})"
             if conflict.is_settled and other not in self.stand_ins:
                 remedy = f"the {role} is {used}, unless you pass {flag(role, other)}"
-                warn(Notice(f"rival_{role}", f"{cause} disagree; {remedy}"))
+                warn(Notice(f"rival_{role}", f"{cause} differ; {remedy}"))
             else:
                 remedy = f"pass {flag(role, used)} or {flag(role, other)}"
                 self.needs.setdefault(role, f"{cause} could both be the {role}; {remedy}")

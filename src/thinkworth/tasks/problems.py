@@ -98,6 +98,8 @@ def to_dataset(
         except RowError as error:
             raise ThinkworthError(f"{row.place}: {error}") from None
         problems.append(problem)
+    if not questions and rows[0].fields.keys() >= set("abcd") and "choices" not in columns.absent:
+        log.warning("%s: the answers do not point to the columns A to D, so those are not sent", name)
     shown, shuffled = choices.present([*questions.values()])
     for position, (text, letters) in zip(questions, shown, strict=True):
         problems[position] = _with_text(replace(problems[position], gold=letters), text)
@@ -126,11 +128,15 @@ def prompt_of(row: Row, columns: Columns) -> object:
 
 def topics(row: Row, columns: Columns) -> tuple[str | None, str | None]:
     """Return a row's subject and level. They only label charts, so an odd value is ignored."""
-    values = (next(iter(cells.items(columns.value(row, r))), None) for r in ("subject", "level"))
-    subject, level = (cells.name(v) if isinstance(v, str | int | float) else None for v in values)
+    subject, level = _topic(columns.value(row, "subject")), _topic(columns.value(row, "level"))
     if subject and " -> " in subject:  # Omni-MATH has "Mathematics -> Algebra -> ..."
         subject = subject.split(" -> ")[1]
     return subject, level and level.removeprefix("Level ")
+
+
+def _topic(cell: object) -> str | None:
+    value = None if cell is None else next(iter(cells.items(cell)), None)
+    return cells.name(value) if isinstance(value, str | int | float) else None
 
 
 def _gold_cell(row: Row, columns: Columns, lettered: bool) -> object:
