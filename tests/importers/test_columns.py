@@ -29,8 +29,15 @@ DECIDED = {
         {"gold": "7", "prediction": "7.0", "raw_output": f"<think>{LONG}{RIGHT}"},
         0,
     ),
+    "a fuller text that holds the prompt": (
+        {"gold": "7", "output": "No idea.", "full_output": f"{RIGHT}. Sum number 0? No idea."},
+        0,
+    ),
     "a reply with no extract": ({"gold": "7", "prediction": None, "raw_output": LONG + WRONG}, 0),
-    "a row that is a chat completion": ({"gold": 7, "choices": [{"message": {"content": RIGHT}}]}, 1),
+    "a row that is a chat completion": (
+        {"gold": 7, "choices": [{"message": {"content": RIGHT}}]},
+        1,
+    ),
     "Ollama's message": (
         {"gold": 7, "message": {"role": "assistant", "content": "", "thinking": RIGHT}},
         0,

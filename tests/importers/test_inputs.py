@@ -73,9 +73,15 @@ def test_parallel_lists(score):
 
 @pytest.mark.parametrize(
     ("separator", "encoding", "title"),
-    [(";", "cp1252", "Résultats; essai 2\r\n\r\n"), ("\t", "utf-16", ""), (",", "utf-8-sig", "Run 2\r\n")],
+    [
+        (";", "cp1252", "Résultats; essai 2\r\n\r\n"),
+        ("\t", "utf-16", ""),
+        (",", "utf-8-sig", "Run 2\r\n"),
+    ],
 )
-@pytest.mark.parametrize("name", ["ids_by_other_names", "columns_raw_response", "columns_generated_text"])
+@pytest.mark.parametrize(
+    "name", ["ids_by_other_names", "columns_raw_response", "columns_generated_text"]
+)
 def test_saving_as_a_table_changes_nothing(cli, name, separator, encoding, title):
     name = f"more/{name}.jsonl"
     rows = [json.loads(line) for line in (INPUTS / name).read_text().splitlines()]

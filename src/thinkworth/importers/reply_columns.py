@@ -40,7 +40,9 @@ def reply_column(row: Row, columns: Columns, prompt: object) -> str | None:
             continue
         if used in VAGUE_NAMES and other in present and other not in VAGUE_NAMES:
             used, other, ours, theirs = other, used, theirs, ours
-        # Here a column that holds more has an unknown name, and may hold the prompt as well.
+            if _adds_nothing(theirs, ours, prompt):
+                continue
+        # A fuller text under an unknown name is only pointed out, since it may be anything.
         is_weaker = other in VAGUE_NAMES or other in unknown
         is_settled = ours in theirs or (is_weaker and used not in VAGUE_NAMES)
         conflict = Conflict(row.place, (ours, theirs), is_settled)

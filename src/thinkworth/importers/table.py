@@ -143,7 +143,9 @@ class Table(Format):
             # has no null, so there an empty cell beside a verdict or an answer counts as one.
             has_answers = columns.has(row, "extracted_answer")
             is_blank = any(row.get(name) == "" for name in columns.present(row).get("response", ()))
-            lacks_problem = columns.has(row, "problem") and not (values["problem"] or values["error"])
+            lacks_problem = columns.has(row, "problem") and not (
+                values["problem"] or values["error"]
+            )
             if is_blank and lacks_problem and not has_answers:  # such as a spreadsheet's totals
                 raise RowError("it has neither a problem nor a reply")
             if is_blank and not (row.delimiter and (values.get("verdict") or has_answers)):

@@ -124,7 +124,7 @@ class Columns:
             unused = (name for name in row.paths() if tidy(name) not in self.known)
             others = list(filter(_OTHER_NAMES[role].fullmatch, unused))
             self._not_labels.update(others)
-            return others + names
+            names += others
         return names
 
     def value(self, row: Row, role: str) -> Any:
@@ -147,7 +147,9 @@ class Columns:
 
     def split_parallel_lists(self, row: Row) -> list[Row]:
         """Turn ``{"question": [...], "answer": [...]}`` into rows. Other rows stay as they are."""
-        text, name, gold, reply = (self.value(row, r) for r in ("problem", "id", "gold", "response"))
+        text, name, gold, reply = (
+            self.value(row, r) for r in ("problem", "id", "gold", "response")
+        )
         given = [cell for cell in (text or name, gold, reply) if cell is not None]
         if not (given and all(type(cell) is list and len(cell) == len(given[0]) for cell in given)):
             return [row]

@@ -30,9 +30,6 @@ def omni_math_overlap() -> str:
     )
 
 
-OMNI_MATH_OVERLAP = omni_math_overlap()
-
-
 class Loader:
     """Loads tasks from one place: ``data_dir``, else ``THINKWORTH_DATA``, else the Hub."""
 

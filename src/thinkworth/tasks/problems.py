@@ -99,7 +99,9 @@ def to_dataset(
             raise ThinkworthError(f"{row.place}: {error}") from None
         problems.append(problem)
     if not questions and rows[0].fields.keys() >= set("abcd") and "choices" not in columns.absent:
-        log.warning("%s: the answers do not point to the columns A to D, so those are not sent", name)
+        log.warning(
+            "%s: the answers do not point to the columns A to D, so those are not sent", name
+        )
     shown, shuffled = choices.present([*questions.values()])
     for position, (text, letters) in zip(questions, shown, strict=True):
         problems[position] = _with_text(replace(problems[position], gold=letters), text)
