@@ -36,7 +36,8 @@ COMMANDS = {
         "train": "Fit a switcher, which picks short or long mode from the problem alone. Use it "
         "where a trace cannot be probed, or to reproduce ThinkSwitcher.",
         "curve": "Judge a switcher or any other router at every threshold, as papers do.",
-        "serve": "Put a strategy in front of a server, as an OpenAI-compatible proxy.",
+        "serve": "Put an OpenAI-compatible proxy in front of a server, with a strategy or "
+        "learning its own.",
     },
 }
 """By the headings of ``--help``. The command NAME is the function NAME of ``commands/NAME.py``."""
@@ -136,10 +137,12 @@ def _is_positional(parameter: inspect.Parameter) -> bool:
 
 def _flag(option: Option, group: cyclopts.Group) -> inspect.Parameter:
     parameter, kind = option.parameter, option.parameter.annotation
-    if parser := metadata(kind, Parser):
-        kind = tuple[str, ...] if parser.repeats else str
-    elif get_origin(kind) is dict:
-        kind = str  # It is typed as JSON.
+    parser = metadata(kind, Parser)
+    if parser or get_origin(kind) is dict:
+        # The command reads these from their text, and supplies their defaults.
+        kind = tuple[str, ...] if parser and parser.repeats else str
+        if parameter.default is not parameter.empty:
+            parameter, kind = parameter.replace(default=None), kind | None
     if _is_positional(parameter):
         return parameter.replace(annotation=Annotated[kind, cyclopts.Parameter(group=group)])
     names = ["--" + name.replace("_", "-") for name in option.names]

@@ -85,3 +85,11 @@ def test_every_option_has_help(name):
 def test_the_flags_of_run_come_in_small_groups(cli):
     panels = cli("run", "--help").out.split("╭─")[1:]
     assert max(len(re.findall(r"│ [* ]*--", panel)) for panel in panels) <= 12
+
+
+def test_flags_are_read_in_a_program_that_has_imported_pydantic(serve, run):
+    """Cyclopts then validates every default with it."""
+    import pydantic  # noqa: F401
+
+    assert run(serve(), "--limit", 1, "--extra-body", '{"a": 1}', "--label", "x").status == 0
+    assert run(serve(), "--limit", 1, out="other").status == 0
