@@ -1,5 +1,6 @@
 """The Python functions do what their commands do."""
 
+import inspect
 import json
 from pathlib import Path
 
@@ -157,3 +158,35 @@ def test_bad_input_raises_the_one_error_and_leaves_nothing(call, cause):
     with pytest.raises(ThinkworthError, match=cause):
         call()
     assert not Path("o").exists()
+
+
+def test_a_message_names_keywords_in_python_and_flags_on_the_command_line(cli):
+    make_run("run", [reply(1, "long", True, 9, model=name) for name in "ab"])
+    with pytest.raises(ThinkworthError, match="pick one with model=: a, b"):
+        thinkworth.tune("run", out="o")
+    assert "pick one with --model: a, b" in cli("tune", "run", "--out", "o").error
+
+
+def test_a_function_shows_its_flat_options():
+    assert {"temperature", "base_url", "strategy"} <= {
+        *inspect.signature(thinkworth.run).parameters
+    }
+    assert "temperature: " in inspect.getdoc(thinkworth.run)
+
+
+def test_a_strategy_may_be_an_object(serve):
+    async def always_short(context):
+        return await context.reply("short")
+
+    class Short(thinkworth.Strategy, frozen=True):
+        requires = thinkworth.Requirements({"short": 1})
+        __call__ = staticmethod(always_short)
+
+    report = thinkworth.run(PROBLEMS, model="fake", base_url=serve().url, out="o", strategy=Short())
+    assert (report.rows[0].samples, report.rows[0].thought_share, report.complete) == (3, 0, True)
+
+
+def test_an_incomplete_run_returns_and_says_so(serve):
+    server = serve(fault=lambda body: "500" if "#2" in str(body) else None)
+    report = thinkworth.run(PROBLEMS, model="fake", base_url=server.url, out="o", retries=0)
+    assert (report.complete, report.rows[0].missing) == (False, 1)
