@@ -27,7 +27,7 @@ BENCHMARKS = {
 }
 
 
-class Recorded(NamedTuple):
+class RecordedReply(NamedTuple):
     file: str
     row: int
     model: str
@@ -44,7 +44,7 @@ def golds(benchmark: str, data: Path = SHARED) -> Iterator[Gold]:
             yield Gold(_answers(benchmark, row), multiple=bool(row.get("is_multiple_answer")))
 
 
-def recorded(data: Path = SHARED) -> Iterator[Recorded]:
+def recorded(data: Path = SHARED) -> Iterator[RecordedReply]:
     """Every reply in ``replies/traces``, parted as the ``auto`` policy parts it."""
     for path in sorted((data / "replies" / "traces").glob("*.jsonl.gz")):
         rows = _rows(path)
@@ -55,7 +55,7 @@ def recorded(data: Path = SHARED) -> Iterator[Recorded]:
             opened = mode is Mode.LONG and row["model"] in thinkers
             state = TraceState.OPEN if opened else TraceState.UNKNOWN
             parts = split(Reply("", "", "", mode, 0, row["response"], prompt_trace=state))
-            yield Recorded(
+            yield RecordedReply(
                 file=path.name.removesuffix(".jsonl.gz"),
                 row=number,
                 model=row["model"],

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import math_verify
 
-from benchmarks.grader_data import Recorded, recorded
+from benchmarks.grader_data import RecordedReply, recorded
 from thinkworth import Gold, grade
 from thinkworth.grading.verdict import gold_fault
 
@@ -48,7 +48,7 @@ def peer_gold(text: str) -> list[object]:
 
 
 def timed(
-    grader: Callable[[str, Gold], bool], replies: Sequence[Recorded], batch: int
+    grader: Callable[[str, Gold], bool], replies: Sequence[RecordedReply], batch: int
 ) -> tuple[list[bool], list[float]]:
     """The verdicts, and the CPU seconds of each batch."""
     # Neither side pays for its imports, or for collecting the other's garbage.
@@ -81,7 +81,7 @@ def report_speed(our_mean: float, peer_seconds: list[float]) -> None:
     print(f"from thinkworth import grade: {import_seconds() * 1e3:.0f} ms")
 
 
-def report_disagreements(disputed: list[tuple[Recorded, bool]]) -> None:
+def report_disagreements(disputed: list[tuple[RecordedReply, bool]]) -> None:
     """Count the errors on each side. Each reply comes with our verdict."""
     with LABELS.open(encoding="utf-8", newline="") as file:
         labels = {(row["file"], int(row["row"])): row for row in csv.DictReader(file)}

@@ -5,7 +5,7 @@ python -m benchmarks.grader_unfinished        # needs the `bench` extra
 
 from collections import defaultdict
 
-from benchmarks.grader_data import Recorded, recorded
+from benchmarks.grader_data import RecordedReply, recorded
 from benchmarks.grader_peer import ours, peer
 from thinkworth import grade
 
@@ -13,7 +13,7 @@ CAPPED = "r1-distill_qwq_capped_math500_gsm8k"
 
 
 def main() -> None:
-    groups: defaultdict[tuple[str, str], list[Recorded]] = defaultdict(list)
+    groups: defaultdict[tuple[str, str], list[RecordedReply]] = defaultdict(list)
     for reply in recorded():
         if reply.file == CAPPED:
             groups[reply.model.rpartition("/")[2], reply.benchmark].append(reply)

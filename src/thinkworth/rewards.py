@@ -25,22 +25,22 @@ log = logging.getLogger(__name__)
 
 TrainerReply = str | Sequence[Mapping[str, Any]]
 
-# A solution comes last: beside one of the others it is the working, and may box nothing.
+# "solution" is tried last, because beside another column it is the working and may box nothing.
 _GOLD_COLUMNS = ("answer", "ground_truth", "gold", "answers", "final_answer", "solution")
 _TRACE_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _SYSTEM_ROLES = ("system", "developer")
 _UNCLOSED_IN_A_ROW = 200
 
 
-class _Scorer:
-    """Scores replies, and says once when something in the set-up leaves them all without reward."""
+class _Rewarder:
+    """Scores replies, and warns once about a set-up that leaves them all without reward."""
 
     def __init__(self) -> None:
         self._unclosed = 0
         self._warned_of_closers = self._warned_of_golds = False
 
     def gold(self, cells: Iterable[object]) -> Gold | None:
-        """The first that can be read."""
+        """Return the first of the cells that holds a readable gold."""
         fault = None
         for cell in cells:
             gold = cell if isinstance(cell, Gold) else Gold(gold_answers(cell))
@@ -59,17 +59,17 @@ class _Scorer:
         completion: TrainerReply,
         gold: Gold,
         thinking: str,
-        last: bool,
+        last_number: bool,
         prompt: TrainerReply = "",
     ) -> float:
-        text, trace = (completion, None) if isinstance(completion, str) else _reply(completion)
-        opener, closed = _left_by(prompt)
+        text, trace = (completion, None) if isinstance(completion, str) else _last_reply(completion)
+        opener, closed = _trace_state_after(prompt)
         if opener and trace is None:
-            # With its opener before it, a reply is closed by no other family's closer.
+            # Putting the opener back means that only this model's own closer can end the trace.
             text = opener + text
             thinking = Policy.PREFILLED if thinking == Policy.AUTO else thinking
         mode = Mode.SHORT if closed or trace == "" else Mode.LONG
-        verdict = grade(text, gold, thinking, mode=mode, reasoning=trace, last_number=last)
+        verdict = grade(text, gold, thinking, mode=mode, reasoning=trace, last_number=last_number)
         self._count(thinking == Policy.PREFILLED and verdict.outcome is Outcome.UNFINISHED)
         return float(verdict.correct)
 
@@ -87,14 +87,14 @@ class _Scorer:
 
 
 class _TrlReward:
-    """An object can be pickled for a worker, and TRL does not look behind its name."""
+    """A class and not a closure, so that it can be pickled for a worker. TRL logs its name."""
 
     __name__ = "accuracy_reward"
 
     def __init__(self, thinking: str, column: str | None, last_number: bool) -> None:
         self._thinking, self._last_number = thinking, last_number
         self._names = (column,) if column else _GOLD_COLUMNS
-        self._scorer = _Scorer()
+        self._rewarder = _Rewarder()
 
     def __call__(
         self,
@@ -113,16 +113,16 @@ class _TrlReward:
         prompts = columns.get("prompts")
         prompts = [""] * len(completions) if prompts is None else prompts
         _check_length(completions, prompts, "prompts")
-        scorer = self._scorer
+        rewarder = self._rewarder
         return [
-            scorer.score(completion, gold, self._thinking, self._last_number, prompt or "")
-            if (gold := scorer.gold(cells))
+            rewarder.score(completion, gold, self._thinking, self._last_number, prompt or "")
+            if (gold := rewarder.gold(cells))
             else None
             for completion, prompt, *cells in zip(completions, prompts, *golds, strict=True)
         ]
 
 
-_TRL, _VERL = _TrlReward(Policy.PREFILLED, None, False), _Scorer()
+_TRL, _VERL = _TrlReward(Policy.PREFILLED, None, False), _Rewarder()
 
 
 def accuracy_reward(
@@ -130,7 +130,7 @@ def accuracy_reward(
     solution: Sequence[object] | None = None,
     **columns: Any,
 ) -> list[float | None]:
-    """TRL's signature. ``None``, which TRL leaves out, marks a gold that cannot be read."""
+    """Score a batch for TRL. An unreadable gold gives ``None``, which TRL leaves out."""
     return _TRL(completions, solution, **columns)
 
 
@@ -162,7 +162,7 @@ def compute_score(
     last_number: bool = False,
     **_: object,
 ) -> float | list[float]:
-    """verl's signature. ``thinking`` and ``last_number`` can be set in its ``reward_kwargs``.
+    """Score a reply for verl, whose ``reward_kwargs`` can set ``thinking`` and ``last_number``.
 
     Its ``batch`` manager passes ``solution_strs`` and ``ground_truths``, and gets a list.
     """
@@ -183,13 +183,13 @@ def compute_score(
 def trl_reward(
     thinking: str = "prefilled", *, column: str | None = None, last_number: bool = False
 ) -> Callable[..., list[float | None]]:
-    """``accuracy_reward`` under another policy, or with its golds in another column."""
+    """Return ``accuracy_reward`` under another policy, or with its golds in another column."""
     # A misspelt policy fails now, and not at the first training step.
     return _TrlReward(choice(Policy, thinking, "thinking"), column, last_number)
 
 
 def verl_reward(thinking: str = "prefilled", *, last_number: bool = False) -> Callable[..., Any]:
-    """``compute_score`` under another policy."""
+    """Return ``compute_score`` under another policy."""
     policy = choice(Policy, thinking, "thinking")
     reward = partial(compute_score, thinking=policy, last_number=last_number)
     return update_wrapper(reward, compute_score)
@@ -201,15 +201,15 @@ def _check_length(completions: Sequence[object], values: Any, name: str) -> None
         raise ThinkworthError(f"{len(completions)} completions need a list of as many {name}")
 
 
-def _left_by(prompt: TrainerReply) -> tuple[str, bool]:
-    """The opener of a trace that a prompt leaves open, and whether the prompt closes the trace."""
+def _trace_state_after(prompt: TrainerReply) -> tuple[str, bool]:
+    """Return the opener of any trace that a prompt leaves open, and whether it closes the trace."""
     if isinstance(prompt, str):
         if (markers := markers_ending(prompt)) is None:
             return "", False
         closed = prompt.rstrip().endswith(markers.closer)
         return "" if closed else markers.opener, closed
     if prompt[-1].get("role") == "assistant":  # TRL has the model continue this turn
-        text, trace = _reply(prompt)
+        text, trace = _last_reply(prompt)
         ending = split(Reply("", "", "", Mode.LONG, 0, text)).ending
         if ending is Ending.INSIDE:
             return next((markers.opener for markers in markers_in(text)), ""), False
@@ -219,8 +219,8 @@ def _left_by(prompt: TrainerReply) -> tuple[str, bool]:
     return "", soft_switch("\n".join(map(_text, turns))) is False
 
 
-def _reply(messages: Sequence[Mapping[str, Any]]) -> tuple[str, str | None]:
-    """The text and the parsed trace of the model's last message. A tool's output earns nothing."""
+def _last_reply(messages: Sequence[Mapping[str, Any]]) -> tuple[str, str | None]:
+    """Return the text and any parsed trace of the model's last message, and never a tool's."""
     spoken = [message for message in messages if message.get("role", "assistant") == "assistant"]
     message = spoken[-1] if spoken else {}
     traces = [message[name] for name in _TRACE_FIELDS if isinstance(message.get(name), str)]

@@ -14,7 +14,7 @@ from benchmarks.grader_golds import TARGETS, typed_share
 from tests.grading.test_verdict import table
 from thinkworth import Gold, Outcome
 from thinkworth.grading.compare.answers import against_gold
-from thinkworth.grading.extract.answer import BOX, Extracted, extract
+from thinkworth.grading.extract.answer import BOX, Extraction, extract
 from thinkworth.grading.extract.plain import plain_ending
 from thinkworth.grading.limits import Budget
 from thinkworth.grading.parse.parser import parse
@@ -165,7 +165,7 @@ def test_the_short_cut_finds_what_the_full_rules_do():
     plain = {reply: answer for reply in replies if (answer := plain_ending(reply))}
     assert len(plain) > 400
     for reply, answer in plain.items():
-        assert extract(reply) == Extracted(answer, BOX), reply
+        assert extract(reply) == Extraction(answer, BOX), reply
 
 
 @pytest.mark.parametrize(

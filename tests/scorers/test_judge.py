@@ -71,7 +71,8 @@ def test_the_judge_is_asked_only_what_the_rules_cannot_decide(serve, score, cli)
     assert outcomes() == ["correct", "wrong", "correct", "correct", "wrong", "correct", "correct"]
     assert row["judged"] == pytest.approx(4 / 7)
     assert len(server.requests) == 4 + 3  # Each credit is checked against a false gold.
-    assert "the judge fake graded 4 samples: 3 correct, 1 wrong" in cli("report", "run").err
+    warnings = cli("report", "run", "--json").json["warnings"]
+    assert "the judge fake graded 4 samples: 3 correct, 1 wrong" in " ".join(warnings)
 
 
 def test_judge_all_overrules_the_rules(serve, score):

@@ -1,1 +1,1 @@
-"""Grade a maths answer: extract it, parse it, compare it. No I/O and no clock."""
+"""Grade a maths answer by extracting, parsing and comparing it, with no I/O and no clock."""

@@ -1,4 +1,4 @@
-"""Expression trees: what a number or a formula is parsed into.
+"""The expression trees into which numbers and formulas are parsed.
 
 There is no subtraction, division or root. ``1 - \\sqrt{x}`` is
 
@@ -66,7 +66,7 @@ def divide(top: Expr, bottom: Expr) -> Expr:
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
-    """Every node of the tree."""
+    """Yield every node of the tree."""
     pending = [expr]
     while pending:
         node = pending.pop()
@@ -76,7 +76,7 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 
 def variables(expr: Expr) -> frozenset[Symbol]:
-    """The symbols that need a value. An index and the name of a function do not."""
+    """Return the symbols that need a value, which excludes indices and the names of functions."""
     if isinstance(expr, Apply):
         if expr.op in ("sum", "prod"):
             index, low, high, body = expr.args

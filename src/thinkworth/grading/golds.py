@@ -1,4 +1,4 @@
-"""The one reader of golds, for files, benchmarks, rewards and ``grade`` alike.
+"""Read a gold as data sets hold it. Files, benchmarks, rewards and ``grade`` all use this.
 
 >>> gold_answers(r"The roots are \\boxed{2} and \\boxed{3}.")
 ('2, 3',)
@@ -17,7 +17,7 @@ _DELIMITERS = r"[\s$.]|\\[\[\]()]"
 
 
 def gold_answers(cell: object) -> tuple[str, ...]:
-    """The alternatives in a text, a number, or a list or array of them. An empty cell has none."""
+    """Return the alternatives in a text, a number or a list of them. An empty cell has none."""
     if isinstance(cell, str):
         return _in_text(cell)
     if type(cell) is tuple and len(cell) == 1 and isinstance(cell[0], str):
@@ -43,7 +43,7 @@ def is_missing(cell: object) -> bool:
 
 
 def _in_text(text: str) -> tuple[str, ...]:
-    """The result of a worked solution, or the answer as it is."""
+    """Return the result of a worked solution, or else the text as it is."""
     if "####" in text and (line := _RESULT_LINE.search(text.rstrip())):
         return (line[1],)
     if " or " in text and (either := _EITHER.fullmatch(text)):
@@ -54,19 +54,19 @@ def _in_text(text: str) -> tuple[str, ...]:
         return ("" if r"\boxed{}" in text else text,)
     before, after = text[: listed[0].start], text[listed[-1].end :]
     if not re.sub(_DELIMITERS, "", before) and _is_notation(after):
-        return (text,)  # such as "\boxed{x = 2k}, k \in Z": what follows belongs to the answer
+        return (text,)  # In "\boxed{x = 2k}, k \in Z", what follows the box is part of it.
     return (", ".join(box.text or "" for box in listed),)
 
 
 def _last_boxes(text: str) -> list[Mention]:
-    """The last box, and those listed with it. In a solution, "2 or 3" gives both roots."""
+    """Return the last box and those listed with it. In a solution, "2 or 3" gives both roots."""
     listed: list[Mention] = []
     for box in boxes(text):
         if not listed:
             listed = [box]
         elif not _is_listed(text, box, listed[0]):
             break
-        elif not same_answer(box.text or "", listed[0].text or ""):  # not just respelled
+        elif not same_answer(box.text or "", listed[0].text or ""):  # It is another value.
             listed.insert(0, box)
     return listed
 

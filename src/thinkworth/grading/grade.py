@@ -26,7 +26,7 @@ from thinkworth.records import (
 from thinkworth.thinking.markers import may_hold_markers
 from thinkworth.thinking.trace import split
 
-# A reward function is called millions of times, and a look-up is quicker than an enum's own.
+# A reward function is called millions of times, and a dict is quicker than calling the enum.
 _POLICIES = {str(policy): policy for policy in Policy}
 _PREFILLED = Policy.PREFILLED
 
@@ -60,7 +60,7 @@ def grade(
     if not isinstance(mode, str):
         mode = _text(mode, "mode") or Mode.LONG
     text = response or ""
-    # Where nothing tells of a trace, all policies but one score the text as it is.
+    # With no sign of a trace, every policy but "prefilled" scores the text as it is.
     if reasoning or finish_reason == "length" or policy is _PREFILLED or may_hold_markers(text):
         parts = split(Reply("", "", "", mode, 0, response, reasoning, finish_reason))
         if not parts.ending.is_scored(policy):

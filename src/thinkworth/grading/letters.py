@@ -29,12 +29,12 @@ _LABELLED = (
 )
 _TRAILING = rf"-?[\d.,/]+(?: [a-z]+)?,? \( ?(?:{_OPTION} )?(?P<letter>[A-E]) ?\)"
 _OR = rf"(?:\bor\b|/|\||{any_of(OR_WORDS)})"
-_DOUBT = r"\b(?:maybe|perhaps|possibly|otherwise|alternatively|unless|else|might be|could be)\b"
+_HEDGE = r"\b(?:maybe|perhaps|possibly|otherwise|alternatively|unless|else|might be|could be)\b"
 # An option's own text may name others, as "both A and B" and "vitamin C" do.
 _RIVAL = (
     rf"(?:^|[\s,;/|])\(?[A-H] ?\)(?![-\w])(?<!\S\S[A-H]\))|{_OPTION} \(?[A-J]\b|[,;.] [A-H][.:] "
     rf"|^\W*(?:and |[A-H][.:] |[A-J]\W*$|[-+=^<>] ?\(?[A-J]\b)|^\W*{_OR}"
-    rf"|^[^A-J]*(?:{_OR}|{_DOUBT})\W*[A-J]\b|{_DOUBT}\W*[A-J]\b|^ ?[=^]|^\W*no\W+[A-J]\b"
+    rf"|^[^A-J]*(?:{_OR}|{_HEDGE})\W*[A-J]\b|{_HEDGE}\W*[A-J]\b|^ ?[=^]|^\W*no\W+[A-J]\b"
 )
 _DENIED = (
     r"(?i)^\W*(?:(?:is|was|seems) (?:not|wrong|incorrect|false)|isn't|cannot be|不[对是正]|错)"
@@ -42,7 +42,7 @@ _DENIED = (
 
 
 def letters(answer: str) -> str | None:
-    """The letters chosen, in order; ``None`` for a hedge, or for what is no choice."""
+    """Return the chosen letters in order, or ``None`` for a hedge or for what is no choice."""
     if len(answer) > _MAX_LENGTH:
         return None
     if len(answer) == 1:
@@ -66,8 +66,8 @@ def letters(answer: str) -> str | None:
 
 @lru_cache(maxsize=4_096)
 def gold_letters(gold: str) -> str | None:
-    """The letters of a gold that is nothing else: ``C``, ``(C)``, ``AC`` or ``A, C``."""
-    if gold.isdecimal():  # most golds, and too many for the cache
+    """Return the letters of a gold that holds nothing else: ``C``, ``(C)``, ``AC`` or ``A, C``."""
+    if gold.isdecimal():  # Most golds are numbers.
         return None
     bare = re.sub(rf"{_STYLE}|[\s(),.、，]|and", "", gold[:60])
     in_order = re.fullmatch("A?B?C?D?E?F?G?H?I?J?", bare) and len(gold) < 60

@@ -1,19 +1,19 @@
-"""What the grader will take on, and how it says no.
+"""The grader's limits, and the errors that it raises when it cannot decide.
 
 The limits are on work and never on time, so a verdict does not depend on load or platform.
 """
 
 MAX_LENGTH = 20_000
-"""Characters in one answer, and in the end of a reply that is searched for an unboxed one."""
+"""The most characters in an answer, and how far back an unboxed one is looked for."""
 MAX_TOKENS = 1_500
 MAX_DEPTH = 40
-"""Brackets one inside another. Those of a function, fraction or exponent count twice or more."""
+"""How deeply brackets may nest. Those of a function, fraction or exponent count twice or more."""
 MAX_BOXES = 64
-"""Boxes or answer phrases looked at, counting back from the end."""
+"""How many boxes or answer phrases are looked at, counting back from the end."""
 MAX_BITS = 70_000
-"""The size of an exact number: room for any integer of ``MAX_LENGTH`` digits."""
+"""The largest exact number, which leaves room for any integer of ``MAX_LENGTH`` digits."""
 MAX_PRECISION = 12_000
-"""Bits of an inexact number."""
+"""The highest precision, in bits, at which an irrational number is evaluated."""
 MAX_STEPS = 40_000
 """The work of one verdict. Operations are weighted so that a step is about a microsecond."""
 
@@ -35,7 +35,7 @@ class UndefinedError(ArithmeticError):
 
 
 class Budget:
-    """The steps that one verdict has left."""
+    """Counts down the steps of work that one verdict may still take."""
 
     __slots__ = ("left",)
 

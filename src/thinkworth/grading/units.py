@@ -1,4 +1,4 @@
-"""Units: which words measure something, and when two of them conflict."""
+"""Recognise the units and nouns after a number, and tell when two of them conflict."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from thinkworth.grading.limits import UnreadableError
 from thinkworth.grading.values import Quantity
-from thinkworth.grading.vocabulary import DOUBTS, OPERATIONS, spellings, word_set
+from thinkworth.grading.vocabulary import OPERATIONS, QUALIFIERS, spellings, word_set
 from thinkworth.grading.words import FUNCTION_WORDS, UNCOUNTED_NOUNS, VERBS, alters
 
 _LENGTHS = spellings("""
@@ -63,7 +63,7 @@ _RATES = {"mph": ("mi", "h"), "kph": ("km", "h"), "kmh": ("km", "h"), "cc": ("cm
 _POWERS_BEFORE = {"square": "^2", "sq": "^2", "cubic": "^3", "cu": "^3"}
 _POWERS_AFTER = {"squared": "^2", "cubed": "^3", "^2": "^2", "^3": "^3"}
 # These change or deny the number before them, so they cannot be dropped as a noun can.
-_NOT_NOUNS = DOUBTS | word_set("is factorial root power third fourth fifth tenth onwards")
+_NOT_NOUNS = QUALIFIERS | word_set("is factorial root power third fourth fifth tenth onwards")
 # "3 times a day" is 3, but "3 times the radius" is not.
 _FACTOR_OF = word_set("times multiplied divided")
 _NO_OPERAND = word_set("""
@@ -96,7 +96,7 @@ SCALES = {
 
 
 def measure(word: str) -> str | None:
-    """The standard spelling of a unit of measure; ``None`` for any other word."""
+    """Return the standard spelling of a unit of measure, or ``None`` for any other word."""
     for spelling in (word, word.removesuffix("s")) if word[2:] else (word,):
         if name := _MEASURES.get(spelling) or _SCIENTIFIC.get(spelling):
             return name
@@ -118,12 +118,12 @@ def is_unit_symbol(symbol: str) -> bool:
 
 
 def read_unit(words: Sequence[str]) -> tuple[str, ...]:
-    """The measures among the words after a number. Nouns such as "apples" leave no trace."""
+    """Return the units among the words after a number. Nouns such as "apples" are left out."""
     unit: list[str] = []
     exponent = ""
     for position, word in enumerate(words):
-        doubt = word in _NOT_NOUNS and not _is_idiom(words, position)
-        if doubt or alters(word) or (word in _POWERS_AFTER and position == 0):
+        qualifies = word in _NOT_NOUNS and not _is_idiom(words, position)
+        if qualifies or alters(word) or (word in _POWERS_AFTER and position == 0):
             raise UnreadableError(f"{word!r} is not a unit")
         following = words[position + 1] if position + 1 < len(words) else "total"
         if word in _FACTOR_OF and not (following in _NO_OPERAND or is_unit(following)):
@@ -143,7 +143,7 @@ def read_unit(words: Sequence[str]) -> tuple[str, ...]:
 
 
 def _is_idiom(words: Sequence[str], position: int) -> bool:
-    """Whether a word of doubt casts none: "5 pens left over", "5 more books than Ann"."""
+    """Whether a qualifier is harmless here, as in "5 pens left over" or "5 more books than Ann"."""
     earlier, later = words[:position], words[position + 1 :]
     if words[position] == "than":
         named = later and OPERATIONS.isdisjoint(later)
@@ -152,19 +152,19 @@ def _is_idiom(words: Sequence[str], position: int) -> bool:
 
 
 def read_nouns(words: Sequence[str]) -> frozenset[str]:
-    """The stems of the words after a count, unless one of them could stand for anything."""
+    """Return the stems of the words after a count, unless one is as vague as "items"."""
     return frozenset(map(_stem, words)) if _VAGUE_NOUNS.isdisjoint(words) else frozenset()
 
 
 def unknown_word(words: Sequence[str]) -> str | None:
-    """The word after a number that might change it, for all that is known.
+    """Return the word after a number if it is not understood, and so might change the number.
 
-    Nouns cannot be listed, but an English one that is counted is a plural, and the words before
-    it describe it.
+    No list can hold every noun. So any English plural is taken for one, and the words before it
+    for its adjectives.
     """
     for position, word in enumerate(words):
         if position and measure(word) in CURRENCIES:
-            break  # What stands between a number and its currency is a scale.
+            break  # A word between a number and its currency may be a scale, such as "million".
         if _is_plural(word) or word in UNCOUNTED_NOUNS or is_unit(word):
             return None
         if word in FUNCTION_WORDS or word in VERBS:
@@ -179,14 +179,13 @@ def _is_plural(word: str) -> bool:
 
 
 def _stem(noun: str) -> str:
-    """What a singular and its plural share."""
-    return _IRREGULAR.get(noun) or re.sub(r"(?<=..)(?:ves|fe?|ies|ie|y|e?s|e)$", "", noun).rstrip(
-        "s"
-    )
+    """Return the stem that a singular and its plural share."""
+    stem = re.sub(r"(?<=..)(?:ves|fe?|ies|ie|y|e?s|e)$", "", noun)
+    return _IRREGULAR.get(noun) or stem.rstrip("s")
 
 
 def conflict(a: Quantity, b: Quantity) -> bool:
-    """Whether two units disagree. "Dollars a day" adds to dollars, but a speed is no length."""
+    """Whether two units disagree. "Dollars a day" agrees with dollars, but km/h not with km."""
     if a.nouns and b.nouns:
         return a.nouns.isdisjoint(b.nouns)
     short, long = sorted((a.unit, b.unit), key=len)

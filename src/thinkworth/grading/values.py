@@ -13,15 +13,15 @@ class Quantity(Struct, frozen=True):
 
     amount: Expr
     unit: tuple[str, ...]
-    """Its measures in their standard spelling, such as ``("km", "h")``."""
+    """The units in their standard spelling, such as ``("km", "h")``."""
     nouns: frozenset[str] = frozenset()
-    """What it counts, if it has no measure."""
+    """The things that it counts, such as "apple", if it has no unit."""
     unknown: str | None = None
     """A word after it that is neither a unit nor plainly a noun, and so may change its value."""
 
 
 class Relation(Struct, frozen=True):
-    """A chain such as ``1 < x \\le 4`` or ``x = 2 + 3 = 5``: one more operand than signs."""
+    """A chain such as ``1 < x \\le 4`` or ``x = 2 + 3 = 5``, with one more operand than signs."""
 
     operands: "tuple[Value, ...]"
     signs: tuple[str, ...]
@@ -35,7 +35,7 @@ class Bracketed(Struct, frozen=True):
 
 
 class Joint(StrEnum):
-    """What holds a collection together."""
+    """The word or sign that joins the items of a collection."""
 
     COMMA = ","
     AND = "and"

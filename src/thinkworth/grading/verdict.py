@@ -1,4 +1,4 @@
-"""The verdict on a text that is already the part of a reply to be scored.
+"""Grade a text that has already been cut down to the part of a reply that is scored.
 
 >>> grade_text(r"So the area is $\\boxed{\\sqrt{12}}$.", Gold((r"2\\sqrt{3}",))).reason
 'the last box equals the gold'
@@ -16,16 +16,16 @@ from thinkworth.grading.letters import letters
 from thinkworth.records import Gold, Outcome, Verdict
 
 _BOX_EQUALS = f"{BOX} equals the gold"
-_DRESSED_INTEGER = re.compile(
+_WRITTEN_INTEGER = re.compile(
     r"(?:\\\$|[a-df-hj-z] ?= ?)?"
     r"(-?[1-9](?:[0-9]{0,2}(?:(?:,|,\\!|\{,\})[0-9]{3}){1,9}|[0-9]{0,99}))"
     r"(?:\.00?|\^\\circ)?"
 )
-"""The commonest ways to write a whole number, which need no parser against another."""
+"""The commonest ways to write a whole number, such as ``x = 1,200``. They need no parser."""
 _GROUPING = str.maketrans("", "", r",\!{}")
 _MAX_SHOWN = 1_000
-_MAX_REMEMBERED = 60
-"""Characters. A longer answer seldom recurs, and may nest more deeply than the stack allows."""
+_MAX_CACHED = 60
+"""The longest answer that is cached. A longer one seldom recurs, and may overflow the stack."""
 
 
 def grade_text(text: str, gold: Gold, *, cut: bool = False) -> Verdict:
@@ -34,7 +34,7 @@ def grade_text(text: str, gold: Gold, *, cut: bool = False) -> Verdict:
         if plain in gold.answers and plain.isdecimal():
             return Verdict(Outcome.CORRECT, plain, _BOX_EQUALS)  # Most replies end here.
         if not wants_choice(gold):
-            return _with_parts(grade_answer(plain, gold, BOX), text, gold)
+            return _regrade_as_parts(grade_answer(plain, gold, BOX), text, gold)
     extracted = extract(text, gold, cut=cut)
     if extracted is None:
         reason = "there is no box and no answer phrase"
@@ -52,11 +52,11 @@ def grade_text(text: str, gold: Gold, *, cut: bool = False) -> Verdict:
                 return grade_answer(revision.answer, gold, "the answer after the last box")
             answer += OFFERED + revision.answer
             return grade_answer(answer, gold, rule.removesuffix(BESIDE) + BESIDE)
-    return _with_parts(grade_answer(answer, gold, rule), text, gold)
+    return _regrade_as_parts(grade_answer(answer, gold, rule), text, gold)
 
 
-def _with_parts(verdict: Verdict, text: str, gold: Gold) -> Verdict:
-    """The verdict, unless the last boxes give the parts of the gold one by one."""
+def _regrade_as_parts(verdict: Verdict, text: str, gold: Gold) -> Verdict:
+    """Regrade a wrong answer if the last boxes give the parts of the gold one by one."""
     if verdict.outcome is not Outcome.WRONG or _is_integer_gold(gold):
         return verdict
     from thinkworth.grading.compare.answers import count_parts
@@ -82,12 +82,12 @@ def grade_answer(answer: str | None, gold: Gold, rule: str) -> Verdict:
             return grade_answer(chosen[0], gold, f"the option whose value is in {rule}")
     if answer in gold.answers and answer.isdecimal():
         outcome, finding = Outcome.CORRECT, "equals the gold"
-    elif _is_integer_gold(gold) and (dressed := _DRESSED_INTEGER.fullmatch(answer)):
-        same = dressed[1].translate(_GROUPING) == gold.answers[0]
+    elif _is_integer_gold(gold) and (written := _WRITTEN_INTEGER.fullmatch(answer)):
+        same = written[1].translate(_GROUPING) == gold.answers[0]
         outcome = Outcome.CORRECT if same else Outcome.WRONG
         finding = "equals the gold" if same else "differs from the gold"
     else:
-        outcome, finding = (_remembered if len(answer) <= _MAX_REMEMBERED else _against)(
+        outcome, finding = (_compare_cached if len(answer) <= _MAX_CACHED else _compare)(
             answer, gold
         )
     if len(answer) > _MAX_SHOWN:
@@ -95,14 +95,14 @@ def grade_answer(answer: str | None, gold: Gold, rule: str) -> Verdict:
     return Verdict(outcome, answer, f"{rule} {finding}")
 
 
-def _against(answer: str, gold: Gold) -> tuple[Outcome, str]:
+def _compare(answer: str, gold: Gold) -> tuple[Outcome, str]:
     from thinkworth.grading.compare.answers import against_gold
 
     return against_gold(answer, gold)
 
 
 # The samples of one problem mostly give the same few answers.
-_remembered = lru_cache(maxsize=4_096)(_against)
+_compare_cached = lru_cache(maxsize=4_096)(_compare)
 
 
 def _is_integer_gold(gold: Gold) -> bool:
@@ -121,7 +121,7 @@ def same_answer(a: str, b: str) -> bool:
 
 
 def gold_fault(gold: Gold) -> str | None:
-    """Why a gold is empty, prose or unreadable; ``None`` if any of its alternatives has a value."""
+    """Say why a gold is empty, prose or unreadable, unless one of its alternatives has a value."""
     from thinkworth.grading.compare.answers import fault
 
     return fault(gold)

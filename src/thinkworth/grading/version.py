@@ -1,4 +1,4 @@
-"""What tells one grader from another, so that cached verdicts never outlive a change to it."""
+"""Identify this version of the grader, so that cached verdicts never outlive a change to it."""
 
 import hashlib
 from functools import cache
@@ -10,6 +10,6 @@ _SOURCES = ("grading/**/*.py", "scorers/*.py", "thinking/*.py", "records.py")
 
 @cache
 def grader_version() -> str:
-    """A digest of all the code that a verdict depends on."""
+    """Return a digest of all the code that a verdict depends on."""
     files = sorted(path for pattern in _SOURCES for path in PACKAGE.glob(pattern))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]

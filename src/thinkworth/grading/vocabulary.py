@@ -29,7 +29,7 @@ SYMBOLS = spellings(r"""
     † \dagger \dag
     $ \$ \textdollar ; € \euro ; £ \pounds ; ¥ \yen
 """)
-"""Signs, under the one spelling that the parser sees."""
+"""Every spelling of a sign, mapped to the one that the parser sees."""
 
 LETTERS = spellings(r"""
     π \pi ; ∞ \infty ; α \alpha ; β \beta ; γ \gamma ; δ \delta ; ε \epsilon \varepsilon ϵ
@@ -41,7 +41,7 @@ LETTERS = spellings(r"""
 """)
 
 ACCENTS = word_set("bar vec hat dot ddot tilde derivative nabla")
-"""Signs that make another name of the name under them."""
+"""Accents make a new variable: x and x with a bar are unrelated."""
 
 FUNCTIONS = spellings("""
     sin ; cos ; tan tg ; cot ctg ; sec ; csc cosec ; sinh ; cosh ; tanh ; exp ; ln ; log lg
@@ -65,7 +65,7 @@ LAYOUT = word_set(r"""
     \large \Large \LARGE \huge \Huge \small \checkmark \, \; \: \! \> \( \) \[ \] $ ~ ` ✅ ✓
     " “ ”
 """)
-"""What changes only the look of an answer."""
+"""Commands and characters that change only the look of an answer."""
 
 SPELLED_SYMBOLS = spellings("""
     π pi ; ∞ infinity infinite inf infty oo ; √ sqrt ; mod modulo ; % percent
@@ -81,14 +81,14 @@ NUMBER_WORDS = {word: n for n, word in enumerate(_SMALL_NUMBERS.split())} | {
 }
 
 SHORT_WORDS = word_set("or is if so no of to in on it we he be as for not any all and per am pm sq")
-"""English that would otherwise be read as a product of letters."""
+"""Short words that would otherwise be read as a product of letters."""
 
-DOUBTS = word_set("""
+QUALIFIERS = word_set("""
     not no never neither nor cannot isn aren doesn don t wrong incorrect false impossible except
     or either maybe perhaps possibly probably might may could if unless otherwise depending
     than least most between above below under over exceeds beyond almost nearly up unknown but
 """)
-"""Words beside which a number is not plainly the answer."""
+"""Words that deny, bound or hedge a number beside them, so that it is not plainly the answer."""
 
 OPERATIONS = word_set("""
     twice half double triple square cube root reciprocal times multiple multiples power powers

@@ -9,12 +9,12 @@ from collections.abc import Iterable
 from thinkworth.grading.vocabulary import spellings, word_set
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-"""For a character class: the scripts that put no spaces round a number."""
+"""The ranges, for a character class, of the scripts that put no spaces round a number."""
 
 ANSWER_NOUNS = word_set("""
     antwort réponse respuesta resposta risposta ответ 答案 最终结果 最后结果 答え 答： 答: 정답
 """)
-"""What other languages call an answer."""
+"""The word for "answer" in other languages."""
 ANSWER_VERBS = word_set("ist lautet est es é è 应该是 应为 应是 就是 等于 是 为 為 选 は 은")
 OR_WORDS = word_set(r"oder ou oppure или eller atau veya 或者 或是 或 还是 または 또는 \lor \vee ∨")
 """Other ways to write "or"."""
@@ -55,19 +55,19 @@ AMOUNTS = word_set("""
     total sum value cost price profit loss amount balance distance length width height area volume
     perimeter speed rate average mean probability maximum minimum age weight time difference score
 """)
-"""What may be named before "of" and its value, unlike "the successor of 12"."""
+"""Nouns that only name the value after "of": "a total of 12" is 12, but its successor is not."""
 
 LABELS = AMOUNTS | word_set("""
     day week month year hour page floor row seat room line level round step stage grade term
     position number no chapter house table remainder quotient product radius diameter slope degree
 """)
-"""What may stand before a number as its label, as in "page 12"."""
+"""Nouns that may stand before a number as its label, as in "page 12"."""
 
 SEQUENCES = word_set("""
     prime composite fibonacci lucas catalan bell triangular pentagonal harmonic perfect square cube
     root power multiple
 """)
-"""What an ordinal picks a number from: the 9th prime is not 9, though the 9th day is."""
+"""Nouns that change the value of an ordinal: the 9th prime is not 9, though the 9th day is."""
 
 SUBORDINATORS = word_set("""
     since because as if when whenever where which once after before while although though given
@@ -79,12 +79,12 @@ FUNCTION_WORDS = word_set("""
     the of in on at to for from with by per each every all this that these there it its he she they
     we you his her their our them and which after before during
 """)
-"""With ``VERBS``, what shows that a text is English."""
+"""These words, like ``VERBS``, show that a text is English."""
 
 CONCLUDING = word_set("""
     thus therefore hence so consequently finally overall 所以 因此 故 综上 よって したがって 따라서
 """) | {"in conclusion", "in summary", "in total"}
-"""What opens the sentence that ends a solution."""
+"""Words that open the last sentence of a solution."""
 STEPS = CONCLUDING | word_set("""
     then since because giving gives yields answer final result total sum step part instead
     simplifies simplified simplifying equivalently means now next
@@ -120,7 +120,7 @@ UNCOUNTED_NOUNS = word_set("""
     us canadian australian extra additional whole
     red blue green yellow black white
 """)
-"""What follows a number in English, harmlessly, without being a plural in -s."""
+"""English words that leave the number before them unchanged, and are not plurals in -s."""
 
 ALTERING_WORDS = (
     OR_WORDS
@@ -159,25 +159,25 @@ CHINESE_COUNTERS = (
     "票封篇排列盆包粒片把架艘轮局句字题株枚户级段届亩斤匹幅座扇门节桶篮碗束串堆捆卷册首圈环趟类行格"
 )
 """Measure words, which count whatever noun follows them."""
-CHINESE_DOUBTS = (
+CHINESE_QUALIFIERS = (
     r"[没非或倍]|不(?!同)|半(?!径)|(?<!剩)余|分之|之间"
     r"|[至最][少多]|以[上下内]|[大小多少]于|超过"
     r"|可能|也许|如果|左右|多(?![少了])"
     r"|[平立]方(?![厘米千分])|[百千](?![米克分])|[点个][一二三四五六七八九十万亿]"
 )
-"""A pattern for what denies, bounds, doubts or scales a number."""
+"""A pattern for the words that deny, bound, hedge or scale a number."""
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A pattern for any of the words, whole, where their script has spaces to show that."""
+    """Return a pattern for any of the words, as whole words in a script that has spaces."""
     return "|".join(
-        r"\b" * _is_spaced(word[0]) + re.escape(word) + r"\b" * _is_spaced(word[-1])
+        _boundary(word[0]) + re.escape(word) + _boundary(word[-1])
         for word in sorted(words, key=lambda word: (-len(word), word))
     )
 
 
-def _is_spaced(character: str) -> bool:
-    return character.isalpha() and character < CJK[0]
+def _boundary(character: str) -> str:
+    return r"\b" if character.isalpha() and character < CJK[0] else ""
 
 
 def is_english(words: Iterable[str]) -> bool:

@@ -36,7 +36,7 @@ class Verdicts(Struct):
     """The offsets of the lines that are not replies."""
 
     def by_key(self) -> dict[Key, Graded]:
-        """Where two lines share a key, the first stands, unless a later one had a higher cap."""
+        """Index the verdicts. Of two with one key the first wins, unless its cap was lower."""
         ranked = sorted(self.graded, key=lambda graded: -(graded.max_tokens or 0))
         return {graded.key: graded for graded in reversed(ranked)}
 
@@ -81,7 +81,7 @@ def save(replies: Path, verdicts: Verdicts) -> None:
 
 
 def whole_lines(path: Path) -> int:
-    """The size of a file without its torn last line."""
+    """Return the size of a file without its torn last line."""
     end = path.stat().st_size if path.exists() else 0
     while end:
         start = max(0, end - (1 << 16))

@@ -1,1 +1,1 @@
-"""Step three: decide whether two values are the same."""
+"""Decide whether two parsed values are the same."""

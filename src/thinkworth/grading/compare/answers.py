@@ -1,4 +1,4 @@
-"""An extracted answer against a gold's alternatives: the outcome, and the reason for it."""
+"""Compare an extracted answer with a gold's alternatives, and give the outcome and its reason."""
 
 import re
 
@@ -6,7 +6,7 @@ from thinkworth.grading.compare.values import Comparer
 from thinkworth.grading.letters import gold_letters, letters
 from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError
 from thinkworth.grading.parse.reading import (
-    Reference,
+    ParsedGold,
     compact,
     read_answer,
     read_gold,
@@ -30,7 +30,7 @@ def against_answer(answer: str, other: str) -> Finding:
 
 
 def count_parts(gold: Gold) -> int:
-    """The most values that any of the gold's alternatives lists."""
+    """Return the largest number of values that any of the gold's alternatives lists."""
     values = [reference.value for reference in read_golds(gold.answers, gold.multiple)]
     return max(
         len(value.items) if isinstance(value, Collection | Bracketed) else 1 for value in values
@@ -69,8 +69,8 @@ def _refuse_anagram(answer: str, gold: str) -> None:
             raise UndecidedError("it has the gold's letters in another order")
 
 
-def _compare(answer: str, references: tuple[Reference, ...], tolerance: float | None) -> Finding:
-    budget, doubt = Budget(), None
+def _compare(answer: str, references: tuple[ParsedGold, ...], tolerance: float | None) -> Finding:
+    budget, obstacle = Budget(), None
     for gold in references:
         if (wanted := gold_letters(gold.text)) and (chosen := letters(answer)):
             if chosen == wanted:
@@ -90,9 +90,9 @@ def _compare(answer: str, references: tuple[Reference, ...], tolerance: float | 
                     return Outcome.CORRECT, "equals the gold"
         except RecursionError:
             # The depth limit fits Python's stack, unless the caller has used most of it.
-            doubt = "cannot be compared with the gold: it is nested too deeply"
+            obstacle = "cannot be compared with the gold: it is nested too deeply"
         except UndecidedError as error:
-            doubt = f"cannot be compared with the gold: {error}"
+            obstacle = f"cannot be compared with the gold: {error}"
     if all(gold.fault and not gold_letters(gold.text) for gold in references):
-        doubt = f"cannot be checked, as {references[0].fault}"
-    return (Outcome.UNDECIDED, doubt) if doubt else (Outcome.WRONG, "differs from the gold")
+        obstacle = f"cannot be checked, as {references[0].fault}"
+    return (Outcome.UNDECIDED, obstacle) if obstacle else (Outcome.WRONG, "differs from the gold")

@@ -1,4 +1,4 @@
-"""Exact evaluation, in fractions. The size of a result is estimated before it is computed."""
+"""Evaluate an expression exactly, in fractions, after checking that the result is not too large."""
 
 import math
 import zlib
@@ -47,10 +47,10 @@ def evaluate(expr: Expr, point: Valuation, budget: Budget) -> Fraction:
         case "abs":
             return abs(values[0])
         case "floor" | "ceil":
-            _afford(bits(values[0]), budget)
+            _charge(bits(values[0]), budget)
             return Fraction(math.floor(values[0]) if expr.op == "floor" else math.ceil(values[0]))
         case "min" | "max":
-            _afford(max(map(bits, values)), budget)
+            _charge(max(map(bits, values)), budget)
             return min(values) if expr.op == "min" else max(values)
         case op if op in INTEGER_FUNCTIONS:
             return integer_function(op, values, budget)
@@ -71,7 +71,7 @@ def raise_to(base: Fraction, exponent: Fraction, budget: Budget) -> Fraction:
     # Rounding the logarithm up to an eighth keeps the estimate close without any floats.
     height = max(abs(base.numerator), base.denominator)
     eighths = (height**8).bit_length() if height < 2**64 else 8 * height.bit_length()
-    _afford(eighths * abs(exponent.numerator) // 8, budget)
+    _charge(eighths * abs(exponent.numerator) // 8, budget)
     return base**exponent.numerator
 
 
@@ -80,7 +80,7 @@ def integer_function(op: str, values: Sequence[Fraction], budget: Budget) -> Fra
         raise UndefinedError
     args = [value.numerator for value in values]
     if op in ("gcd", "lcm"):
-        _afford(sum(arg.bit_length() for arg in args), budget)
+        _charge(sum(arg.bit_length() for arg in args), budget)
         return Fraction(math.gcd(*args) if op == "gcd" else math.lcm(*args))
     n = args[0]
     if n < 0:
@@ -89,14 +89,14 @@ def integer_function(op: str, values: Sequence[Fraction], budget: Budget) -> Fra
         k = min(args[1], n - args[1])
         if k < 0:
             return ex.ZERO
-        _afford(k * n.bit_length(), budget)
+        _charge(k * n.bit_length(), budget)
         return Fraction(math.comb(n, k))
-    _afford(n * max(n.bit_length() - 1, 1), budget)
+    _charge(n * max(n.bit_length() - 1, 1), budget)
     return Fraction(math.factorial(n) if op == "!" else math.prod(range(n, 0, -2)))
 
 
 def index_points(series: Apply, point: Valuation, budget: Budget) -> Iterator[Valuation]:
-    """The points at which the body of a sum or a product is evaluated."""
+    """Yield the points at which the body of a sum or a product is evaluated."""
     index = series.args[0]
     try:
         low, high = (evaluate(bound, point, budget) for bound in series.args[1:3])
@@ -118,7 +118,7 @@ def index_points(series: Apply, point: Valuation, budget: Budget) -> Iterator[Va
 
 
 def stand_in(call: Apply) -> Expr:
-    """An arbitrary formula for a function that has only a name, the same for the same name."""
+    """Return an arbitrary formula for an unknown function, the same for the same name."""
     name, *args = call.args
     seed = zlib.crc32(repr(name).encode(errors="replace"))
     weights = [Fraction(seed * (n + 3) ** 5 % 1009 + 2, 13) for n in range(len(args) + 2)]
@@ -131,12 +131,13 @@ def _fold(op: str, values: Sequence[Fraction], budget: Budget) -> Fraction:
     for value in values:
         whole_sum = op == "+" and total.denominator == value.denominator == 1
         if not whole_sum:
-            _afford(bits(total) + bits(value), budget)
+            _charge(bits(total) + bits(value), budget)
         total = total + value if op == "+" else total * value
     return total
 
 
-def _afford(size: int, budget: Budget) -> None:
+def _charge(size: int, budget: Budget) -> None:
+    """Charge for arithmetic on numbers of ``size`` bits, or refuse if they are too large."""
     if size > MAX_BITS:
         raise TooLargeError
     # Reducing a fraction takes quadratic time.

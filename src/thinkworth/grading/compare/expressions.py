@@ -1,4 +1,4 @@
-"""Whether two expressions are equal: exactly if possible, then to high precision, then by form."""
+"""Compare two expressions: exactly if possible, then to high precision, then by their form."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -14,7 +14,7 @@ from thinkworth.grading.limits import Budget, TooLargeError, UndecidedError, Und
 
 _MIN_POINTS = 3
 _MAX_REARRANGED = 250
-"""Nodes up to which collecting terms is cheaper than evaluating them."""
+"""Up to this many nodes, collecting like terms is cheaper than evaluating them."""
 _NO_VALUE = "it is undefined, or too large to evaluate"
 
 
@@ -38,7 +38,7 @@ def equal(a: Expr, b: Expr, budget: Budget) -> bool:
 
 
 def order(a: Expr, b: Expr, budget: Budget) -> int:
-    """-1, 0 or 1 as ``a`` is below, at or above ``b``, at one point if they have variables."""
+    """Return -1, 0 or 1 as ``a`` is below, at or above ``b``. Formulas are tried at one point."""
     low = ex.negate(ex.INFINITY)
     if a in (low, ex.INFINITY) or b in (low, ex.INFINITY):
         return 0 if a == b else -1 if a == low or b == ex.INFINITY else 1

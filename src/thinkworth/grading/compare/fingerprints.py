@@ -1,4 +1,4 @@
-"""Keys that equal answers share, so that a vote need not compare every pair.
+"""Compute keys that equal answers share, so that a vote need not compare every pair.
 
 A shared key proves nothing: it only says which answers are worth comparing.
 """
@@ -27,7 +27,7 @@ _COUNTERS = {name: Fraction(n) for n, name in enumerate("jkKdqpmMNn", start=3)}
 
 
 def fingerprints(answer: str) -> list[Hashable]:
-    """The keys of an answer."""
+    """Return the keys of an answer. Two equal answers have at least one in common."""
     reference = read_gold(answer, multiple=False)
     keys: list[Hashable] = [tuple(spelling(reference.tokens))] if reference.tokens else []
     keys.append((answer.upper(),))  # It may be the bare digits of a numeral in another base.
@@ -37,8 +37,9 @@ def fingerprints(answer: str) -> list[Hashable]:
     budget = Budget()
     with suppress(UndecidedError, RecursionError):
         # What its commas mean depends on the answer that it is compared with.
-        for shape in (ex.ZERO, v.Collection((), v.Joint.COMMA))[: 1 + ("," in answer)]:
-            readings += read_answer(answer, shape, budget)
+        readings += read_answer(answer, ex.ZERO, budget)
+        if "," in answer:
+            readings += read_answer(answer, v.Collection((), v.Joint.COMMA), budget)
     for value in dict.fromkeys(readings):
         keys.append(value)
         try:
@@ -61,7 +62,7 @@ def _keys(value: Value, budget: Budget) -> Iterator[Hashable]:
 
 
 def _leaves(value: Value) -> Iterator[Expr | str]:
-    """The numbers, formulas and words of a value, without the names that it gives them."""
+    """Yield the numbers, formulas and words in a value, but not the names that it gives them."""
     match value:
         case v.Relation((*_, last), signs) if signs == ("∈",) or relations.is_equality(value):
             yield from _leaves(last)
@@ -69,7 +70,8 @@ def _leaves(value: Value) -> Iterator[Expr | str]:
             yield from (*_leaves(low), *_leaves(high))
         case v.Relation(operands, _):
             for part in operands:
-                yield from () if relations.is_variable(part) else _leaves(part)
+                if not relations.is_variable(part):
+                    yield from _leaves(part)
         case v.Bracketed(_, parts) | v.Collection(parts, _) | v.SetOperation(_, parts):
             for part in parts:
                 yield from _leaves(part)
@@ -93,7 +95,7 @@ def _leaves(value: Value) -> Iterator[Expr | str]:
 
 
 def _other_forms(value: Value, budget: Budget) -> Iterator[Value]:
-    """What else a value may be taken for."""
+    """Yield the other values that this one may equal, such as 0.25 for 25%."""
     match value:
         case v.Quantity(amount, _, _) if relations.is_percent(value):
             yield ex.divide(amount, Fraction(100))
@@ -114,17 +116,17 @@ def _other_forms(value: Value, budget: Budget) -> Iterator[Value]:
 
 
 def _equation_keys(chain: v.Relation, budget: Budget) -> Iterator[Hashable]:
-    """How the gap between the two sides changes between two points. A constant factor cancels."""
+    """Key an equation by the ratio of left minus right at two points, which scaling keeps."""
     left, right = (relations.amount(chain.operands[end]) for end in (0, -1))
     if left is None or right is None or not ex.variables(gap := ex.subtract(left, right)):
         return
     moved: dict[Symbol, Expr] = {name: Symbol(f"{name.name} moved") for name in ex.variables(gap)}
-    for form in relations.cleared(gap):
+    for form in relations.with_denominators_cleared(gap):
         yield "equation", _size(ex.divide(form, ex.substitute(form, moved)), budget)
 
 
 def _size(leaf: Expr | str, budget: Budget) -> Hashable:
-    """The leading bits of a leaf's absolute value, at a fixed point if it has variables."""
+    """Return the leading bits of a leaf's absolute value, at a fixed point if it has variables."""
     if isinstance(leaf, str):
         return leaf
     point = {name: _coordinate(name) for name in ex.variables(leaf)}

@@ -1,4 +1,4 @@
-"""High-precision evaluation, for what is not rational. Only this module imports mpmath.
+"""Evaluate irrational expressions to high precision. Only this module imports mpmath.
 
 The precision grows with the size of the terms, large or small, so that adding 1 to a huge one
 is still seen. Two values are equal when they agree to some 60 digits past the smallest term.
@@ -30,11 +30,11 @@ _INVERSES = {"arcsin": _MP.asin, "arccos": _MP.acos, "arctan": _MP.atan, "ln": _
 
 
 def compare(a: Expr, b: Expr, point: Valuation, budget: Budget) -> int:
-    """0 if ``a`` equals ``b`` at the point; otherwise the sign of the real part of ``a - b``."""
+    """Return 0 if ``a`` equals ``b`` at the point, or else the sign of the real part of a - b."""
     with _LOCK:
         precision = _FIRST_PRECISION
         while True:
-            run = _Run(precision, budget, real=bool(point))
+            run = _Evaluator(precision, budget, real=bool(point))
             left, right = run.value(a, point), run.value(b, point)
             difference = run.add([left, -right])
             sign = 0 if not difference else -1 if difference.real < 0 else 1
@@ -48,13 +48,13 @@ def compare(a: Expr, b: Expr, point: Valuation, budget: Budget) -> int:
 
 
 def size(expr: Expr, point: Valuation, budget: Budget) -> Fraction:
-    """The absolute value of ``expr``, to at least 200 bits."""
+    """Return the absolute value of ``expr``, correct to at least 200 bits."""
     with _LOCK:
         precision = _FIRST_PRECISION
         while True:
-            run = _Run(precision, budget, real=False)
+            run = _Evaluator(precision, budget, real=False)
             value = abs(run.value(expr, point))
-            needed = 200 + _NOISE + run.lost + 3 * run.span * run.zeroed
+            needed = 200 + _NOISE + run.lost + (3 * run.span if run.zeroed else 0)
             if max(needed, run.span) > MAX_PRECISION:
                 raise TooLargeError
             if needed <= precision:
@@ -62,16 +62,16 @@ def size(expr: Expr, point: Valuation, budget: Budget) -> Fraction:
             precision = needed + 64
 
 
-class _Run:
-    """One evaluation at one precision."""
+class _Evaluator:
+    """Evaluates expressions at one precision, and tracks how much accuracy is lost."""
 
     def __init__(self, precision: int, budget: Budget, *, real: bool) -> None:
         _MP.prec = precision
         self.budget = budget
         self.real = real
-        """Whether a root or logarithm of a negative number is undefined, as for a variable."""
+        """Whether roots and logarithms of negative numbers are undefined, as in a formula."""
         self.span = 0
-        """How many bits from 1 the largest or smallest term lies."""
+        """The largest absolute binary exponent of any term so far."""
         self.lost = 0
         """Bits of accuracy lost to cancellation and to large arguments."""
         self.zeroed = False
@@ -117,7 +117,7 @@ class _Run:
             case "+":
                 return self.add(args)
             case "*":
-                return self.cleaned(_MP.fprod(args))
+                return self.denoise(_MP.fprod(args))
             case "%":
                 return args[0] / 100
             case "abs":
@@ -135,7 +135,7 @@ class _Run:
         return self.function(op, args[0])
 
     def add(self, terms: list[_Number]) -> _Number:
-        """A sum, in which what is left of terms that cancel is exactly zero."""
+        """Add terms. If they cancel to within rounding noise, the sum is exactly zero."""
         total = _MP.fsum(terms)
         if not any(terms):
             return total
@@ -143,8 +143,8 @@ class _Run:
         return self.remainder(total, largest)
 
     def remainder(self, value: _Number, scale: int) -> _Number:
-        """``value`` as what is left of terms of that scale."""
-        value = self.cleaned(value, scale)
+        """Remove the noise from what is left of terms of ``scale`` bits, and note the loss."""
+        value = self.denoise(value, scale)
         if value:
             self.lose(scale - _MP.mag(value))
         else:
@@ -155,8 +155,8 @@ class _Run:
         # Small losses are within the noise.
         self.lost += bits if bits > 8 else 0
 
-    def cleaned(self, value: _Number, scale: int | None = None) -> _Number:
-        """``value`` without the parts that are only the rounding noise of a term of that scale."""
+    def denoise(self, value: _Number, scale: int | None = None) -> _Number:
+        """Zero a real or imaginary part that is only the rounding noise of a term of that scale."""
         if scale is None and not value.imag:
             return value.real
         floor = (_MP.mag(value) if scale is None else scale) - _MP.prec + _NOISE + self.lost
@@ -185,16 +185,16 @@ class _Run:
         self.lose(_MP.mag(y) if y else 0)
         if ratio is not None and ratio.denominator == 1:
             self.budget.spend(ratio.numerator.bit_length() * (3 + _MP.prec // 100))
-            return self.cleaned(x**ratio.numerator)
+            return self.denoise(x**ratio.numerator)
         expensive = self.function_cost * (4 if x.imag or y.imag else 2)
         self.budget.spend(expensive // 64 + 30 if y == 0.5 else expensive)
         if not x.imag and x < 0:
-            # The cube root of -8 is -2, but a point that merely has an odd denominator is no root.
+            # The cube root of -8 is -2. A variable exponent that happens to be 1/3 is not a root.
             if ratio is not None and isinstance(exponent, Fraction) and ratio.denominator % 2:
                 return (-1) ** (ratio.numerator % 2) * (-x) ** y
             if self.real:
                 raise UndefinedError
-        return self.cleaned(x**y)
+        return self.denoise(x**y)
 
     def function(self, name: str, x: _Number) -> _Number:
         self.budget.spend(self.function_cost * (4 if x.imag else 2))

@@ -1,4 +1,4 @@
-"""Sets of real numbers, whether written as intervals, unions or inequalities.
+"""Compare sets of real numbers, whether written as intervals, unions or inequalities.
 
 The ends on both sides cut the line into cells: each end is one, and so is each gap between two.
 A set is then a bit mask over the cells, and set operations are bit operations.
@@ -46,7 +46,7 @@ def same_region(a: Value, b: Value, budget: Budget) -> bool | None:
     if isinstance(a, Expr) or isinstance(b, Expr):
         return None
     try:
-        line = _Line([*_ends(a), *_ends(b)], budget)
+        line = _NumberLine([*_ends(a), *_ends(b)], budget)
         same = line.cells(a) == line.cells(b)
     except _NotARegionError:
         return None
@@ -54,7 +54,7 @@ def same_region(a: Value, b: Value, budget: Budget) -> bool | None:
 
 
 def _ends(value: Value) -> Iterator[Expr]:
-    """Every expression in a value that may be the end of an interval."""
+    """Yield every expression in a value that may be the end of an interval."""
     match value:
         case Relation(operands, _):
             subject = _subject(value)
@@ -75,7 +75,7 @@ def _end(value: Value) -> Expr:
 
 
 def _subject(relation: Relation) -> Expr:
-    """The ``x``, ``|x|`` or ``f(x)`` that a relation is about."""
+    """Return the ``x``, ``|x|`` or ``f(x)`` that a relation is about."""
     operands = relation.operands
     for operand in operands[1:2] if len(operands) == 3 else operands:
         match operand:
@@ -84,7 +84,7 @@ def _subject(relation: Relation) -> Expr:
     raise _NotARegionError
 
 
-class _Line:
+class _NumberLine:
     def __init__(self, ends: list[Expr], budget: Budget) -> None:
         self.names: set[Expr] = set()
         self.cell: dict[Expr, int] = {_LOWEST: -1}
@@ -101,7 +101,7 @@ class _Line:
         match value:
             case Bracketed(brackets, (low, high)):
                 above = self.side(">" if brackets[0] == "(" else "≥", _end(low))
-                return _some(above & self.side("<" if brackets[1] == ")" else "≤", _end(high)))
+                return _non_empty(above & self.side("<" if brackets[1] == ")" else "≤", _end(high)))
             case Collection(items, Joint.BRACES):
                 return reduce(operator.or_, (self.side("=", _end(item)) for item in items), 0)
             case Collection(items, joint):
@@ -110,7 +110,7 @@ class _Line:
                 # "x > 0, x ≠ 1" narrows, but "x < 0, x > 1" can only list two parts.
                 narrows = joint is not Joint.OR and all(isinstance(i, Relation) for i in items)
                 if narrows and (common or joint is Joint.AND):
-                    return _some(common)
+                    return _non_empty(common)
                 return reduce(operator.or_, masks)
             case SetOperation("∖", (whole, *removed)):
                 return self.cells(whole) & ~reduce(operator.or_, map(self.cells, removed))
@@ -119,7 +119,7 @@ class _Line:
                     operator.or_ if op == "∪" else operator.and_, map(self.cells, operands)
                 )
             case Relation():
-                return _some(self.solutions(value))
+                return _non_empty(self.solutions(value))
         raise _NotARegionError
 
     def solutions(self, relation: Relation) -> int:
@@ -144,7 +144,7 @@ class _Line:
         return mask
 
     def side(self, sign: str, end: Expr) -> int:
-        """The cells whose numbers stand in that relation to ``end``."""
+        """Return the mask of the cells whose numbers stand in the relation ``sign`` to ``end``."""
         cell = self.cell[end]
         at = 1 << cell if cell >= 0 else 0
         below = max(at - 1, 0)
@@ -152,8 +152,8 @@ class _Line:
         return masks[sign] & self.everything
 
 
-def _some(mask: int) -> int:
-    """An interval that comes out empty was a pair, or has ends whose order is unknown."""
+def _non_empty(mask: int) -> int:
+    """Refuse an empty interval: it was really a pair, or the order of its ends is unknown."""
     if not mask:
         raise _NotARegionError
     return mask

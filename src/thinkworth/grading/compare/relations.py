@@ -1,4 +1,4 @@
-"""What an equals sign says: a name for a value, a step of a derivation, or an equation."""
+"""Interpret an equals sign, which may name a value, take a step or make an equation."""
 
 from fractions import Fraction
 from itertools import combinations
@@ -14,7 +14,7 @@ _MAX_PLACES = 20
 _COORDINATES = frozenset("xy")
 _MAX_MULTIPLIERS = 3
 _ALPHABETICAL = ("xyz", "abcdef", "pqr", "uvw")
-"""Names whose place in a tuple goes without saying."""
+"""Runs of variables whose order in a tuple is understood, however an answer lists them."""
 
 
 def is_equality(value: Value) -> bool:
@@ -22,13 +22,13 @@ def is_equality(value: Value) -> bool:
 
 
 def amount(value: Value) -> Expr | None:
-    """The expression in a value, without its unit."""
+    """Return the expression in a value, without its unit."""
     bare = value.amount if isinstance(value, Quantity) else value
     return bare if isinstance(bare, Expr) else None
 
 
 def final_values(chain: Relation, budget: Budget) -> list[Value]:
-    """What ``x = 3 \\cdot 4 = 12`` comes to; for ``\\sqrt{2} \\approx 1.41``, both forms."""
+    """Return the result of ``x = 3 \\cdot 4 = 12``, or both sides of ``\\sqrt2 \\approx 1.41``."""
     *_, before, last = chain.operands
     if is_constant(before) and isinstance(last, Expr) and not is_constant(last):
         if isinstance(last, Apply) and last.op == "+":
@@ -47,7 +47,7 @@ def final_values(chain: Relation, budget: Budget) -> list[Value]:
 
 
 def conclusion(steps: Collection) -> Relation | None:
-    """The last of ``x = 2, y = 8, x + y = 10``, which builds on the others and is no list."""
+    """Return the last step of ``x = 2, y = 8, x + y = 10``, if it builds on the others."""
     chains = [step for step in steps.items if isinstance(step, Relation) and is_equality(step)]
     if steps.joint is not Joint.COMMA or len(chains) < len(steps.items):
         return None
@@ -97,7 +97,7 @@ def is_named(chain: Relation) -> bool:
 
 
 def _names_quantity(name: Apply, value: Value) -> bool:
-    """Whether a formula is what a problem asks for, as ``|PQ|`` is, and no side of an equation."""
+    """Whether a formula names a quantity, as ``|PQ|`` does, and is not one side of an equation."""
     match name:
         case Apply("sin" | "cos" | "tan" | "cot", (Symbol(angle),)):
             return angle not in _COORDINATES
@@ -128,7 +128,7 @@ def same_name(a: Relation, b: Relation) -> bool:
 
 
 def assignments(value: Value) -> dict[Expr, Value] | None:
-    """The values by name in ``x = 1, y = 2`` or ``(x, y) = (1, 2)``, in the order of a tuple."""
+    """Return the values of ``x = 1, y = 2`` or ``(x, y) = (1, 2)`` by name, in a tuple's order."""
     match value:
         case Relation((Bracketed(_, names), Bracketed(_, items)), ("=",)):
             pairs = list(zip(names, items, strict=False)) if len(names) == len(items) else []
@@ -152,7 +152,7 @@ def assignments(value: Value) -> dict[Expr, Value] | None:
 
 
 def solutions(value: Value) -> Value:
-    """``x = 1, y = 2 or x = 3, y = 4`` as a list of two solutions; any other value as it is."""
+    """Group ``x = 1, y = 2 or x = 3, y = 4`` into two solutions. Other values are unchanged."""
     if not isinstance(value, Collection):
         return value
     items = value.items
@@ -183,7 +183,11 @@ def same_relation(a: Relation, b: Relation, budget: Budget) -> bool:
             return equal(first, second, budget)
         if proportional(first, second, budget):
             return True
-        scaled = ((one, other) for one in cleared(first) for other in cleared(second))
+        scaled = (
+            (one, other)
+            for one in with_denominators_cleared(first)
+            for other in with_denominators_cleared(second)
+        )
         return any(proportional(*pair, budget) for pair in scaled if pair != (first, second))
     if len(a.signs) > 1 or len(b.signs) > 1 or not {*a.signs, *b.signs} <= set(FLIPPED):
         return False
@@ -193,10 +197,10 @@ def same_relation(a: Relation, b: Relation, budget: Budget) -> bool:
     return a.signs[0] == (b.signs[0] if same_direction else FLIPPED[b.signs[0]])
 
 
-def cleared(gap: Expr) -> list[Expr]:
-    """``gap``, and ``gap`` times what cannot be zero where it is defined.
+def with_denominators_cleared(gap: Expr) -> list[Expr]:
+    """Return ``gap``, and its products with its own denominators and inverse exponentials.
 
-    Such are its denominators and exponentials. Any other factor would add solutions.
+    These are never zero where ``gap`` is defined. Any other factor would add solutions.
     """
     factors: dict[Expr, None] = {}
     for node in ex.walk(gap):
@@ -234,5 +238,5 @@ def is_percent(value: Value) -> bool:
 
 
 def _places(value: Fraction) -> int | None:
-    """How many decimal places a fraction has, if it has few."""
+    """Return the number of decimal places of a fraction, or ``None`` if it has many."""
     return next((n for n in range(_MAX_PLACES) if 10**n % value.denominator == 0), None)

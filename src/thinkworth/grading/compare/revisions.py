@@ -1,4 +1,4 @@
-"""Whether what a reply says after its box is another answer, or the same one put another way."""
+"""Decide whether what a reply says after its box is another answer, or the same one reworded."""
 
 from thinkworth.grading import expressions as ex
 from thinkworth.grading import units
@@ -11,7 +11,7 @@ from thinkworth.grading.values import Collection, Joint, Quantity, Relation, Val
 
 
 def contradicts(later: str, boxed: str) -> bool:
-    """What cannot be read, or is another kind of thing, such as an option's letter, does not."""
+    """Whether two answers clash. They do not if one is unreadable or of another kind."""
     ours, theirs = letters(later), letters(boxed)
     if ours or theirs:
         return bool(ours and theirs) and ours != theirs
@@ -26,7 +26,7 @@ def contradicts(later: str, boxed: str) -> bool:
             return True
         old, new = _result(old), _result(new)
         if isinstance(old, Quantity) and isinstance(new, Quantity) and units.conflict(old, new):
-            return False  # It is converted.
+            return False  # It is the same answer in another unit.
         if relations.is_constant(old) and relations.is_constant(new):
             return not (_rounds(new, old, budget) or _rounds(old, new, budget))
     except (UndecidedError, RecursionError):

@@ -1,4 +1,4 @@
-"""A quick look in floats, which settles most wrong answers that hold a root or pi.
+"""Compare two constants in floats first, which settles most wrong answers with a root or pi.
 
 It only ever finds two numbers far apart, by a margin that no platform's rounding comes near, so
 it changes no verdict.
@@ -21,7 +21,7 @@ def far_apart(a: Expr, b: Expr) -> bool:
 
 
 def _estimate(expr: Expr) -> tuple[float, float]:
-    """A value and a bound on its relative error; ``ArithmeticError`` where floats will not do."""
+    """Return a value and a bound on its relative error, or raise where floats will not do."""
     if isinstance(expr, Apply):
         value, error = _apply(expr.op, [_estimate(arg) for arg in expr.args])
     elif isinstance(expr, Symbol):

@@ -1,4 +1,4 @@
-"""The fixed points at which two formulas are compared.
+"""Choose the fixed points at which two formulas are compared.
 
 Positive points alone would hide absolute values, so both signs are used. A step or a corner lies
 near a constant of the formula, so points are put there too. Floors and parities get a run of
@@ -23,12 +23,12 @@ _COUNTERS = frozenset("nmkjpqdNMK")
 """Names that stand for integers in a formula with floors or factorials."""
 _RUN, _SHORT_RUN = 24, 6
 _RUN_NODES = 1_600
-"""The longest run, times the size of the formula."""
+"""The limit on the length of a run of integers times the number of nodes in the formula."""
 _MAX_LANDMARKS = 4
 
 
 def points(expr: Expr, budget: Budget) -> Iterator[Valuation]:
-    """Values for the variables of ``expr``."""
+    """Yield values for the variables of ``expr``."""
     names = sorted(variables(expr), key=lambda symbol: symbol.name)
     size = sum(1 for _ in walk(expr))
     budget.spend(8 * size)
@@ -38,29 +38,29 @@ def points(expr: Expr, budget: Budget) -> Iterator[Valuation]:
     rough = [node for node in varying if not _is_smooth(node)]
     stepped = any(node.op in _STEPPED for node in rough)
     landmarks = _landmarks(constants, budget) if rough else []
-    for point in _scattered(names, landmarks, smooth=not rough):
+    for point in _fractional_points(names, landmarks, smooth=not rough):
         budget.spend(4 * len(names))
-        yield {name: _rounded(name, x) for name, x in point.items()} if stepped else point
+        yield {name: _round_if_counter(name, x) for name, x in point.items()} if stepped else point
     floors = [node.args[0] for node in rough if node.op in ("floor", "ceil")]
     if stepped:
         # Floors alone are cheap to evaluate, so they can be given a whole period.
-        period = min(max(landmarks, default=0) + 1, _RUN_NODES // size) * (
-            len(floors) == len(rough)
-        )
+        period = 0
+        if len(floors) == len(rough):
+            period = min(max(landmarks, default=0) + 1, _RUN_NODES // size)
         run = max(max(period, _RUN) // len(names), _SHORT_RUN)
         near = {landmark + shift for landmark in landmarks for shift in (-1, 0, 1)}
-        yield from _whole(names, sorted({*range(1, run + 1), *near}), floors, budget)
+        yield from _integer_points(names, sorted({*range(1, run + 1), *near}), floors, budget)
     elif any(node.op == "^" and not isinstance(node.args[1], Fraction) for node in rough):
-        yield from _whole(names, range(1, _SHORT_RUN + 1), [], budget)
+        yield from _integer_points(names, range(1, _SHORT_RUN + 1), [], budget)
 
 
 def typical(expr: Expr) -> Valuation:
-    """A point where the variables are large and in alphabetical order, so that n < 2n - 5."""
+    """Return a point where the variables are large and in alphabetical order, so n < 2n - 5."""
     return {name: Fraction(ord(name.name[0]) % 128 + 20) for name in variables(expr)}
 
 
 def _sort_parts(expr: Expr, varying: list[Apply], constants: list[Expr]) -> bool:
-    """Collect the operations on variables, and their constant operands. Say if ``expr`` varies."""
+    """Collect the operations on variables and their constant operands, and say if any varies."""
     if not isinstance(expr, Apply):
         return isinstance(expr, Symbol) and expr not in CONSTANTS
     fixed = [arg for arg in expr.args if not _sort_parts(arg, varying, constants)]
@@ -71,7 +71,9 @@ def _sort_parts(expr: Expr, varying: list[Apply], constants: list[Expr]) -> bool
     return True
 
 
-def _scattered(names: list[Symbol], landmarks: list[int], *, smooth: bool) -> Iterator[Valuation]:
+def _fractional_points(
+    names: list[Symbol], landmarks: list[int], *, smooth: bool
+) -> Iterator[Valuation]:
     for index, scale in enumerate((1, 8, 1, 8) if smooth else (1, 8, 1, 8, -1, -8)):
         drawn = [scale * _draw(name.name, index) for name in names]
         # Rising and then falling, so that each of x < y and x > y is met among positive points.
@@ -88,10 +90,10 @@ def _scattered(names: list[Symbol], landmarks: list[int], *, smooth: bool) -> It
             yield others | {name: x}
 
 
-def _whole(
+def _integer_points(
     names: list[Symbol], values: Sequence[int], floors: list[Expr], budget: Budget
 ) -> Iterator[Valuation]:
-    """Each variable in turn takes the values, and then those at which a floor is about to step."""
+    """Give each variable in turn the integer ``values``, and those at which a floor steps."""
     for name in names:
         for value in values:
             budget.spend(4 * len(names))
@@ -106,7 +108,7 @@ def _whole(
 
 
 def _boundaries(start: Fraction, slope: Fraction) -> list[int]:
-    """Positive n at which ``start + slope * n`` comes closest to an integer, from either side."""
+    """Return the n > 0 at which ``start + slope * n`` is closest to an integer from each side."""
     period = slope.denominator
     if not 1 < period < 2**128:
         return []
@@ -117,7 +119,7 @@ def _boundaries(start: Fraction, slope: Fraction) -> list[int]:
 
 
 def _landmarks(constants: Sequence[Expr], budget: Budget) -> list[int]:
-    """The largest constants in the formula, and their reciprocals, as whole numbers."""
+    """Return the largest numerators and denominators among the formula's constants."""
     sizes = set()
     for constant in constants:
         with suppress(ArithmeticError):
@@ -135,7 +137,7 @@ def _is_smooth(node: Apply) -> bool:
     return whole_power or exponential or node.op in _SMOOTH
 
 
-def _rounded(name: Symbol, x: Fraction) -> Fraction:
+def _round_if_counter(name: Symbol, x: Fraction) -> Fraction:
     if name.name[0] not in _COUNTERS:
         return x
     return Fraction(math.ceil(x) if x > 0 else math.floor(x))
@@ -143,6 +145,6 @@ def _rounded(name: Symbol, x: Fraction) -> Fraction:
 
 @lru_cache(maxsize=4_096)
 def _draw(name: str, index: int) -> Fraction:
-    """A fraction between 0 and 1 that looks random, and is the same on every machine."""
+    """Return a fraction between 0 and 1 that looks random, and is the same on every machine."""
     seed = zlib.crc32(name.encode(errors="replace")) + 7919 * (index % 2**32)
     return Fraction(pow(seed, 5, 2**31 - 1) % 907 + 100, 1009)

@@ -1,4 +1,4 @@
-"""Comparing expressions without evaluating them, which is all that a power tower allows.
+"""Compare expressions without evaluating them, which is all that a power tower allows.
 
 An expression becomes a sum of terms, each a fraction times powers of primes and of opaque parts.
 If the terms of ``a - b`` cancel, the two are equal. If they do not, nothing follows.
@@ -19,7 +19,7 @@ from thinkworth.grading.limits import MAX_BITS, Budget
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47)
 _MAX_PRODUCT_TERMS = 16
 _SMALL = 512
-"""Bits up to which a number is multiplied out, and not kept as powers."""
+"""A number of up to this many bits is multiplied out, and a larger one is kept as powers."""
 
 
 class _Term(NamedTuple):
@@ -36,7 +36,7 @@ def provably_equal(a: Expr, b: Expr, budget: Budget) -> bool:
 
 
 def provably_unequal(a: Expr, b: Expr, budget: Budget) -> bool:
-    """For constants: whether one dwarfs the other, or they differ by a term that is not zero."""
+    """Whether one constant dwarfs the other, or they differ by a term that is not zero."""
     with suppress(ArithmeticError):
         terms = _terms(ex.subtract(a, b), budget)
         if len(terms) == 1 and all(isinstance(base, int) for base in terms[0].powers):
@@ -44,7 +44,7 @@ def provably_unequal(a: Expr, b: Expr, budget: Budget) -> bool:
     for small, large in ((a, b), (b, a)):
         with suppress(ArithmeticError):
             size = exact.bits(exact.evaluate(small, {}, budget))
-            return _least_bits(large, budget) > size
+            return _min_bits(large, budget) > size
     # Powers of one base, and factorials, grow with their argument.
     match a, b:
         case Apply("^", (Fraction() as base, x)), Apply("^", (other, y)) if (
@@ -56,25 +56,25 @@ def provably_unequal(a: Expr, b: Expr, budget: Budget) -> bool:
     return False
 
 
-def _least_bits(expr: Expr, budget: Budget) -> int:
-    """An n with ``expr >= 2**n``, capped; negative if the expression may be less than 1."""
+def _min_bits(expr: Expr, budget: Budget) -> int:
+    """Return an n, capped, with ``expr >= 2**n``. It is negative if ``expr`` may be below 1."""
     with suppress(ArithmeticError):
         value = exact.evaluate(expr, {}, budget)
         return int(value).bit_length() - 1 if value >= 1 else -1
     if not isinstance(expr, Apply):
         return -1
-    least = [_least_bits(arg, budget) for arg in expr.args]
-    if min(least) < 0:
+    minimums = [_min_bits(arg, budget) for arg in expr.args]
+    if min(minimums) < 0:
         return -1
     match expr.op, expr.args:
         case "+" | "*", _:
-            return max(least)
+            return max(minimums)
         case "^", _:
-            return min(least[0] << min(least[1], 32), 2 * MAX_BITS)
+            return min(minimums[0] << min(minimums[1], 32), 2 * MAX_BITS)
         case "!", _:
-            return min((1 << min(least[0], 32)) - 1, 2 * MAX_BITS)
-        case "binom", _ if least[0] > least[1] + 1 and least[1] < MAX_BITS // 2:
-            return min(1 << min(least[1], 32), 2 * MAX_BITS)
+            return min((1 << min(minimums[0], 32)) - 1, 2 * MAX_BITS)
+        case "binom", _ if minimums[0] > minimums[1] + 1 and minimums[1] < MAX_BITS // 2:
+            return min(1 << min(minimums[1], 32), 2 * MAX_BITS)
     return -1
 
 
@@ -86,7 +86,7 @@ def _terms(expr: Expr, budget: Budget) -> list[_Term]:
         return [_Term(ex.ONE, {expr: ex.ONE})]
     args = [_terms(arg, budget) for arg in expr.args]
     if expr.op == "+":
-        return _collected([term for terms in args for term in terms], budget)
+        return _collect_like_terms([term for terms in args for term in terms], budget)
     if expr.op == "*":
         return _product(args, budget)
     if expr.op == "^" and expr.args[1] == 2:
@@ -111,7 +111,9 @@ def _product(factors: list[list[_Term]], budget: Budget) -> list[_Term]:
     for terms in factors:
         if len(product) * len(terms) > _MAX_PRODUCT_TERMS:
             terms = [_opaque("+", [terms])]
-        product = _collected([_times(p, t, budget) for p in product for t in terms], budget)
+        product = _collect_like_terms(
+            [_times(p, t, budget) for p in product for t in terms], budget
+        )
     return product
 
 
@@ -124,10 +126,10 @@ def _power(base: list[_Term], exponent: list[_Term], budget: Budget) -> _Term:
         # Only a positive number lets any exponent be shared among its factors.
         powers: dict[Hashable, Fraction] = {}
         for part in exponent if whole is None else [_Term(whole, {})]:
-            for prime, count in _factorised(term, budget).items():
+            for prime, count in _factorise(term, budget).items():
                 key = (prime, frozenset(part.powers.items())) if part.powers else prime
                 powers[key] = powers.get(key, ex.ZERO) + count * part.coefficient
-        return _settled(_Term(ex.ONE, powers), budget)
+        return _multiply_out(_Term(ex.ONE, powers), budget)
     if whole is None or whole.denominator != 1:
         return _opaque("^", [base, exponent])
     coefficient = exact.raise_to(term.coefficient, whole, budget)
@@ -135,14 +137,14 @@ def _power(base: list[_Term], exponent: list[_Term], budget: Budget) -> _Term:
 
 
 def _number(terms: list[_Term], budget: Budget) -> Fraction | None:
-    """The value of terms that hold no powers."""
+    """Return the sum of terms that hold no powers, or ``None`` if any does."""
     budget.spend(len(terms))
     if any(term.powers for term in terms):
         return None
     return sum((term.coefficient for term in terms), ex.ZERO)
 
 
-def _factorised(term: _Term, budget: Budget) -> dict[Hashable, Fraction]:
+def _factorise(term: _Term, budget: Budget) -> dict[Hashable, Fraction]:
     if exact.bits(term.coefficient) > 2 * _SMALL:
         raise ArithmeticError
     counts: Counter[int] = Counter()
@@ -166,24 +168,24 @@ def _times(a: _Term, b: _Term, budget: Budget) -> _Term:
     return _Term(coefficient, {base: n for base, n in powers.items() if n})
 
 
-def _settled(term: _Term, budget: Budget, limit: int = _SMALL) -> _Term:
-    """The term with its small whole powers of numbers multiplied out."""
-    settled = _Term(term.coefficient, {})
+def _multiply_out(term: _Term, budget: Budget, limit: int = _SMALL) -> _Term:
+    """Multiply out the small whole powers of numbers in a term."""
+    result = _Term(term.coefficient, {})
     for base, n in term.powers.items():
         if isinstance(base, int) and n.denominator == 1 and abs(n) * base.bit_length() <= limit:
-            settled = _times(settled, _Term(Fraction(base) ** n.numerator, {}), budget)
+            result = _times(result, _Term(Fraction(base) ** n.numerator, {}), budget)
         elif n:
-            settled.powers[base] = n
-    return settled
+            result.powers[base] = n
+    return result
 
 
-def _collected(terms: list[_Term], budget: Budget) -> list[_Term]:
-    """The terms, with those whose ratio is a small fraction added together."""
+def _collect_like_terms(terms: list[_Term], budget: Budget) -> list[_Term]:
+    """Add together the terms whose ratio is a small fraction."""
     kept: list[_Term] = []
     for term in terms:
         for index, other in enumerate(kept):
             inverse = _Term(ex.ONE, {base: -n for base, n in other.powers.items()})
-            ratio = _settled(_times(term, inverse, budget), budget, 8 * _SMALL)
+            ratio = _multiply_out(_times(term, inverse, budget), budget, 8 * _SMALL)
             if not ratio.powers:
                 total = exact.evaluate(ex.add(other.coefficient, ratio.coefficient), {}, budget)
                 kept[index] = _Term(total, other.powers)

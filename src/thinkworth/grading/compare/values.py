@@ -1,4 +1,4 @@
-"""Whether an answer's value is the gold's, type by type."""
+"""Decide whether an answer's value is the gold's, type by type."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -31,7 +31,7 @@ from thinkworth.grading.values import (
 
 
 class Comparer:
-    """The terms of one verdict. ``same`` raises ``UndecidedError`` where it cannot tell."""
+    """Compares values under one budget and tolerance. It raises where it cannot decide."""
 
     def __init__(self, budget: Budget, tolerance: float | None = None) -> None:
         self.budget = budget
@@ -84,10 +84,10 @@ class Comparer:
         return equal(ex.divide(percent.amount, Fraction(100)), plain.amount, self.budget)
 
     def same_conditional(self, answer: Value, gold: Value) -> bool:
-        (a, a_terms), (b, b_terms) = _provided(answer), _provided(gold)
+        (a, a_terms), (b, b_terms) = _split_proviso(answer), _split_proviso(gold)
         if not self.same(a, b):
             return False
-        # That k is an integer can go without saying on one side, unless that is an interval.
+        # One side may leave out "k is an integer", except from an interval, which it changes.
         interval = is_region(a if a_terms else b) and type(a) is not type(b)
         harmless = {"ℝ"} if interval else set(DOMAINS)
         unsaid = not (a_terms and b_terms) and harmless.issuperset(a_terms + b_terms)
@@ -134,7 +134,7 @@ class Comparer:
             case Collection(), Fraction() | ex.Apply() | Quantity():
                 if last := relations.conclusion(answer):
                     return self.same(last, gold)
-        ours, theirs = self.offered(answer), self.offered(gold)
+        ours, theirs = self.distinct_items(answer), self.distinct_items(gold)
         repeats = isinstance(gold, Collection) and gold.joint in (Joint.COMMA, Joint.AND)
         if repeats and len(set(theirs)) < len(theirs):
             return self.in_any_order(ours, theirs)
@@ -145,11 +145,11 @@ class Comparer:
         ) and all(any(self.same_member(a, b) for a in ours) for b in theirs if b not in spelt_alike)
 
     def same_member(self, a: Value, b: Value) -> bool:
-        """The answer {5} is 5, but inside a set the two differ."""
+        """Compare two items of a list. The answer {5} equals 5, but inside a set the two differ."""
         return _is_set(a) == _is_set(b) and self.same(a, b)
 
-    def offered(self, value: Value) -> Sequence[Value]:
-        """The items of a list. In "1/3 or 0.33", the second only repeats the first."""
+    def distinct_items(self, value: Value) -> Sequence[Value]:
+        """Return the items of a list. In "1/3 or 0.33", the second only repeats the first."""
         match value:
             case Collection((precise, rounded), Joint.OR):
                 if relations.is_rounding(rounded, precise, self.budget, places=2):
@@ -181,7 +181,7 @@ class Comparer:
         return relations.same_relation(answer, gold, self.budget)
 
     def same_form(self, a: Value, b: Value) -> bool:
-        """The remaining pairs of types, each listed one way round."""
+        """Compare the remaining pairs of types. Each pair is listed one way round."""
         match a, b:
             case Bracketed(), Bracketed():
                 return a.brackets == b.brackets and self.in_order(a.items, b.items)
@@ -231,12 +231,12 @@ def _is_set(value: Value) -> bool:
     return isinstance(value, Collection) and value.joint is Joint.BRACES
 
 
-def _provided(value: Value) -> tuple[Value, tuple[str, ...]]:
+def _split_proviso(value: Value) -> tuple[Value, tuple[str, ...]]:
     return (value.value, value.terms) if isinstance(value, Conditional) else (value, ())
 
 
 def _members(value: Value) -> Value:
-    """The set that ``x \\in S`` or ``S = \\{1, 2\\}`` names."""
+    """Return the set that ``x \\in S`` or ``S = \\{1, 2\\}`` names, or else the value itself."""
     match value:
         case Relation((_, members), ("∈",)) | Relation((Symbol(), Collection() as members), ("=",)):
             return members

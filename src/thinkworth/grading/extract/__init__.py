@@ -1,1 +1,1 @@
-"""Step one: find the answer that a text gives."""
+"""Find the answer in the text of a reply."""

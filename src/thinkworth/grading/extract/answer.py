@@ -1,4 +1,4 @@
-"""Which answer a text gives. The gold decides where to look, by its kind and never by its value."""
+"""Find the answer in a text. The kind of the gold guides the search, but never its value."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -30,19 +30,19 @@ _ROUTINE = r"(?i)the|my|final_?|correct|answer|also|and|I hope it is|\n\d\d?[.)]
 BESIDE = ", with what is offered beside it,"
 
 
-class Extracted(Struct, frozen=True, gc=False):
+class Extraction(Struct, frozen=True, gc=False):
     answer: str | None
-    """``None`` if what should hold the answer holds nothing to grade."""
+    """It is ``None`` if the box or phrase holds nothing to grade."""
     rule: str
     """Where the answer came from, as the subject of a verdict's reason."""
     denied: bool = False
     passing: bool = False
-    """Whether a phrase only heads a solution or is said on the way, so that its ending wins."""
+    """Whether the solution goes on after this phrase, so that its ending is preferred."""
     revision: Revision | None = None
     """What the reply says after its last box, which matters if it has another value."""
 
 
-def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extracted | None:
+def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extraction | None:
     mentions = boxes(text)
     if box := next(mentions, None):
         return _from_box(text, box, mentions, gold)
@@ -50,34 +50,34 @@ def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extract
     text = without_markup(text)
     if in_tokens and (box := next(mentions := boxes(text), None)):
         return _from_box(text, box, mentions, gold)
-    announced = _announced(text, gold)
+    announced = _from_phrase(text, gold)
     if cut or (announced and not announced.passing):
         return announced
-    return _unannounced(text, gold, final=announced is not None) or announced
+    return _from_ending(text, gold, after_phrase=announced is not None) or announced
 
 
-def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -> Extracted:
+def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -> Extraction:
     if not box.text:
-        return Extracted(None, BOX)
+        return Extraction(None, BOX)
     if wants_choice(gold) and not letters(box.text) and (choice := _choice_beside(text, box)):
         return choice
     later = revision(text, box)
     if is_denied(text, box):
         other = next(earlier, None)
         if other and other.text != box.text and hedges.contrasts(text[other.end : box.start]):
-            return _with_others(text, other, earlier, "the box before a denied one")
+            return _join_rivals(text, other, earlier, "the box before a denied one")
         if later:
-            return Extracted(later.answer, "the answer after a denied box")
-        after = _announced(without_markup(text[box.end :]), gold)
-        return after or Extracted(None, BOX, denied=True)
-    extracted = _with_others(text, whole_formula(text, box) or box, earlier, BOX)
+            return Extraction(later.answer, "the answer after a denied box")
+        after = _from_phrase(without_markup(text[box.end :]), gold)
+        return after or Extraction(None, BOX, denied=True)
+    extracted = _join_rivals(text, whole_formula(text, box) or box, earlier, BOX)
     if later and later.settles and hedges.OFFERED in (extracted.answer or "").replace(box.text, ""):
-        return Extracted(later.answer, "the answer after the last box")
+        return Extraction(later.answer, "the answer after the last box")
     return replace(extracted, revision=later) if later else extracted
 
 
-def _choice_beside(text: str, box: Mention) -> Extracted | None:
-    """The option that a reply names, where its last box holds only that option's value."""
+def _choice_beside(text: str, box: Mention) -> Extraction | None:
+    """Find the option that a reply names, where its last box holds only that option's value."""
     if after := _stated_choice(text[box.end :]):
         return after
     if "=" not in (box.text or "") and re.search(r"(?<![\w\\])[A-J]\b", box.text or ""):
@@ -86,20 +86,22 @@ def _choice_beside(text: str, box: Mention) -> Extracted | None:
     return None if hedges.withdraws(before) else _stated_choice(before)
 
 
-def _stated_choice(text: str) -> Extracted | None:
-    stated = _announced(without_markup(text), _ANY_CHOICE)
+def _stated_choice(text: str) -> Extraction | None:
+    stated = _from_phrase(without_markup(text), _ANY_CHOICE)
     return stated if stated and letters(stated.answer or "") else None
 
 
-def _announced(text: str, gold: Gold) -> Extracted | None:
-    """The answer in a JSON field, or after a phrase."""
+def _from_phrase(text: str, gold: Gold) -> Extraction | None:
+    """Find the answer in a JSON field, or after a phrase such as "The answer is"."""
     field, mentions = answer_field(text), phrases(text)
     phrase, rule = next(mentions, None), _PHRASE
     if field and (phrase is None or phrase.start < field.end):
-        return Extracted(_capitalised(field.text) if wants_choice(gold) else field.text, _FIELD)
+        return Extraction(
+            _capitalise_letter(field.text) if wants_choice(gold) else field.text, _FIELD
+        )
     if wants_choice(gold):
         if phrase:
-            phrase = replace(phrase, text=_capitalised(phrase.text))
+            phrase = replace(phrase, text=_capitalise_letter(phrase.text))
         # Remarks on the other options often follow an answer, so a phrase comes first.
         stated = stated_choices(text)
         if not (phrase and letters(phrase.text or "")):
@@ -110,28 +112,28 @@ def _announced(text: str, gold: Gold) -> Extracted | None:
     if phrase is None:
         return None
     if is_denied(text, phrase):
-        return Extracted(None, rule, denied=True)
+        return Extraction(None, rule, denied=True)
     if gold.last_number and phrase.text:
         # In a word problem, "The answer is 12!" is excited, and no factorial.
         phrase = replace(phrase, text=phrase.text.rstrip("!"))
-    extracted = _with_others(text, phrase, mentions, rule)
+    extracted = _join_rivals(text, phrase, mentions, rule)
     passing = rule == _PHRASE and not wants_choice(gold) and is_passing(text, phrase)
     return replace(extracted, passing=True) if passing else extracted
 
 
-def _capitalised(choice: str | None) -> str | None:
+def _capitalise_letter(choice: str | None) -> str | None:
     return choice.upper() if choice and re.fullmatch(r"\W*[a-j]\W*", choice) else choice
 
 
-def _unannounced(text: str, gold: Gold, *, final: bool) -> Extracted | None:
-    """With ``final``, a last number counts only in the last paragraph."""
+def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | None:
+    """Find an answer with no box or phrase. After a phrase, a last number must end the text."""
     if wants_choice(gold) and (option := first_option(text)):
-        return _with_others(text, option, (), "the first line")
+        return _join_rivals(text, option, (), "the first line")
     needs_letter = wants_choice(gold) and not gold.options
     is_numeric = any(re.search(r"[\d^+]|\\(?!text|mbox)", answer) for answer in gold.answers)
     value = bare_value(text, words=not (is_numeric or needs_letter))
     if value and not (gold.last_number and re.search(_NOT_JUST_A_NUMBER, value)):
-        return Extracted(value.rstrip("!") if gold.last_number else value, "the reply")
+        return Extraction(value.rstrip("!") if gold.last_number else value, "the reply")
     mention, rule = last_line(text), _LINE
     if mention and gold.last_number and re.search("[\u0400-\u1dbf]", mention.text or ""):
         mention = None  # The parser knows no words of these scripts.
@@ -140,27 +142,27 @@ def _unannounced(text: str, gold: Gold, *, final: bool) -> Extracted | None:
 
         mention = closing_option(text, lambda said: options_with_value(said, gold.options))
     if mention is None and (not needs_letter or text.rstrip().endswith(("$$", "\\]"))):
-        mention, rule = conclusion(text, counted=gold.last_number), _CONCLUSION
+        mention, rule = conclusion(text, last_number=gold.last_number), _CONCLUSION
     if mention is None and gold.last_number:
         mention, rule = last_number(text), _NUMBER
-        if final and mention and "\n\n" in text[mention.end :].rstrip():
+        if after_phrase and mention and "\n\n" in text[mention.end :].rstrip():
             return None
     # A number before an empty box is working that never reached an answer.
     if mention is None or text.find("\\boxed", mention.end) >= 0:
         return None
     if is_denied(text, mention):
-        return Extracted(None, rule, denied=True)
-    return _with_others(text, mention, (), rule)
+        return Extraction(None, rule, denied=True)
+    return _join_rivals(text, mention, (), rule)
 
 
 def wants_choice(gold: Gold) -> bool:
     return bool(gold.answers) and gold_letters(gold.answers[0]) is not None
 
 
-def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str) -> Extracted:
-    """The last answer, together with any others that are listed or hedged with it."""
+def _join_rivals(text: str, last: Mention, earlier: Iterable[Mention], rule: str) -> Extraction:
+    """Join the last answer with any others that are listed or hedged with it."""
     if not last.text:
-        return Extracted(None, rule)
+        return Extraction(None, rule)
     first, answer, boxed = last, last.text, rule != _PHRASE
     for mention in earlier:
         if mention.text == "" and not boxed:
@@ -180,7 +182,7 @@ def _with_others(text: str, last: Mention, earlier: Iterable[Mention], rule: str
     rival = hedges.rival(text, first, last)
     if rival and bool(letters(rival)) == bool(letters(last.text)):
         answer += hedges.OFFERED + rival
-    return Extracted(answer, rule if answer == last.text else rule + BESIDE)
+    return Extraction(answer, rule if answer == last.text else rule + BESIDE)
 
 
 def _in_a_row(text: str, earlier: Mention, later: Mention) -> bool:
@@ -198,7 +200,7 @@ def _in_a_row(text: str, earlier: Mention, later: Mention) -> bool:
 
 
 def boxed_parts(text: str, count: int) -> str | None:
-    """The last boxes as one list, where a reply gives each of ``count`` parts its own clause."""
+    """Join the last boxes into a list, where each of ``count`` parts has its own clause."""
     parts: list[Mention] = []
     for box in boxes(text):
         gap = text[box.end : parts[0].start] if parts else ""

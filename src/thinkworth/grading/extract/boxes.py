@@ -1,4 +1,4 @@
-"""Finding boxes, from the end of a text backwards."""
+"""Find the boxes in a text, from its end backwards."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _PLACEHOLDER = re.compile(
     r"(?:\s|\\[,;! ]|\\q?quad|~|\\text\{|[<\[{}\]>]|your|final|answer|here){0,30}", re.IGNORECASE
 )
-_SHRUG = re.compile(r"(?:[\s?.…_]|\\[lc]?dots|\\text\{\?+\}){1,30}")
+_BLANK = re.compile(r"(?:[\s?.…_]|\\[lc]?dots|\\text\{\?+\}){1,30}")
 _ANNOUNCED = re.compile(r"(?:answer is|answer:|=)[\s*:$\\(\[]*$", re.IGNORECASE)
 
 
@@ -24,11 +24,11 @@ class Mention(Struct, frozen=True, gc=False):
     start: int
     end: int
     text: str | None
-    """``None`` for a box that is left empty, never closes or is over the limits."""
+    """It is ``None`` for a box that is left empty, never closes or is over the limits."""
 
 
 def boxes(text: str) -> Iterator[Mention]:
-    """The boxes of a text, last first. An echo of the prompt's ``\\boxed{}`` is passed over."""
+    """Yield the boxes of a text, last first, but not an echo of the prompt's ``\\boxed{}``."""
     end, floor = len(text), 0
     for _ in range(MAX_BOXES):
         at = _last_command(text, floor, end)
@@ -41,7 +41,7 @@ def boxes(text: str) -> Iterator[Mention]:
         if box.text and box.text[-1].isdigit():
             yield box
         elif box.text is None or not _PLACEHOLDER.fullmatch(box.text):
-            yield replace(box, text=None) if _SHRUG.fullmatch(box.text or "") else box
+            yield replace(box, text=None) if _BLANK.fullmatch(box.text or "") else box
         elif _ANNOUNCED.search(text[max(box.start - 24, 0) : box.start]):
             yield replace(box, text=None)
 
@@ -67,14 +67,14 @@ def _box_at(text: str, at: int) -> Mention | None:
     for count, brace in enumerate(_BRACE.finditer(text, opening.end(), at + MAX_LENGTH + 8)):
         depth += (brace[0] == "{") - (brace[0] == "}")
         if depth == 0:
-            return Mention(start, brace.end(), _stripped(text[opening.end() : brace.start()]))
+            return Mention(start, brace.end(), _strip_space(text[opening.end() : brace.start()]))
         if count > MAX_TOKENS:
             break
     return Mention(start, len(text), None)
 
 
-def _stripped(content: str) -> str:
-    """Without the space at its ends, which may be a control space."""
+def _strip_space(content: str) -> str:
+    """Strip the space at both ends, including a LaTeX control space."""
     kept = content.strip()
     if kept.endswith("\\"):
         return re.sub(r"(?<!\\)(?:\\\s+){0,20}\\$", "", kept).rstrip()

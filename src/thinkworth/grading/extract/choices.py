@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, TRIAL, last_sentence
+from thinkworth.grading.extract.statements import MAX_SENTENCE, QUALIFIER, TRIAL, last_sentence
 from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import MAX_BOXES
 
@@ -29,7 +29,7 @@ _ANOTHER_OPTION = r"\b[B-H]\b|\bA\W*$|\(A\)"
 
 
 def stated_choices(text: str) -> Iterator[Mention]:
-    """The options that a text settles on without calling them an answer, last first."""
+    """Yield the options that statements such as "I choose B" give, last first."""
     for match in list(re.finditer(_STATEMENT, text))[: -MAX_BOXES - 1 : -1]:
         if re.search(_UNSTATED, text[max(match.start() - 60, 0) : match.start()]):
             continue
@@ -44,7 +44,7 @@ def stated_choices(text: str) -> Iterator[Mention]:
 
 
 def closing_option(text: str, is_option: Callable[[str], object] = letters) -> Mention | None:
-    """The one option that the last line gives, alone or at the end of a statement."""
+    """Find the one option that the last line gives, alone or at the end of a statement."""
     text = text.rstrip()
     above, _, line = text.rpartition("\n")
     if len(line) > MAX_SENTENCE:
@@ -59,13 +59,13 @@ def closing_option(text: str, is_option: Callable[[str], object] = letters) -> M
         return None if is_listed else Mention(len(above), len(text), line.strip(" *"))
     for link in re.finditer(_LEADS_TO_OPTION, line):
         lead, rest = last_sentence(line[: link.start()]), line[link.end() :]
-        if is_option(rest) and not re.search(f"(?i:{DOUBT}|{TRIAL})|{_ANOTHER_OPTION}", lead):
+        if is_option(rest) and not re.search(f"(?i:{QUALIFIER}|{TRIAL})|{_ANOTHER_OPTION}", lead):
             return Mention(len(text) - len(rest), len(text), rest.strip(" *."))
     return None
 
 
 def first_option(text: str) -> Mention | None:
-    """An option on the first line, explained below by a text that names no other."""
+    """Find an option on the first line, if the explanation below names no other."""
     line, _, rest = text.lstrip().partition("\n")
     chosen = letters(line)
     if not chosen or set(re.findall(r"\b[B-H]\b|\bA(?=[).:]| is)", rest)) - set(chosen):

@@ -25,7 +25,7 @@ _BREAK = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
 
 
 def main_clause(sentence: str, *, declared: bool) -> str:
-    """``declared`` says that "The answer is" leads into the sentence, and not just "Answer:"."""
+    """Return the clause. ``declared`` says that it follows "The answer is", not just "Answer:"."""
     start = 0
     if not declared or is_statement(sentence):
         start = _after_premises(_masked(sentence))
@@ -50,7 +50,7 @@ def is_statement(text: str) -> bool:
 
 
 def _after_premises(sentence: str) -> int:
-    """Where the main clause starts, in "Since A, B" or in "A, so B"."""
+    """Find where the main clause starts, in "Since A, B" or in "A, so B"."""
     if consequences := list(re.finditer(_CONSEQUENCE, sentence)):
         return consequences[-1].end()
     opener = re.match(_OPENER, sentence)
@@ -74,5 +74,5 @@ def _is_comment(rest: str, *, head_is_offered: bool) -> bool:
 
 
 def _masked(sentence: str) -> str:
-    """Hide the commas in formulas, which part no clauses."""
+    """Hide the commas in formulas, which do not separate clauses."""
     return re.sub(FORMULA, lambda formula: re.sub("[,;]", "_", formula[0]), sentence)

@@ -1,4 +1,4 @@
-"""The value on which a solution concludes, where it is neither boxed nor called the answer.
+"""Find the value in a solution's concluding sentence, such as this one:
 
 Thus, the area of the triangle is $12$ square inches.
 """
@@ -7,7 +7,7 @@ import re
 
 from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER, with_money
-from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, last_sentence, value_in
+from thinkworth.grading.extract.statements import MAX_SENTENCE, QUALIFIER, last_sentence, value_in
 from thinkworth.grading.words import CONCLUDING, any_of
 
 _OPENER = rf"(?i)\W{{0,4}}(?:{any_of(CONCLUDING)})"
@@ -23,14 +23,14 @@ _BARE_LINE = rf"(?:\\\[|\$\$|\n)\s*{_SOLUTION}\s*(?:\\\]|\$\$)?\s*\Z"
 _SOLVED = rf",? (?:we (?:get|have|find|obtain) )?({FORMULA}|[a-z] ?= ?[^=]{{1,30}})\.$"
 
 
-def conclusion(text: str, *, counted: bool) -> Mention | None:
-    """With ``counted``, the task takes the last number, so only a value that is set off counts."""
+def conclusion(text: str, *, last_number: bool) -> Mention | None:
+    """Find the concluding value. On a ``last_number`` task it must be in bold or a formula."""
     text = text.rstrip().removesuffix("</answer>").rstrip()
     ending = text[-2 * MAX_SENTENCE :]
     if "boxed" in ending:
         return None
     if ending.endswith(("$$", "\\]", "$$.", "\\].")):
-        return _displayed(text, ending, counted=counted)
+        return _closing_display(text, ending, last_number=last_number)
     line = ending.rpartition("\n")[2]
     sentence = last_sentence(line)
     working = ending.removesuffix(sentence)
@@ -43,7 +43,11 @@ def conclusion(text: str, *, counted: bool) -> Mention | None:
     solved = opener and re.fullmatch(_SOLVED, sentence[opener.end() :])
     value = solved[1] if solved else value_in(sentence.rstrip(".。"))
     at = sentence.rfind(value.split(" ")[0])
-    if at < 0 or value == sentence.rstrip(".。") or (counted and not _is_set_off(value, sentence)):
+    if (
+        at < 0
+        or value == sentence.rstrip(".。")
+        or (last_number and not _is_set_off(value, sentence))
+    ):
         return None
     start = len(text) - len(sentence) + at
     return Mention(start, min(start + len(value), len(text)), with_money(value))
@@ -53,21 +57,21 @@ def _is_set_off(value: str, sentence: str) -> bool:
     return re.match(r"\\\(|\$[^$ ]+\$", value) is not None or f"**{value.split()[0]}" in sentence
 
 
-def _displayed(text: str, ending: str, *, counted: bool) -> Mention | None:
-    """A closing display that stands alone, completes a sentence or follows a concluding one."""
+def _closing_display(text: str, ending: str, *, last_number: bool) -> Mention | None:
+    """Find a closing display that stands alone, completes a sentence or follows a conclusion."""
     display = re.search(_DISPLAY, ending)
     if display is None or not display.start():
         return None
     value, above = (display[1] or display[2]).strip(), ending[: display.start()]
     lead = last_sentence(above.rstrip())
-    doubted = re.search(f"{DOUBT}|{_UNFINISHED}", f"{lead.rstrip(':')} ")
-    led = re.match(_OPENER, lead) and not doubted
+    qualified = re.search(f"{QUALIFIER}|{_UNFINISHED}", f"{lead.rstrip(':')} ")
+    led = re.match(_OPENER, lead) and not qualified
     # After another bare value it would be one of a list.
     listed = re.search(_BARE_LINE, above[-80:]) and f"= {value}" not in above[-80:]
     solved = re.fullmatch(rf"{_SOLUTION}\.?", value)
     finished = lead.endswith((".", "\\]", "$$")) and "=" not in value
-    alone = above.endswith("\n\n") and (finished or (solved and not doubted))
+    alone = above.endswith("\n\n") and (finished or (solved and not qualified))
     predicate = "=" not in value and re.search(r"\b(?:is|are)\**:?\**$", lead)
-    if not (predicate or ((led or alone) and not (listed or counted))):
+    if not (predicate or ((led or alone) and not (listed or last_number))):
         return None
     return Mention(len(text) - len(display[0]), len(text), value)

@@ -1,17 +1,17 @@
-"""A quick test for the words without which a slow pattern cannot match."""
+"""Test quickly for the keywords without which a slow pattern cannot match."""
 
 from string import ascii_letters
 
 OPENING = " \n$*\\(["
-"""The characters that open a formula, between the last word and a box."""
+"""The characters that may stand between the last word and a box."""
 CLOSING = " \n$.\\)]*"
-"""Those that close it and its sentence. Nearly every reply has no more after its box."""
+"""The characters that close a formula and its sentence. Few replies have more after their box."""
 
 _LOWER_CASE = bytes(ord(c.lower() if c in ascii_letters else " ") for c in map(chr, range(256)))
 
 
 class Cues:
-    """Words to look for. One that is not in ASCII is known by one of its characters."""
+    """A set of keywords. One that is not in ASCII is recognised by one of its characters."""
 
     __slots__ = ("_others", "_spellings", "_words")
 

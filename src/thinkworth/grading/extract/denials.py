@@ -1,4 +1,4 @@
-"""Whether a reply takes back, or never gave, the value that it writes.
+"""Detect a reply that denies or takes back the value that it writes.
 
 The answer is not \\boxed{42}.
 \\boxed{42} is wrong.
@@ -47,7 +47,7 @@ _THAT = (
     r"(?:[,.;!—–(-]*+\s*+(?:(?:but|however|wait|no|hmm|oops|actually|sorry)\W{1,3}){0,3}"
     r"(?:that|this|which|(?<=but )(?:it|they))(?: answer| result| value)? ?)?"
 )
-_OUTCRY = (
+_INTERJECTION = (
     r"\? No\b|\((?:wrong|incorrect|not really|no|not)!?\)|[❌✗✘]"
     r"|[,.;—–(-]*\s*(?:scratch that|just kidding|I take that back)"
     r"|[,.;—–-]+\s*(?:wrong|incorrect)(?:[.!]|$)"
@@ -97,4 +97,6 @@ def _is_denied_after(text: str, mention: Mention) -> bool:
     # "Statement C is false" answers a question that asks for the false one.
     statement = re.fullmatch(r"(?:\\text\w*|\W)*[A-J]\W*", mention.text or "")
     verdict = _NOT_IT if statement else f"{_NOT_IT}|{_IS_WRONG}"
-    return re.match(rf"(?i){_LAYOUT_AFTER}(?:{_THAT}(?:{verdict})|{_OUTCRY})", after) is not None
+    return (
+        re.match(rf"(?i){_LAYOUT_AFTER}(?:{_THAT}(?:{verdict})|{_INTERJECTION})", after) is not None
+    )

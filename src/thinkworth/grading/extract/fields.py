@@ -1,4 +1,4 @@
-"""Finding the answer field of a JSON object, which models often write with faults."""
+"""Find the answer field of a JSON object. Models often write invalid JSON, so it is not parsed."""
 
 import re
 
@@ -20,14 +20,14 @@ _ESCAPE = r'\\(["\\/])|\\u([0-9a-fA-F]{4})|\\n(?![a-z])'
 
 
 def answer_field(text: str) -> Mention | None:
-    """The last ``"answer": ...`` of a text, with the rest of its object."""
+    """Find the last ``"answer": ...`` of a text. The mention runs to the end of its object."""
     # A tool also returns a "result", so that is the answer only where it ends the reply.
-    resulting = text[-20:].rstrip("` \n").endswith("}") and "sult" in text
-    if not (resulting or any(end in text for end in _KEY_ENDS)):
+    ends_in_result = text[-20:].rstrip("` \n").endswith("}") and "sult" in text
+    if not (ends_in_result or any(end in text for end in _KEY_ENDS)):
         return None
     every = list(re.finditer(_FIELD, text))
     fields = [field for field in every if not (field["result"] or field["rival"])]
-    if resulting and not fields:
+    if ends_in_result and not fields:
         fields = [field for field in every[-1:] if field["result"]]
     if not fields:
         return None

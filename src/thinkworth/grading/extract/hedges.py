@@ -1,4 +1,4 @@
-"""How the last answer stands to what is written around it: listed, hedged or corrected.
+"""Tell whether the last answer is listed with, hedged with or a correction of an earlier one.
 
 \\boxed{2} and \\boxed{3}                        a list of two
 if order counts, \\boxed{6}; if not, \\boxed{3}   two offered, which no single gold equals
@@ -16,7 +16,7 @@ from thinkworth.grading.units import measure
 
 LISTED, OFFERED, ROUNDED = ", ", " or ", r" \approx "
 REACH = 300
-"""Characters between two answers beyond which the later one stands alone."""
+"""An answer stands alone if more than this many characters part it from the one before."""
 
 # Most replies need none of these patterns, so they are left to `re` to compile on first use.
 _LAYOUT = r"\\\\\[\dpt\]|[\s$*~&}]|\\[\[\](),;:! \\]|\\(?:q?quad|newline)\b|\\(?:text|mbox) ?\{"
@@ -67,7 +67,8 @@ _RIVAL_BEFORE = (
     rf"(?i)(?<![A-Za-z\d_^{{/.,:])(?<![-+*×/] ){VALUE}{_GAP}(?:if [^.;\n]{{1,80}}?)?[,;.]?{_GAP}"
     rf"(?:or|otherwise|if not|if it (?:does not|doesn't|is not)|{_OR}),?{_GAP}{_MAYBE}?{_GAP}$"
 )
-# A box in a row of numbers. Before it they may be a sequence, so a word must call them candidates.
+# These find a box in a row of numbers. Numbers before it may be a sequence, so they count as
+# rivals only if a word calls them candidates.
 _ROW_AFTER = (
     rf"(?:\$|\\\))? ?(?:[,;] |[，、|/→] ?|-> ?|to |(?<= )(?=\d)){VALUE}"
     r"(?:[,;，、]|[.。]?\s*$|\.\s| ?[|/]| or | and | \d|\\?\})"
@@ -96,7 +97,7 @@ _CANDIDATE = r"(?i)\b(?:option|candidate|guess|possibility|alternative|attempt|v
 
 
 def joint(text: str, earlier: Mention, later: Mention, *, boxed: bool = True) -> str | None:
-    """What joins two answers that are offered together; ``None`` if the later stands alone."""
+    """Return the text that joins two answers given together, or ``None`` if the later wins."""
     if not 0 <= later.start - earlier.end <= REACH:
         return None
     gap = text[earlier.end : later.start]
@@ -111,14 +112,14 @@ def joint(text: str, earlier: Mention, later: Mention, *, boxed: bool = True) ->
         stacked = "\n" in gap and re.fullmatch(_GAP, gap)
         return None if stacked and re.search(_WORKING, (earlier.text or "")[-REACH:]) else LISTED
     following = text[later.end : later.end + 120]
-    if withdraws(gap) or converted(gap, following):
+    if withdraws(gap) or is_conversion(gap, following):
         return None
     if offers(gap) or (boxed and earlier.text != later.text and not _is_step(text, earlier, later)):
         return OFFERED
     clause = re.split(_FRESH_START, gap)[-1]
     words = re.findall(r"[a-z]+", clause.lower())
-    # The condition or the doubt may come last: "5 when zero counts, and 4 when it does not".
-    conditions = "if|otherwise|assuming" + "|when" * ("when" in words)
+    # The condition may come last: "5 when zero counts, and 4 when it does not".
+    conditions = "if|otherwise|assuming|when" if "when" in words else "if|otherwise|assuming"
     unsettled = re.match(rf"{_GAP},? ?(?:{conditions})\b", following)
     guessed = "best guess" in text[max(earlier.start - 30, 0) : earlier.start] and clause == gap
     return OFFERED if unsettled or guessed or re.search(_UNSURE, following) else None
@@ -133,7 +134,7 @@ def offers(lead: str) -> bool:
 
 
 def _is_step(text: str, earlier: Mention, later: Mention) -> bool:
-    """Whether what parts two boxes is understood to lead from one result on to another."""
+    """Whether the text between two boxes clearly leads from one result on to the next."""
     gap, before = text[earlier.end : later.start], text[max(earlier.start - 40, 0) : earlier.start]
     words = re.findall(r"(?<![\\\w])[^\W\d]{2,}", gap.lower())
     if len(words) < 4 and re.search(_CANDIDATE, gap):
@@ -160,7 +161,7 @@ def _is_step(text: str, earlier: Mention, later: Mention) -> bool:
 
 
 def _names_another(gap: str, before: str, words: list[str]) -> bool:
-    """Whether words with no working in them make the later number another thing, or the result."""
+    """Whether the words between two numbers make the later one a new quantity or the result."""
     lead = re.sub(_LAYOUT, " ", gap).strip(" .,;").lower()
     if re.search(_AS_WELL, lead) or re.sub(_LAYOUT, " ", before).rstrip().lower().endswith(lead):
         return False  # The same words offer both.
@@ -179,8 +180,8 @@ def contrasts(gap: str) -> bool:
     return len(gap) < REACH and re.fullmatch(contrast, gap) is not None
 
 
-def converted(after_one: str, after_other: str) -> bool:
-    """Whether two numbers have different units: "90 minutes, or 1.5 hours" is one answer."""
+def is_conversion(after_one: str, after_other: str) -> bool:
+    """Whether two numbers have different units, as in "90 minutes, or 1.5 hours"."""
     units = [re.match(rf"{_GAP}([a-z]*)", after) for after in (after_one, after_other)]
     one, other = (measure(unit[1]) if unit else None for unit in units)
     return other is not None and one is not None and one != other
@@ -192,18 +193,18 @@ def withdraws(text: str) -> bool:
 
 
 def label(text: str, mention: Mention) -> str:
-    """The ``x =`` before a box, if there is one."""
+    """Return the ``x =`` before a box, if there is one."""
     before = text[max(mention.start - 30, 0) : mention.start]
     match = re.search(_LABEL, before) if "=" in before else None
     return f"{match[1]} = " if match else ""
 
 
 def rival(text: str, first: Mention, last: Mention) -> str | None:
-    """An unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
+    """Find an unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
     after = text[last.end : last.end + 160]
     if after.strip(CLOSING):
         if CUES_AFTER.are_in(after[:120]) and (match := re.match(_RIVAL_AFTER, after)):
-            return None if converted(after, after[match.end() :]) else match["value"]
+            return None if is_conversion(after, after[match.end() :]) else match["value"]
         if after.lstrip("$\\) ").startswith(ROW_STARTS) and (match := re.match(_ROW_AFTER, after)):
             return match["value"]
     before = text[max(first.start - 120, 0) : first.start]

@@ -1,4 +1,4 @@
-"""Taking off what is wrapped round an unboxed answer: special tokens, fences and ``\\text``."""
+"""Remove the markup round an unboxed answer: special tokens, code fences and ``\\text``."""
 
 import re
 
@@ -22,7 +22,7 @@ _FENCE = r"`{3,5}+(?:([A-Za-z]{0,12})[ \r]*\n)?([^`]{1,2000}+(?=```)|[^`\n]{1,60
 _VALUE_LANGUAGES = ("", "text", "txt", "plaintext", "plain", "latex", "tex", "math", "markdown")
 _MAX_STYLES = 2
 _REACH = 3_000
-"""Characters, from the end."""
+"""Only this many characters at the end are cleaned."""
 _STYLED_PHRASE = (
     r"\\(?:text(?:bf|it|rm|sf|tt)?|math(?:rm|bf)|mbox)\s?"
     r"\{([^{}]{0,60}?(?:nswer|NSWER|Ans[.:]|答案)[^{}]{0,200})\}"
@@ -30,7 +30,7 @@ _STYLED_PHRASE = (
 
 
 def without_markup(text: str) -> str:
-    """The end of a reply, in which an answer phrase leads straight to its value."""
+    """Return the end of a reply, cleaned so that an answer phrase leads straight to its value."""
     head, ending = text[-MAX_LENGTH:-_REACH], text[-_REACH:]
     if "<" in ending:
         ending = re.sub(_TAG, "", re.sub(_TOKEN_BOX, r"\\boxed{\1}", ending))
@@ -39,15 +39,15 @@ def without_markup(text: str) -> str:
         ending = re.sub(_SPECIAL_TOKEN, "\n", ending)
     ending = re.sub(_SIGN_OFF, "", ending)
     if "`" in ending or "~" in ending:
-        ending = re.sub(_FENCE, _unfenced, ending.replace("~~~", "```"))
+        ending = re.sub(_FENCE, _remove_fence, ending.replace("~~~", "```"))
     if any(cue in ending for cue in ("nswer", "NSWER", "{Ans", "答案")):
         for _ in range(_MAX_STYLES):
             ending = re.sub(_STYLED_PHRASE, lambda match: match[1].replace("\\ ", " "), ending)
     return head + ending
 
 
-def _unfenced(fence: re.Match[str]) -> str:
-    """Several lines become one formula, so that the first is not taken for all of it."""
+def _remove_fence(fence: re.Match[str]) -> str:
+    """Remove a fence. Several lines become one formula, so that the first is not read alone."""
     language, content = (fence[1] or "").lower(), fence[2].strip()
     whole = "\n" not in content or "answer" in content.lower() or "$" in content
     if whole:

@@ -1,4 +1,4 @@
-"""Numbers and formulas in running text."""
+"""Patterns for the numbers and formulas in running text."""
 
 # Not \w, since Chinese puts no space before a number.
 _WORD = "[0-9A-Za-z_Α-ω]"
@@ -23,7 +23,7 @@ FORMULA = r"\$\$?(?!\d[\d.,]*\** [a-z]{2})[^$]+\$|\\\(.+?\\\)"
 
 
 def with_money(answer: str) -> str:
-    """A lone dollar sign is money, or closes a formula that began before the answer."""
+    """Escape a lone dollar sign as money, or drop one that closes a formula begun earlier."""
     if answer.count("$") != 1 or r"\$" in answer:
         return answer
     return answer[:-1].rstrip() if answer.endswith("$") else answer.replace("$", r"\$")

@@ -1,4 +1,4 @@
-"""A box that is only one operand of what a reply gives.
+"""Detect a box that is only one operand of the answer, as in each of these:
 
 The answer is $\\boxed{9} + 1$.
 Fib(\\boxed{9})
@@ -29,7 +29,7 @@ _WORDS_AFTER = (
     rf"|squared|cubed|factorial|and a half|(?:plus|minus) \d+)\}}?{_END}"
 )
 _OPERATION = r"[\w+/^×!-]"
-_DRESS = r"^[-+] |\\(?:left|right|displaystyle|text[a-z]*|math[a-z]+|[Ll]arge|[A-Za-z]+arrow)\b"
+_LAYOUT = r"^[-+] |\\(?:left|right|displaystyle|text[a-z]*|math[a-z]+|[Ll]arge|[A-Za-z]+arrow)\b"
 
 
 def whole_formula(text: str, box: Mention) -> Mention | None:
@@ -39,13 +39,13 @@ def whole_formula(text: str, box: Mention) -> Mention | None:
     signed = before.rstrip(OPENING).endswith(SIGNS_BEFORE) or is_argument(before)
     if not (signed or after.lstrip(" \\").startswith(SIGNS_AFTER)):
         return None
-    # The start of a window that cuts a line is no start of a formula.
-    leading = re.search(_BEFORE, "=" * (box.start > _REACH) + before)
+    # Where the window cuts the text, "=" keeps its edge from passing for the start of a formula.
+    leading = re.search(_BEFORE, f"={before}" if box.start > _REACH else before)
     following = re.match(_AFTER, after)
     if leading is None or following is None:
         return None
     head, tail = leading["head"], following[0]
-    if not re.search(_OPERATION, re.sub(_DRESS, "", f"{head}(){tail}")):
+    if not re.search(_OPERATION, re.sub(_LAYOUT, "", f"{head}(){tail}")):
         return None
     formula = f"{head.removeprefix('- ')}{{{box.text}}}{tail}"
     return Mention(box.start - len(head), box.end + len(tail), formula)

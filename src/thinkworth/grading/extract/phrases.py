@@ -1,4 +1,4 @@
-"""Finding an answer that follows a phrase such as "The answer is"."""
+"""Find an answer that follows a phrase such as "The answer is"."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from thinkworth.grading import words as known
 from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.clauses import is_statement, main_clause
 from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER, with_money
-from thinkworth.grading.extract.statements import DOUBT, MAX_SENTENCE, value_in
+from thinkworth.grading.extract.statements import MAX_SENTENCE, QUALIFIER, value_in
 from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH
 from thinkworth.grading.vocabulary import word_set
@@ -22,11 +22,11 @@ _RARE_CUES = {
 }
 _RARE_ASCII_CUES = {cue for cue in _RARE_CUES if cue.isascii()}
 _WORKING_REACH, _MIN_WORKING, _MIN_NUMBERS = 600, 80, 4
-"""What shows that a solution goes on: characters read, and the fewest characters and numbers."""
+"""A solution goes on if the next 600 characters are at least 80 long and hold 4 numbers."""
 _GUESSES = word_set("likely probably maybe perhaps")
 _EXPLANATION = r"(?i)\b(?:explanation|reasoning|justification|verification|check|proof|note)\b"
 _RARE_REACH = 600
-"""Characters, from the end, in which the many rarer phrases are looked for."""
+"""The many rarer phrases are looked for only in this many characters at the end."""
 # Most replies need none of these patterns, so they are left to `re` to compile on first use.
 _PHRASE = rf"""(?ix)
     answers?(?:\*\*|__)?
@@ -55,9 +55,7 @@ _VALUE_FIRST = (
     rf"(?P<value>{FREE_NUMBER}|{FORMULA}|\(?[A-J]\)?)\** (?:is|as) (?:the|our|my) "
     r"(?:final |correct |right )?$"
 )
-_LEADING_MARKS = (
-    r"(?:[\s*:：✅👉…]|\.\.\.|\\q?quad|\\[ ,;]|[-•>] (?=\**[A-Z($]|\*\*)|Rs\.|US(?=\$))*+"
-)
+_DECORATION = r"(?:[\s*:：✅👉…]|\.\.\.|\\q?quad|\\[ ,;]|[-•>] (?=\**[A-Z($]|\*\*)|Rs\.|US(?=\$))*+"
 _HEADING = r"(?i)(?:final )?answer\**:"
 _FIRST_STEP = r"Step ?1\b|First\b.* [a-z]|1[.)] .* 2[.)] "
 _ITEM = r"(?:[-*•] +|\(?\d\d?[.)] +|(?=[A-Za-z][\w ]{0,20} = [^=\n]+$))(.+)"
@@ -76,7 +74,7 @@ _SENTENCE_END = (
 
 
 def phrases(text: str) -> Iterator[Mention]:
-    """What follows each answer phrase near the end of a text, last first."""
+    """Yield what follows each answer phrase near the end of a text, last first."""
     floor = max(len(text) - MAX_LENGTH, 0)
     at = limit = len(text)
     ending = text[-_RARE_REACH:]
@@ -102,7 +100,7 @@ def phrases(text: str) -> Iterator[Mention]:
 
 
 def _value_first(text: str, at: int) -> Mention | None:
-    """As in "So 12 is the answer.", where the noun is ``at``. Traces say this in passing."""
+    """Read "So 12 is the answer.", but only at the end, since traces say this in passing."""
     end = at + len("answer")
     if text[end : end + 1] not in ("", ".", "!") or len(text) - end > _MIN_WORKING:
         return None
@@ -125,10 +123,10 @@ def is_passing(text: str, phrase: Mention) -> bool:
 
 
 def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
-    """The answer in the sentence that follows a phrase, up to the next phrase at ``limit``."""
+    """Read the answer that follows a phrase, up to the next phrase at ``limit``."""
     rest = text[phrase.end() : limit]
-    marks = re.match(_LEADING_MARKS, rest)
-    body = rest[marks.end() :] if marks else rest
+    decoration = re.match(_DECORATION, rest)
+    body = rest[decoration.end() :] if decoration else rest
     start = limit - len(body)
     if not body or any(re.match(empty, body) for empty in (_COMMENT, _HEADING, _PLACEHOLDER)):
         return None
@@ -141,7 +139,7 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
             return None  # These are the steps of a solution.
         return Mention(phrase.start(), phrase.end() + listed.end(), "; ".join(items))
     lead = re.match(_LEAD_IN, body)
-    if lead and re.search(DOUBT, lead[0][-30:].rstrip(" \n:") + " "):
+    if lead and re.search(QUALIFIER, lead[0][-30:].rstrip(" \n:") + " "):
         lead = None
     display = _displays(body, lead.end() if lead else 0)
     # After a sentence, a formula that more working follows is only a first step.
@@ -167,7 +165,7 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     bold = "**" if clause.count("**") % 2 else ""
     # "The answer is" leads straight to a value, but "Answer:" may lead to a whole sentence.
     answer = clause if verb or letters(clause) else value_in(bold + clause)
-    return Mention(phrase.start(), end, with_money(_unwrapped(answer)))
+    return Mention(phrase.start(), end, with_money(_strip_closers(answer)))
 
 
 def _is_heading(text: str, at: int) -> bool:
@@ -183,8 +181,8 @@ def _is_heading(text: str, at: int) -> bool:
     return len(number[1]) < 3 and f"#### {int(number[1].strip(',')) - 1}\n" in text[:at]
 
 
-def _unwrapped(answer: str) -> str:
-    """Without the closing half of the bold, bracket or quote that opened before the phrase."""
+def _strip_closers(answer: str) -> str:
+    """Remove the closing half of the bold, bracket or quote that opened before the phrase."""
     answer = re.sub(r"(?<! )\*\* ", " ", answer).strip(" *_\t\r")
     if answer.endswith(".)") and answer.count("(") < answer.count(")"):
         return answer[:-2]
@@ -192,7 +190,7 @@ def _unwrapped(answer: str) -> str:
 
 
 def _displays(text: str, start: int) -> Mention | None:
-    """The displayed formula at ``start``, listed with any of its kind that are stacked below it."""
+    """Read the displayed formula at ``start``, with any of its kind that are stacked below it."""
     formulas: list[str] = []
     end = start
     while len(formulas) < MAX_BOXES and (display := re.compile(_DISPLAY).match(text, end)):

@@ -1,4 +1,4 @@
-"""A short cut for the commonest reply, which ends on a short box with nothing of note beside it."""
+"""A fast path for the commonest reply, which ends on a short box with nothing notable beside it."""
 
 import re
 
@@ -7,7 +7,7 @@ from thinkworth.grading.extract.cues import CLOSING, OPENING
 
 _BOX = re.compile(r"\\boxed\{ ?((?:[^{}\\]++|\\[^{}]|\{(?:[^{}\\]++|\\[a-z]|\{\d++\})*+\})++)\}")
 _CONTENT = re.compile(r"[\d+=-]|\\(?:frac|pi)")
-"""What no placeholder holds."""
+"""A box that holds one of these is not a placeholder."""
 _MAX_ENDING = 400
 _SIGNS_BEFORE = (*hedges.ROW_ENDS, *denials.SIGNS_BEFORE, *operands.SIGNS_BEFORE)
 _SIGNS_AFTER = (*hedges.ROW_STARTS, *operands.SIGNS_AFTER)
@@ -17,7 +17,7 @@ _CUES_AFTER = denials.CUES_AFTER | hedges.CUES_AFTER | operands.CUES_AFTER | rev
 
 
 def plain_ending(text: str) -> str | None:
-    """What the full rules would find in such a reply; ``None`` for any other."""
+    """Return the answer that the full rules would find, or ``None`` if they have to be run."""
     at = text.rfind("\\boxed{", -_MAX_ENDING)
     if at < 0 or (box := _BOX.match(text, at)) is None:
         return None

@@ -1,4 +1,4 @@
-"""The answer that a reply gives after its last box."""
+"""Find an answer that a reply gives after its last box."""
 
 import re
 
@@ -13,12 +13,12 @@ from thinkworth.grading.extract.phrases import phrases
 from thinkworth.grading.words import ANSWER_NOUNS, TURNS, any_of
 
 _REACH = 2_000
-"""Characters after a box, beyond which a reply has wandered off its problem."""
+"""A reply that goes on for this many characters after its box has wandered off its problem."""
 _MAX_WORDS = 6
 """In a longer sentence, the number that is picked out may not be the answer."""
 _LABEL = r"(?i)(?:final |correct |最终|(?:^|\n)\W*)$"
 _MAX_TURN = 200
-"""Characters after a box. A longer ending is a check or a remark, whatever value it ends on."""
+"""An ending of more characters than this is a check or a remark, whatever value it ends on."""
 _TRUE_ONE = r"\b(?:correct|real|true|right) (?:one|result|value|total|number|count) is"
 _RESTATED = (
     r"(?i)(?:(?<!\bas )(?<!since )(?<!because )\b(?:it|answer|result|value|total)"
@@ -61,7 +61,7 @@ def revision(text: str, box: Mention) -> Revision | None:
             re.search(r"(?i)final $", lead) and sentence.endswith(f"is {phrase.text}")
         ):
             return None
-        if hedges.converted(ending, phrase.text.lstrip("0123456789.,")):
+        if hedges.is_conversion(ending, phrase.text.lstrip("0123456789.,")):
             return None
         settles = not hedges.offers(lead + sentence[0])
         declared = settles and re.search(_LABEL, lead[-12:])

@@ -1,4 +1,4 @@
-"""The one value that a sentence gives: "She earns **$75** over 30 days"."""
+"""Find the one value that a sentence gives, as in "She earns **$75** over 30 days"."""
 
 import re
 
@@ -10,7 +10,7 @@ from thinkworth.grading.words import CJK
 
 _BOLD = r"\*\*(.+?)\*\*"
 _PREDICATE = rf"\b(?:is|are|was|equals) (?P<value>\**(?:{FORMULA}|{FREE_NUMBER})\**)"
-DOUBT = (
+QUALIFIER = (
     r"\b(?:not|never|or|either|maybe|perhaps|might|if|unless|otherwise|between|unknown)\b|n't\b"
     r"|\b(?:cannot|impossible|except|(?:there (?:is|are) no|^No)(?= [a-z]+ [a-z]))\b"
     r"|\b(?:at least|at most|(?:more|less|greater|fewer|larger|smaller) than"
@@ -37,7 +37,7 @@ MAX_SENTENCE = 400
 
 
 def value_in(sentence: str) -> str:
-    """The one value that a sentence gives, or else all of it, for the parser to weigh."""
+    """Return the one value that a sentence gives, or else the whole sentence, for the parser."""
     if not sentence.isascii() and re.search(f"[{CJK}]", sentence):
         return _value_in_chinese(sentence)
     words = re.findall(r"(?<![\\\w{])[A-Za-z]{2,}\b(?![(^_])", re.sub(FORMULA, "", sentence))
@@ -49,7 +49,7 @@ def value_in(sentence: str) -> str:
     if len(predicates) == 1 and re.fullmatch(r"(?: [a-z]+)?\W*", sentence[predicates[0].end() :]):
         # In "the remainder on division by $7$ is 3", the other numbers belong to the question.
         subject = sentence[: predicates[0].start()].replace("between", "")
-        if not re.search(f"{DOUBT}|{_EARLIER_VALUE}", re.sub(_COUNTED_OUT, r"\1", subject)):
+        if not re.search(f"{QUALIFIER}|{_EARLIER_VALUE}", re.sub(_COUNTED_OUT, r"\1", subject)):
             return sentence[predicates[0].start("value") :].replace("**", "")
     for pattern in (_BOLD, FORMULA, FREE_NUMBER):
         numbers = [m for m in re.finditer(pattern, sentence) if re.search(r"\d", m[0])]
@@ -59,13 +59,13 @@ def value_in(sentence: str) -> str:
             continue
         before, after = sentence[: numbers[0].start()], sentence[numbers[0].end() :]
         sides = re.sub(_ASKED_BOUND, r"\1", before), f"{after}.".replace("between", "")
-        doubted = any(re.search(DOUBT, side) for side in sides)
+        qualified = any(re.search(QUALIFIER, side) for side in sides)
         # A value that is set off stands for its own clause, and not for a later one.
         ignores = re.search(_GIVEN if "=" in numbers[0][0] else _LATER_CLAUSE, after)
         if (
             numbers[1:]
             or (ignores and pattern is not FREE_NUMBER)
-            or doubted
+            or qualified
             or re.match(_PREMISE, before)
             or _is_operand(before, after)
         ):
@@ -110,7 +110,7 @@ def _value_in_chinese(sentence: str) -> str:
     numbers = list(re.finditer(FREE_NUMBER, sentence))
     if len(numbers) == 2 and re.search(_CHINESE_TOTAL, sentence[: numbers[1].start()]):
         numbers = numbers[1:]  # The first belongs to the question.
-    if len(numbers) != 1 or re.search(known.CHINESE_DOUBTS, sentence.replace("分之", "")):
+    if len(numbers) != 1 or re.search(known.CHINESE_QUALIFIERS, sentence.replace("分之", "")):
         return sentence
     # What follows is left for the parser, which knows units and measure words.
     lead = re.match(rf"(?:.*[{CJK}](?<![负号]))?", sentence[: numbers[0].start()])

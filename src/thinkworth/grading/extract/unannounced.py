@@ -1,4 +1,4 @@
-"""Finding an answer that has no box and no phrase: a bare reply, a last line or a last number."""
+"""Find an answer that has no box and no phrase: a bare reply, a last line or a last number."""
 
 import re
 
@@ -20,7 +20,7 @@ _NUMBERING = r"(?:^|\n)[#* ]*(?:[Ss]tep )?$"
 
 
 def bare_value(text: str, *, words: bool) -> str | None:
-    """The whole of a reply that is only a value. With ``words``, a few words are one."""
+    """Return the whole text if it is only a value. With ``words``, a few words count as one."""
     value = text.strip()
     if not value or len(value) > MAX_SENTENCE or "boxed" in value or "#" in value:
         return None
@@ -45,7 +45,7 @@ def bare_value(text: str, *, words: bool) -> str | None:
 
 
 def last_line(text: str) -> Mention | None:
-    """A value that the reply ends on and sets off, in bold or as a paragraph."""
+    """Find a value that ends the reply, in bold or as a paragraph of its own."""
     text = text.rstrip()
     above, _, line = text.rpartition("\n")
     if len(line) > MAX_SENTENCE or "boxed" in line:

@@ -1,1 +1,1 @@
-"""Step two: read an answer or a gold as a typed value."""
+"""Parse an answer or a gold into a typed value."""

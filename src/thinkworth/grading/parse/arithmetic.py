@@ -35,21 +35,21 @@ def scalar(value: Value) -> Expr:
 class Arithmetic(Cursor, ABC):
     def __init__(self, tokens: Sequence[Token], budget: Budget) -> None:
         super().__init__(tokens, budget)
-        self.marks: list[str] = []
+        self.unit_signs: list[str] = []
         """The currency and degree signs met in the quantity being read."""
         self.in_angle = False
         self.in_bars = False
 
     @abstractmethod
     def atom(self) -> Value:
-        """A name, or anything in brackets."""
+        """Read a name, or anything in brackets."""
 
     @abstractmethod
     def plus_or_minus(self, sign: str) -> str:
-        """Which sign ``±`` or ``∓`` stands for in this reading."""
+        """Return the sign that ``±`` or ``∓`` stands for in this reading."""
 
     def lone_number(self) -> Expr | None:
-        """A number that is all of its item, as most are, without the descent through each level."""
+        """Read a number that is a whole item, as most are, without descending the grammar."""
         if self.token.kind is Kind.NUMBER and self.peek(1).text in _AFTER_ITEM:
             return read_number(self.take().text)
         return None
@@ -66,7 +66,7 @@ class Arithmetic(Cursor, ABC):
         if not negative:
             return value
         if isinstance(value, Matrix):
-            return _scaled(value, ex.MINUS_ONE)
+            return _scale(value, ex.MINUS_ONE)
         return ex.negate(scalar(value))
 
     def minus(self) -> bool:
@@ -96,7 +96,7 @@ class Arithmetic(Cursor, ABC):
         if not coefficients:
             return last
         if isinstance(last, Matrix):
-            return _scaled(last, ex.multiply(*map(scalar, coefficients)))
+            return _scale(last, ex.multiply(*map(scalar, coefficients)))
         return ex.multiply(*map(scalar, factors))
 
     def at_operand(self) -> bool:
@@ -117,20 +117,20 @@ class Arithmetic(Cursor, ABC):
     def factor(self) -> Value:
         self.nest()
         if self.token.text in CURRENCIES:
-            self.marks.append(self.take().text)
+            self.unit_signs.append(self.take().text)
             value: Value = ex.negate(scalar(self.factor())) if self.minus() else self.factor()
         else:
             value = self.mixed_number() or self.primary()
         for _ in range(_MAX_POSTFIXES):
-            marked = self.postfix(value)
-            if marked is None:
+            longer = self.postfix(value)
+            if longer is None:
                 break
-            value = marked
+            value = longer
         self.ascend()
         return value
 
     def postfix(self, value: Value) -> Value | None:
-        """``value`` under the power, factorial or mark that follows it, if one does."""
+        """Apply the power, factorial or sign that follows ``value``, if one does."""
         text = self.token.text
         if self.accept("^"):
             if isinstance(value, Bracketed) and self.accept("T"):
@@ -139,13 +139,13 @@ class Arithmetic(Cursor, ABC):
         if self.accept("!"):
             return Apply("!!" if self.accept("!") else "!", (scalar(value),))
         if self.accept("†"):
-            # Operators do not commute, so an adjoint keeps hold of the factor on its right.
+            # Operators do not commute, so an adjoint takes the factor on its right as an argument.
             acted_on = [scalar(self.factor())] if self.at_operand() else []
             return Apply("call", (Symbol("†"), scalar(value), *acted_on))
         if self.accept("°"):
             if self.in_angle:
                 return ex.multiply(scalar(value), _RADIAN)
-            self.marks.append("°")
+            self.unit_signs.append("°")
             return value
         if self.accept("%"):
             return Apply("%", (scalar(value),))
@@ -163,7 +163,7 @@ class Arithmetic(Cursor, ABC):
         return ex.negate(value) if negative else value
 
     def argument(self) -> Value:
-        """One argument of a command: a letter on its own, or else a primary."""
+        """Read one argument of a command, which is a single letter or else a primary."""
         if self.token.kind is Kind.LETTER and self.peek(1).text != "_":
             return Symbol(self.take().text)
         self.nest()
@@ -172,7 +172,7 @@ class Arithmetic(Cursor, ABC):
         return value
 
     def mixed_number(self) -> Fraction | None:
-        """A whole number and a proper fraction: ``3\\frac{2}{5}`` or ``3 2/5``."""
+        """Read a whole number and a proper fraction, such as ``3\\frac{2}{5}`` or ``3 2/5``."""
         if not self.token.text.isdecimal():
             return None
         if self.peek(1).text != "frac" and self.peek(1).kind is not Kind.NUMBER:
@@ -253,5 +253,5 @@ class Arithmetic(Cursor, ABC):
         return Apply(op, (index, low, scalar(self.argument()), scalar(self.product())))
 
 
-def _scaled(matrix: Matrix, factor: Expr) -> Matrix:
+def _scale(matrix: Matrix, factor: Expr) -> Matrix:
     return Matrix(tuple(tuple(ex.multiply(factor, cell) for cell in row) for row in matrix.rows))

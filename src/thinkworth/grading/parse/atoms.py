@@ -33,11 +33,11 @@ _MATRICES = word_set("matrix pmatrix bmatrix Bmatrix smallmatrix array")
 class Atoms(Arithmetic):
     @abstractmethod
     def relation(self) -> Value:
-        """One entry of a tuple."""
+        """Read one entry of a tuple."""
 
     @abstractmethod
     def listing(self) -> Value:
-        """One item, or a collection of several."""
+        """Read one item, or a collection of several."""
 
     def atom(self) -> Value:
         token = self.token
@@ -80,7 +80,7 @@ class Atoms(Arithmetic):
         return Bracketed("[)" if part == "≥0" else "()", (ex.ZERO, ex.INFINITY))
 
     def script(self) -> str:
-        """A subscript, or the argument of an accent, as the text that it is."""
+        """Read a subscript, or the argument of an accent, as plain text."""
         if self.token.kind is Kind.END:
             raise self.unexpected()
         if not self.accept("{"):
@@ -93,7 +93,7 @@ class Atoms(Arithmetic):
         return "".join(token.text for token in self.tokens[start:end])
 
     def name(self) -> Expr:
-        """A variable, or a function that has only a name: ``f(x)``, but not ``x(x+4)``."""
+        """Read a variable, or a call of an unknown function, like ``f(x)`` but not ``x(x+4)``."""
         letter = name = self.take().text
         if self.accept("_"):
             name += f"_{self.script()}"
@@ -115,7 +115,7 @@ class Atoms(Arithmetic):
         return symbol
 
     def figure(self) -> Symbol:
-        """An angle, a triangle or an accented name, as one variable."""
+        """Read an angle, a triangle or an accented name as one variable."""
         name = self.take().text
         if name not in ("∠", "△"):
             name += f" {self.script()}"
@@ -139,12 +139,12 @@ class Atoms(Arithmetic):
         if len(items) == 1 and opener == "⟨" and ex.variables(mean := scalar(items[0])):
             return Apply("call", (Symbol("mean"), mean))
         if len(items) == 1:
-            return self.unmarked(items[0])
+            return self.lift_unit(items[0])
         return Bracketed(brackets if len(items) == 2 else "()", tuple(items))
 
     def group(self) -> Value:
         number = self.lone_number() if self.peek(1).text == "}" else None
-        value = self.unmarked(self.relation()) if number is None else number
+        value = self.lift_unit(self.relation()) if number is None else number
         if self.token.text == ",":
             # Outside LaTeX, a set is written in plain braces.
             items = [value]
@@ -154,13 +154,13 @@ class Atoms(Arithmetic):
         self.expect("}")
         return value
 
-    def unmarked(self, value: Value) -> Value:
-        """Hand a unit to the quantity outside the brackets: ``\\frac{45^\\circ}{2}`` has one."""
+    def lift_unit(self, value: Value) -> Value:
+        """Move a unit to the quantity outside the brackets, as in ``\\frac{45^\\circ}{2}``."""
         if not isinstance(value, Quantity):
             return value
         if value.unit == ("%",):
             return Apply("%", (value.amount,))
-        self.marks += value.unit
+        self.unit_signs += value.unit
         return value.amount
 
     def set(self) -> Value:
@@ -178,7 +178,7 @@ class Atoms(Arithmetic):
         return value
 
     def set_builder(self) -> Value:
-        """``\\{x \\in D \\mid condition\\}``, as the condition on x, within D if that is given."""
+        """Read ``\\{x \\in D \\mid condition\\}`` as the condition on x, within any D."""
         variable = Symbol(self.take().text)
         self.in_bars = True
         domain = self.primary() if self.accept("∈") else REALS

@@ -1,4 +1,4 @@
-"""A position in a list of tokens, and the limits on moving through it."""
+"""A position in a list of tokens, which enforces the limits on work and nesting."""
 
 from collections.abc import Iterator, Sequence
 
@@ -57,9 +57,9 @@ class Cursor:
 
 
 def outermost(tokens: Sequence[Token], start: int = 0) -> Iterator[tuple[int, Token]]:
-    """The tokens from ``start`` that no bracket encloses, brackets included, with their places.
+    """Yield the tokens from ``start`` that no bracket encloses, with their indices.
 
-    A bracket that was opened before ``start`` ends the scan when it closes.
+    The outermost brackets are included. One that was opened before ``start`` ends the scan.
     """
     depth = 0
     for index in range(start, len(tokens)):

@@ -1,4 +1,4 @@
-"""Named functions, reduced to the few that the evaluators know."""
+"""Reduce named functions to the few that the evaluators know."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -39,13 +39,13 @@ _DEFINITIONS: dict[str, Callable[[Expr], Expr]] = {
 
 
 def apply_function(name: str, operand: Value, base: Expr | None, exponent: Expr | None) -> Expr:
-    """``\\name_base^exponent(operand)``. A logarithm with no base is to base 10."""
+    """Build ``\\name_base^exponent(operand)``. A logarithm with no base is to base 10."""
     if exponent == MINUS_ONE:
         if name not in ANGLE_FUNCTIONS:
             raise UnreadableError(f"the inverse of {name} is unknown")
         name, exponent = f"arc{name}", None
     args = arguments(operand)
-    if not args or (len(args) != 1 + (name == "comb") and name not in _VARIADIC):
+    if not args or (len(args) != (2 if name == "comb" else 1) and name not in _VARIADIC):
         raise UnreadableError(f"{name} has the wrong number of arguments")
     if name == "log":
         value = divide(Apply("ln", args), Apply("ln", (Fraction(10) if base is None else base,)))
@@ -57,7 +57,7 @@ def apply_function(name: str, operand: Value, base: Expr | None, exponent: Expr 
 
 
 def arguments(operand: Value) -> tuple[Expr, ...]:
-    """The expressions between a function's brackets."""
+    """Return the expressions between a function's brackets."""
     items = operand.items if isinstance(operand, Bracketed | Collection) else (operand,)
     args = tuple(item for item in items if isinstance(item, Expr))
     if len(args) != len(items):

@@ -1,4 +1,4 @@
-"""Undoing what happened to golds on their way into a data set. An answer gets no such help."""
+"""Repair the damage that data sets have done to their golds. Answers are never repair_gold."""
 
 import re
 
@@ -27,21 +27,22 @@ _ARRAY = r"\b(?:np|numpy)\.array\(\[([^\[\]]+)\]\)"
 _PYTHON_CALL = rf"\b(?:[a-z]+\.)?({'|'.join(_OPERATORS)})\(([^(),]+),([^(),]+)\)"
 
 
-def repaired(gold: str) -> str:
+def repair_gold(gold: str) -> str:
     # Some sets lost the last brace of a gold when they cut it out of a solution.
-    gold += "}" * (gold.count("{") - gold.count("}") == 1)
+    if gold.count("{") - gold.count("}") == 1:
+        gold += "}"
     if "(" in gold:
         gold = re.sub(_PYTHON_CALL, _as_operator, re.sub(_ARRAY, r"(\1)", gold))
     # Others took out its spaces.
-    return re.sub(r"\\[A-Za-z]{3,20}", _unglued, gold) if "\\" in gold else gold
+    return re.sub(r"\\[A-Za-z]{3,20}", _restore_spaces, gold) if "\\" in gold else gold
 
 
 def _as_operator(call: re.Match[str]) -> str:
     return f"(({call[2]}){_OPERATORS[call[1]]}({call[3]}))"
 
 
-def _unglued(match: re.Match[str]) -> str:
-    """``\\pirh`` as ``\\pi r h``."""
+def _restore_spaces(match: re.Match[str]) -> str:
+    """Put back the spaces in ``\\pirh``, giving ``\\pi r h``."""
     run = match[0]
     if run in _COMMANDS or re.fullmatch(_LOOKALIKES, run):
         return run

@@ -1,4 +1,4 @@
-"""Answers that are not maths: times of day, dates, names and stock phrases."""
+"""Parse answers that are not maths: times of day, dates, names and stock phrases."""
 
 from thinkworth.grading.parse.atoms import EMPTY, REALS
 from thinkworth.grading.parse.cursor import Cursor
@@ -23,7 +23,7 @@ _PHRASES: dict[str, Value] = {
 
 
 def read_words(cursor: Cursor) -> Value | None:
-    """A list item that is a few words, or a date. The cursor moves only if there is one."""
+    """Read a list item that is a few words or a date. The cursor moves only if there is one."""
     if cursor.token.kind is not Kind.WORD and cursor.peek(1).text not in ("is", "wins"):
         return None
     words: list[str] = []
@@ -41,7 +41,7 @@ def read_words(cursor: Cursor) -> Value | None:
 
 
 def read_clock(cursor: Cursor) -> Clock | None:
-    """``7:45``, ``4:51:06 pm`` or ``9 am``. The cursor moves only if there is one."""
+    """Read ``7:45``, ``4:51:06 pm`` or ``9 am``. The cursor moves only if there is a time."""
     hour = cursor.token.text
     if not (hour.isdecimal() and len(hour) <= 2 and int(hour) <= 24):
         return None

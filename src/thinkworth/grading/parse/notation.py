@@ -1,4 +1,4 @@
-"""Idioms of LaTeX and Unicode that span several tokens, respelled before tokenising.
+"""Respell the idioms of LaTeX and Unicode that span several tokens, before tokenising.
 
 Each rule swaps one notation for another of the same meaning. None drops anything with a value.
 """
@@ -13,7 +13,7 @@ from thinkworth.grading.parse.chinese import in_english
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ", "0123456789+-n")
 _LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉ₙ", "0123456789n")
 _BLACKBOARD = dict(zip("RZNQC", "ℝℤℕℚℂ", strict=True))
-# What is left of \text, \frac, \boxed and \right in a gold that was decoded once too often.
+# A gold that was decoded once too often has a tab for the \t of \text, and so on.
 _ESCAPES = {"\t": r"\t", "\f": r"\f", "\b": r"\b", "\r": r"\r", "\a": r"\a"}
 
 _MODULE = r"(?<![A-Za-z])(?:np|numpy|math|sp|sympy)\."

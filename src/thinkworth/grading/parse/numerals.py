@@ -1,4 +1,4 @@
-"""Written numbers: their patterns, and their exact values."""
+"""Match written numbers, and compute their exact values."""
 
 import re
 from fractions import Fraction
@@ -19,14 +19,14 @@ _CHUNK = 600
 
 
 def number_pattern(*, grouped: bool) -> str:
-    """One number. A bare comma marks thousands if ``grouped``, or before a zero, as in 1,000."""
+    """Match one number. A bare comma marks thousands if ``grouped``, or before a 0 as in 1,000."""
     commas = _COMMA_GROUPED if grouped else rf"(?=\d{{1,3}},0){_COMMA_GROUPED}"
     whole = rf"{_ALWAYS_GROUPED}|{commas}|\d+"
     return rf"(?:(?:{whole})(?:{_DECIMALS})?|{_DECIMALS})(?:[eE][-+]?\d{{1,9}}(?![\d.]))?"
 
 
 def read_number(text: str) -> Expr:
-    """The value of a match of ``number_pattern``."""
+    """Return the value of a match of ``number_pattern``."""
     if text.isdecimal():
         return Fraction(_integer(text))
     if scientific := re.fullmatch(r"(.+)[eE]([-+]?\d+)", text, re.DOTALL):
@@ -44,20 +44,20 @@ def read_number(text: str) -> Expr:
 
 
 def standard_digits(digits: str) -> str:
-    """A based numeral's digits, without the zeros that change nothing."""
+    """Return a based numeral's digits without its leading and trailing zeros."""
     whole, _, decimals = digits.upper().partition(".")
     return f"{whole.lstrip('0') or '0'}.{decimals.rstrip('0')}".removesuffix(".")
 
 
 def small_integer(text: str) -> int:
-    """A base, or a part of a time."""
+    """Read a base, or a part of a time."""
     if not text.isdecimal() or len(text) > 4:
         raise UnreadableError(f"{text[:20]!r} is not a small whole number")
     return int(text)
 
 
 def _period(decimals: str) -> str:
-    """The digits that the dots of 0.1666... continue; none if no pattern shows."""
+    """Return the digits that repeat in 0.1666..., or nothing if no pattern shows."""
     for length in range(1, 13):
         period = decimals[-length:]
         if decimals.endswith(period * (3 if length == 1 else 2)):

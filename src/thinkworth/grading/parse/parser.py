@@ -65,7 +65,7 @@ class _Parser(Atoms):
         return v.Collection(tuple(items), Joint.OR if "or" in separators else joint)
 
     def readings(self) -> list[Value]:
-        """One item, read once for each choice of its plus-minus signs."""
+        """Read one item once for each choice of its plus-minus signs."""
         outer = self.signs_met, self.signs_chosen
         start = self.position
         self.signs_met, self.signs_chosen = [], ()
@@ -149,7 +149,7 @@ class _Parser(Atoms):
             self.take()
             numeral = self.numeral()
             return v.Numeral(f"-{numeral.digits}", numeral.base)
-        first_mark = len(self.marks)
+        first_sign = len(self.unit_signs)
         value = self.sum()
         if self.accept("choose"):
             value = Apply("binom", (scalar(value), scalar(self.sum())))
@@ -162,12 +162,12 @@ class _Parser(Atoms):
         if words and isinstance(value, Symbol) and value != ex.PI and not read_unit(words):
             raise UnreadableError("it is a sentence")
         value, percent = _without_percent(value)
-        marks = self.marks[first_mark:] + (["%"] if percent else [])
-        del self.marks[first_mark:]
-        if not (marks or words):
+        unit_signs = self.unit_signs[first_sign:] + (["%"] if percent else [])
+        del self.unit_signs[first_sign:]
+        if not (unit_signs or words):
             return value
-        unit = read_unit(marks + words)
-        # One of a thing is a singular, which nothing tells from any other word.
+        unit = read_unit(unit_signs + words)
+        # After "1" a noun is singular, so nothing tells it from any other word.
         unknown = None if value == ex.ONE else unknown_word(words)
         return v.Quantity(value, unit, frozenset() if unit else read_nouns(words), unknown)
 
@@ -188,14 +188,14 @@ class _Parser(Atoms):
             elif token.text in joiners and following.kind is Kind.WORD:
                 self.take()
             elif words and self.accept("^"):
-                sign = "-" * self.accept("-")
+                sign = "-" if self.accept("-") else ""
                 words.append(f"^{sign}{self.script()}")
             else:
                 return words
 
 
 def _as_ratio(value: Value) -> Value:
-    """Beside a ratio, 3:14 is no time of day."""
+    """Read 3:14 as a ratio and not as a time of day, since it stands beside another ratio."""
     return v.Ratio(tuple(map(Fraction, value.parts))) if isinstance(value, v.Clock) else value
 
 
@@ -209,7 +209,7 @@ def _without_percent(expr: Expr) -> tuple[Expr, bool]:
 
 
 def _residue(value: Value, modulus: Value) -> Value:
-    """``17 \\bmod 5`` is 2, and its modulus behaves as a unit does."""
+    """Reduce ``17 \\bmod 5`` to 2, and keep the modulus as if it were a unit."""
     whole = isinstance(modulus, Fraction) and modulus.denominator == 1 and 0 < modulus < 10**100
     if whole and isinstance(value, Fraction) and isinstance(modulus, Fraction):
         return v.Quantity(value % modulus, (f"mod {modulus}",))
@@ -217,7 +217,7 @@ def _residue(value: Value, modulus: Value) -> Value:
 
 
 def _progression(before: list[Value], last: Value) -> list[Value]:
-    """The rest of ``1, 3, \\ldots, 9``."""
+    """Return the terms that the dots in ``1, 3, \\ldots, 9`` stand for, and the last term."""
     known = [item for item in before[-3:] if isinstance(item, Fraction)]
     if len(known) == len(before[-3:]) > 1 and isinstance(last, Fraction):
         step = known[-1] - known[-2]

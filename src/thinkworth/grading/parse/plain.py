@@ -1,4 +1,4 @@
-"""A short cut past the parser for the commonest answers: ``-3.5``, ``\\frac{2}{7}``, ``\\$18``."""
+"""Read the commonest answers without the parser: ``-3.5``, ``\\frac{2}{7}``, ``\\$18``."""
 
 import re
 from fractions import Fraction
@@ -16,7 +16,7 @@ _PLAIN = re.compile(
     r"(?:(?P<whole>\d{1,99}|[1-9]\d{0,2}(?:(?:,\\!|\{,\}|,(?=0))\d{3}){1,9})"
     r"(?:\.(?P<decimals>\d{1,99}))?"
     r"|\\d?frac\{(?P<top>\d{1,99})\}\{(?P<bottom>[1-9]\d{0,99})\})"
-    r"(?(money)|(?:(?P<mark>\^\\circ|\\%)|(?: ?\\[ ,])? ?\\text\{ ?(?P<word>[a-z]{4,20})\})?)"
+    r"(?(money)|(?:(?P<suffix>\^\\circ|\\%)|(?: ?\\[ ,])? ?\\text\{ ?(?P<word>[a-z]{4,20})\})?)"
 )
 _UNITS = {r"\$": "$", r"^\circ": "°", r"\%": "%"}
 _GROUPING = str.maketrans("", "", r",\!{}")
@@ -24,11 +24,11 @@ _SAMPLE = Fraction(97)
 
 
 def read_plain(text: str) -> Fraction | Quantity | None:
-    """What the parser would make of a plain number; ``None`` for any other text."""
+    """Return what the parser would make of a plain number, or ``None`` for any other text."""
     match = _PLAIN.fullmatch(text)
     if match is None:
         return None
-    money, sign, whole, decimals, top, bottom, mark, word = match.groups("")
+    money, sign, whole, decimals, top, bottom, suffix, word = match.groups("")
     if decimals:
         value = Fraction(int(sign + whole.translate(_GROUPING) + decimals), 10 ** len(decimals))
     elif whole:
@@ -36,14 +36,14 @@ def read_plain(text: str) -> Fraction | Quantity | None:
     else:
         value = Fraction(int(sign + top), int(bottom))
     if word:
-        counted = _counted(word)
+        counted = _quantity_of(word)
         return replace(counted, amount=value) if counted else None
-    return Quantity(value, (_UNITS[money or mark],)) if money or mark else value
+    return Quantity(value, (_UNITS[money or suffix],)) if money or suffix else value
 
 
 @lru_cache(maxsize=1_024)
-def _counted(word: str) -> Quantity | None:
-    """What the parser makes of a number of these, if the word is only a unit or a noun."""
+def _quantity_of(word: str) -> Quantity | None:
+    """Parse a sample number followed by the word, if the word is only a unit or a noun."""
     try:
         value = parse(tokenize(rf"{_SAMPLE} \text{{{word}}}", grouped=True), Budget())
     except UndecidedError:

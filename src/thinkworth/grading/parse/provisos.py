@@ -1,4 +1,4 @@
-"""What follows a value to say when it holds: "for all x", "where k is odd"."""
+"""Parse the condition that may follow a value, such as "for all x" or "where k is odd"."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ _FILLER = PROVISO_WORDS - {"if", "when"} | word_set("""
 
 
 def read_proviso(cursor: Cursor, value: Value, start: int) -> Value:
-    """``value``, which began at ``start``, with the proviso that follows it, if there is one."""
+    """Attach the condition that follows ``value``, if any. The value began at ``start``."""
     opening = cursor.position + (cursor.token.text in (",", "("))
     texts = [token.text for token in cursor.tokens[opening : opening + 3]]
     declared = opening > cursor.position and texts[1:2] == ["∈"] and texts[2:] in _NUMBER_SETS
@@ -44,12 +44,12 @@ def read_proviso(cursor: Cursor, value: Value, start: int) -> Value:
 
 
 def _left_side(tokens: Sequence[Token]) -> Sequence[Token]:
-    """The ``f(x) =`` of an equation; nothing for any other item."""
+    """Return the ``f(x) =`` of an equation, or nothing for any other item."""
     return next((tokens[: at + 1] for at, token in outermost(tokens) if token.text == "="), [])
 
 
 def _end(tokens: Sequence[Token], start: int, name: Sequence[Token]) -> int:
-    """Where a proviso stops: before the next item with the same left side, or at the end."""
+    """Find where a condition ends, which is before the next item with the same left side."""
     for at, token in outermost(tokens, start):
         resumes = name and tokens[at + 1 : at + 1 + len(name)] == name
         if token.text == "⦄" or (resumes and token.text in (",", ";", "and", "or")):

@@ -1,4 +1,4 @@
-"""From text to a typed value: how golds are read, and how the gold's shape guides an answer's."""
+"""Read a text as a typed value. The shape of the gold guides how an answer is read."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from thinkworth.grading.expressions import Expr, variables
 from thinkworth.grading.limits import MAX_LENGTH, Budget, UndecidedError, UnreadableError
-from thinkworth.grading.parse.gold_repairs import repaired
+from thinkworth.grading.parse.gold_repairs import repair_gold
 from thinkworth.grading.parse.parser import parse
 from thinkworth.grading.parse.plain import read_plain
 from thinkworth.grading.parse.sentences import (
     final_values,
-    trimmed,
+    trim,
     without_label,
     without_part_names,
 )
@@ -32,7 +32,7 @@ from thinkworth.grading.values import (
     Value,
     Word,
 )
-from thinkworth.grading.vocabulary import DOUBTS
+from thinkworth.grading.vocabulary import QUALIFIERS
 
 _PROSE_WORDS = 4
 _BRACKETED_LIST = re.compile(r"[(\[]|\\\{")
@@ -42,8 +42,8 @@ _LAYOUT = re.compile(
 _COMMA_IN_DIGITS = re.compile(r"\d,\d{3}")
 
 
-class Reference(Struct, frozen=True):
-    """One gold, read."""
+class ParsedGold(Struct, frozen=True):
+    """One alternative of a gold, parsed."""
 
     text: str
     tokens: tuple[Token, ...]
@@ -55,45 +55,45 @@ class Reference(Struct, frozen=True):
 
 
 @lru_cache(maxsize=65_536)
-def read_golds(answers: tuple[str, ...], multiple: bool) -> tuple[Reference, ...]:
+def read_golds(answers: tuple[str, ...], multiple: bool) -> tuple[ParsedGold, ...]:
     return tuple(read_gold(text, multiple) for text in answers or ("",))
 
 
-def read_gold(text: str, multiple: bool) -> Reference:
+def read_gold(text: str, multiple: bool) -> ParsedGold:
     # Unless it is upright, the nm of a gold such as 2 nm is a product. That of 2.5 nm is not.
-    written = with_upright_units(repaired(text[: MAX_LENGTH + 1]), plain="." in text)
+    written = with_upright_units(repair_gold(text[: MAX_LENGTH + 1]), plain="." in text)
     grouped = not multiple and not _BRACKETED_LIST.search(text[:MAX_LENGTH].replace(r"\(", ""))
     tokens: Sequence[Token] = ()
     try:
-        tokens = trimmed(tokenize(written, grouped=grouped))
+        tokens = trim(tokenize(written, grouped=grouped))
         if not tokens:
-            return Reference(text, (), None, "the gold is empty")
+            return ParsedGold(text, (), None, "the gold is empty")
         value = _read(without_label(tokens), Budget())
         if not (_has_words(value) and _is_prose(tokens)):
-            return Reference(text, (), value, None, compact(text))
+            return ParsedGold(text, (), value, None, compact(text))
     except UndecidedError as error:
         if not _is_prose(tokens):
-            return Reference(text, tuple(tokens), None, f"the gold cannot be read: {error}")
-    return Reference(text, tuple(tokens), None, "the gold is prose")
+            return ParsedGold(text, tuple(tokens), None, f"the gold cannot be read: {error}")
+    return ParsedGold(text, tuple(tokens), None, "the gold is prose")
 
 
 def compact(text: str) -> str:
-    """The text without the layout that most often parts an answer from its gold."""
+    """Remove the spacing and sizing that most often make an answer differ from its gold."""
     return _LAYOUT.sub("", text).replace(r"\dfrac", r"\frac")
 
 
-def same_wording(answer: str, gold: Reference) -> bool:
+def same_wording(answer: str, gold: ParsedGold) -> bool:
     """Whether an answer is the gold's text, apart from layout and the case of its words."""
     if not gold.tokens:
         return False
     with suppress(UnreadableError):
-        tokens = trimmed(tokenize(answer, grouped=True))
+        tokens = trim(tokenize(answer, grouped=True))
         return spelling(tokens) == spelling(gold.tokens)
     return False
 
 
 def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
-    """The readings of an answer that the gold's shape allows; nearly always there is one."""
+    """Yield the readings of an answer that the gold's shape allows. There is usually just one."""
     if isinstance(gold, Numeral) and text.isascii() and text.isalnum():
         text = f"{text.upper()}_{{{gold.base}}}"
     if (plain := read_plain(text)) is not None:
@@ -104,20 +104,20 @@ def read_answer(text: str, gold: Value, budget: Budget) -> Iterator[Value]:
         amount = result.amount if isinstance(result, Quantity) else result
         text = with_upright_units(text, plain=isinstance(amount, Expr) and not variables(amount))
     several = _holds_several(gold)
-    tokens = trimmed(tokenize(text, grouped=not several))
+    tokens = trim(tokenize(text, grouped=not several))
     if isinstance(gold, Collection):
         tokens = without_part_names(tokens)
     yield _read_sentence(tokens, budget)
     if several and ", " in text and _COMMA_IN_DIGITS.search(text):
         # In "1,200, 3,400", spaces separate the items and bare commas mark thousands.
-        yield _read_sentence(trimmed(tokenize(text, grouped=True)), budget)
+        yield _read_sentence(trim(tokenize(text, grouped=True)), budget)
 
 
 def _read_sentence(tokens: Sequence[Token], budget: Budget) -> Value:
     texts = [token.text for token in tokens]
     if texts[:1] in (["yes"], ["no"]) and texts[1:2] in ([","], ["."], [";"]):
         rest = set(texts[2:])
-        if rest.isdisjoint({"yes", "no", "but", *DOUBTS} - {"not", "cannot", "impossible"}):
+        if rest.isdisjoint({"yes", "no", "but", *QUALIFIERS} - {"not", "cannot", "impossible"}):
             return Word(texts[0])
     try:
         return _read(tokens, budget)
@@ -145,15 +145,15 @@ def _before_approximation(tokens: Sequence[Token], at: int) -> bool:
 
 
 def _read_choice(tokens: Sequence[Token], budget: Budget) -> Choice | None:
-    """``(B)``, ``(B) 42``, ``B. 42`` or ``option B``."""
+    """Read ``(B)``, ``(B) 42``, ``B. 42`` or ``option B``."""
     texts = [token.text for token in tokens]
     start = sum(text in ("option", "choice") for text in texts[:1])
     opened = texts[start : start + 1] == ["("]
-    letter, mark = [*texts[start + opened : start + opened + 2], "", ""][:2]
+    letter, punctuation = [*texts[start + opened : start + opened + 2], "", ""][:2]
     rest = tokens[start + opened + 2 :]
     if letter not in list("ABCDEFGH" if rest else "ABCDEFGHabcde"):
         return None
-    if mark not in ((")",) if opened else (")", ".", "") if start else (")", ".")):
+    if punctuation not in ((")",) if opened else (")", ".", "") if start else (")", ".")):
         return None
     others = any(token.text in list("ABCDE") for token in rest)
     if others or any(token.text in ("or", "=", "^") for token in rest[:1]):
@@ -161,7 +161,7 @@ def _read_choice(tokens: Sequence[Token], budget: Budget) -> Choice | None:
     try:
         value = parse(rest, budget) if rest else None
     except UnreadableError:
-        if not DOUBTS.isdisjoint(texts):
+        if not QUALIFIERS.isdisjoint(texts):
             raise
         value = None
     hedged = isinstance(value, Collection) and value.joint is Joint.OR

@@ -1,8 +1,8 @@
-"""The final value of a box that holds a sentence or a derivation.
+"""Find the final value in an answer that is a sentence or a derivation.
 
     \\text{There are } 4 \\text{ rows, so the total is } 4 \\cdot 3 = 12.    ->    4 \\cdot 3 = 12
 
-A clause that denies, bounds or doubts its value has none.
+A clause that denies, bounds or hedges its value has none.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from itertools import dropwhile, pairwise, takewhile
 
 from thinkworth.grading.parse.cursor import outermost
 from thinkworth.grading.parse.tokens import Kind, Token
-from thinkworth.grading.vocabulary import CONCLUSIONS, DOUBTS, OPERATIONS, word_set
+from thinkworth.grading.vocabulary import CONCLUSIONS, OPERATIONS, QUALIFIERS, word_set
 from thinkworth.grading.words import (
     AMOUNTS,
     FILLERS,
@@ -37,8 +37,8 @@ _ALIGNMENT = word_set(r"""
 """)
 
 
-def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
-    """The tokens without punctuation at either end, or a closing remark in brackets."""
+def trim(tokens: Sequence[Token]) -> Sequence[Token]:
+    """Remove the punctuation at either end, and any closing remark in brackets."""
     start, end = 0, len(tokens)
     while end and tokens[end - 1].text in _PUNCTUATION:
         end -= 1
@@ -62,8 +62,8 @@ def trimmed(tokens: Sequence[Token]) -> Sequence[Token]:
 
 
 def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
-    """The runs of tokens that may be the final value, the longest first."""
-    lines = trimmed([token for token in tokens if token.text not in _ALIGNMENT])
+    """Yield the runs of tokens that may be the final value, the longest first."""
+    lines = trim([token for token in tokens if token.text not in _ALIGNMENT])
     if tokens and tokens[0].text == r"\begin{cases}":
         yield lines[1:-1]  # A system of equations, none of which is a conclusion.
         return
@@ -72,11 +72,8 @@ def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     lead = next((at for at, token in enumerate(clause) if not _is_wording(token)), len(clause))
     copulas = [at + 1 for at, token in outer if token.text in _COPULAS or _is_label(clause, at)]
     equals = [at + 1 for at, token in outer if token.text == "="]
-    called = lead == 1 and [token.text for token in clause[1:2]] in (
-        ["("],
-        ["["],
-        ["⦃"],
-    )  # as in sum(12)
+    # A word before a bracket, as in sum(12), is a function and does not lead to a value.
+    called = lead == 1 and len(clause) > 1 and clause[1].text in ("(", "[", "⦃")
     if not (copulas or called) and _leads_to_value([token.text for token in clause[:lead]]):
         copulas = [lead]
     for start in copulas[-1:] + equals[-1:]:
@@ -92,7 +89,7 @@ def final_values(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
 
 
 def without_label(tokens: Sequence[Token]) -> Sequence[Token]:
-    """The value in ``\\text{Area} = 6``, ``\\max f = 6`` or ``P(A | B) = 0.6``."""
+    """Return the value in ``\\text{Area} = 6``, ``\\max f = 6`` or ``P(A | B) = 0.6``."""
     if len(tokens) > 3 and tokens[0].text in _MEASURED:
         outer = [(at, token.text) for at, token in outermost(tokens)][1:4]
         shape = "".join(text for _, text in outer)
@@ -107,7 +104,7 @@ def without_label(tokens: Sequence[Token]) -> Sequence[Token]:
 
 
 def without_part_names(tokens: Sequence[Token]) -> Sequence[Token]:
-    """The list ``2, 9`` in ``min = 2; max = 9``. Other tokens are returned as they are."""
+    """Turn ``min = 2; max = 9`` into the list ``2, 9``. Other tokens are returned unchanged."""
     separators = [at for at, token in outermost(tokens) if token.text in (",", ";", "and")]
     values: list[Token] = []
     for before, end in pairwise([-1, *separators, len(tokens)]):
@@ -138,12 +135,12 @@ def _leads_to_value(texts: list[str]) -> bool:
 
 
 def _last_clause(tokens: Sequence[Token]) -> Sequence[Token]:
-    """What follows the last full stop or "so", without the reasons given for it."""
+    """Return what follows the last full stop or "so", without the reasons given for it."""
     breaks = [at for at, token in outermost(tokens) if token.text in (".", "\\\\", *CONCLUSIONS)]
     cases = any(token.text == r"\begin{cases}" for token in tokens)
     if cases or (breaks and _only_stacked(tokens, breaks[-1])):
         return tokens
-    clause = trimmed(tokens[breaks[-1] + 1 :]) if breaks else tokens
+    clause = trim(tokens[breaks[-1] + 1 :]) if breaks else tokens
     texts = [token.text for token in clause[:5]]
     if texts[:1] == ["for"] and texts[2::2] in (["=", ":"], ["=", ","]):
         # "For n = 9: a = 4" applies a formula, unless it is one case of several.
@@ -156,7 +153,7 @@ def _last_clause(tokens: Sequence[Token]) -> Sequence[Token]:
     if reason is None:
         return clause
     if reason > 0:
-        return trimmed(clause[:reason]) if _only_explains(clause, reason) else clause
+        return trim(clause[:reason]) if _only_explains(clause, reason) else clause
     # "Since a, b and c are odd, x = 5" turns at its last comma.
     return next((clause[at + 1 :] for at, token in reversed(outer) if token.text == ","), clause)
 
@@ -177,10 +174,10 @@ def _only_explains(clause: Sequence[Token], reason: int) -> bool:
 
 
 def _only_stacked(tokens: Sequence[Token], at: int) -> bool:
-    """Whether the lines that part at ``at`` are a list, of which the last is no conclusion."""
+    """Whether the lines that break at ``at`` are a list, and not steps towards the last line."""
     if any(token.kind is Kind.WORD or token.text == "⇒" for token in tokens):
         return False
-    earlier, line = trimmed(tokens[:at]), tokens[at + 1 :]
+    earlier, line = trim(tokens[:at]), tokens[at + 1 :]
     uses_result = len(line) > 4 and earlier[-1:] and earlier[-1] in line[:-1]
     return not (uses_result or [token.text for token in line[:1]] == ["="])
 
@@ -199,10 +196,10 @@ def _introduces(texts: list[str]) -> bool:
     """Whether the text before a value offers it plainly, and offers no other."""
     # "The least n is 5" and "the most likely sum is 7" are names, but "at least 5" is a bound.
     named = texts[-1:] == ["="] or not _COPULAS.isdisjoint(texts[-1:])
-    doubts = DOUBTS - _IN_NAMES if named else DOUBTS
+    qualifiers = QUALIFIERS - _IN_NAMES if named else QUALIFIERS
     if texts[-1:] == ["="] and "not" in texts[2:] and _COPULAS.isdisjoint(texts):
-        doubts -= {"not", "but"}  # As in "pupils with pens but not pencils = 7".
-    if any(not words.isdisjoint(texts) for words in (doubts, _BOUNDS, NOT_WORDS, OR_WORDS)):
+        qualifiers -= {"not", "but"}  # As in "pupils with pens but not pencils = 7".
+    if any(not words.isdisjoint(texts) for words in (qualifiers, _BOUNDS, NOT_WORDS, OR_WORDS)):
         return False
     # A value that opens the text is stated too, as in "2; another guess is 9".
     if texts and texts[0][0].isdigit() and not _PUNCTUATION.isdisjoint(texts):

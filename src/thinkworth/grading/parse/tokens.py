@@ -1,4 +1,4 @@
-"""The tokeniser: LaTeX, Unicode and plain text become the same tokens.
+"""Turn LaTeX, Unicode and plain text into the same tokens.
 
 It skips only layout. Anything unknown becomes a token, which the parser then refuses.
 """
@@ -54,7 +54,7 @@ _ARTICLE = re.compile(r" (?!and\b)[A-Z]?[a-z]{3}")
 @cache
 def _scanner(grouped: bool) -> re.Pattern[str]:
     return re.compile(
-        r"(?P<mark>[{}()^_,]|\\(?!begin|end)[A-Za-z]+)"
+        r"(?P<simple>[{}()^_,]|\\(?!begin|end)[A-Za-z]+)"
         r"|(?P<digits>(?=[0-9A-F]{0,40}[A-F])[0-9A-F]{2,40}(?=_\{?(?:1[1-6])\b))"
         rf"|(?=[\d.])(?P<number>{number_pattern(grouped=grouped)})(?:(?:st|nd|rd|th)\b)?"
         r"|(?P<letters>[A-Za-z]+)"
@@ -130,7 +130,7 @@ def _add_letters(tokens: list[Token], match: re.Match[str], *, in_text: bool) ->
 
 
 def _opens_compound(match: re.Match[str]) -> bool:
-    """Whether letters only describe a noun, as in "three-digit" and "y-intercepts"."""
+    """Whether letters only describe a noun, as they do in "three-digit" and "y-intercepts"."""
     noun = _HYPHENATED.match(match.string, match.end())
     if noun is None or match.string[match.start() - 1] not in " {":
         return False

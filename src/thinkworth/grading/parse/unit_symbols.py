@@ -1,4 +1,4 @@
-"""Telling a unit from a product of variables: ``85 kJ/mol``, ``12\\,\\mu\\text{m}``."""
+"""Tell a unit from a product of variables, as in ``85 kJ/mol`` and ``12\\,\\mu\\text{m}``."""
 
 import re
 
@@ -24,7 +24,7 @@ def may_end_in_unit(text: str) -> bool:
 
 
 def with_upright_units(text: str, *, plain: bool) -> str:
-    """The text with its closing unit set as words. With ``plain``, it need not be upright."""
+    """Rewrite a closing unit as words. With ``plain``, it need not be typeset upright."""
     for match in _tails(text) if may_end_in_unit(text) else []:
         tail = match["tail"]
         upright = re.search(_UPRIGHT, tail) is not None
@@ -43,9 +43,9 @@ def with_upright_units(text: str, *, plain: bool) -> str:
         ):
             continue
         # 42K and $5 M are sums of money, and 2nm and 2 \Omega may be products.
-        doubtful = symbols[0] in ("K", "M", "T") and (not spaced or "\\$" in text)
+        ambiguous = symbols[0] in ("K", "M", "T") and (not spaced or "\\$" in text)
         mixed_case = not (symbols[0].islower() or symbols[0].isupper())
-        if doubtful or not (upright or (plain and (spaced or mixed_case))):
+        if ambiguous or not (upright or (plain and (spaced or mixed_case))):
             continue
         words = re.sub(r"[^\W\d]+", lambda m: SPELLED_UNITS.get(m[0], m[0]), bare)
         return rf"{text[: match.start()]}\text{{ {words}}}"
@@ -53,17 +53,17 @@ def with_upright_units(text: str, *, plain: bool) -> str:
 
 
 def _tails(text: str) -> list[re.Match[str]]:
-    """The ends of the text that follow a number and might be a unit, the longest first."""
+    """Return the endings of the text that follow a number and may be a unit, the longest first."""
     starts = range(max(len(text) - _MAX_TAIL, 1), len(text))
     matches = (_TAIL.match(text, at) for at in starts if text[at - 1] in "0123456789}$")
     return [
         m
         for m in matches
-        if m and m["tail"].count("{") == m["tail"].count("}") and _closed(text[: m.start()])
+        if m and m["tail"].count("{") == m["tail"].count("}") and _is_complete(text[: m.start()])
     ]
 
 
-def _closed(head: str) -> bool:
+def _is_complete(head: str) -> bool:
     """Whether a text is complete, and waits for no closing bracket or argument."""
     if re.search(r"\\[a-z]+[\^_]\{?\d+\}?$", head[-20:]):
         return False
@@ -71,7 +71,7 @@ def _closed(head: str) -> bool:
 
 
 def _power(match: re.Match[str]) -> str:
-    """A power as it is, without its braces; nothing for a style command."""
+    """Strip the braces from a power, and drop a style command."""
     if match[0][0] in "\\^":
         return "" if match[0][0] == "\\" else match[0].replace("{", "").replace("}", "")
     return f"^{match[0].translate(_RAISED)}"
