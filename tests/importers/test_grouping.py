@@ -51,6 +51,12 @@ def test_files_that_may_be_two_models_are_pointed_out(score_paths, score):
     assert "give each file its --model" in score(replies(False), name="b/x.jsonl", out="later").err
 
 
+@pytest.mark.parametrize("path", ["{}/output-rs0.jsonl", "{}/seed1/x.jsonl"])
+def test_a_seed_in_the_path_does_not_hide_another_model(score, path):
+    score(replies(True), name=path.format("alpha"))
+    assert "give each file its --model" in score(replies(False), name=path.format("beta")).err
+
+
 def test_each_file_is_named_after_its_own_benchmark(score_paths):
     rows = score_paths("gsm8k/output.jsonl", "aime24/output.jsonl").json["rows"]
     assert [(row["model"], row["task"]) for row in rows] == [

@@ -142,7 +142,7 @@ def other_reading(answer: str, *, in_table: bool) -> str | None:
 
 def count(value: object, what: str) -> int | None:
     """Read a whole number that is not negative. An empty cell gives ``None``."""
-    if value is None or (isinstance(value, int) and value >= 0):
+    if value is None or (type(value) is int and value >= 0):
         return value
     spelled = (text(value) or "").strip()
     if spelled.lower() in _UNKNOWN:

@@ -15,11 +15,11 @@ from thinkworth.records import ThinkworthError
 
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 
-Sized = tuple[Row | Broken, int]
+SizedRecord = tuple[Row | Broken, int]
 """A record and its length. A record may pass the limit of a row only if it contains the rows."""
 
 
-def records(text: IO[str], name: str, start: str) -> Iterator[Sized]:
+def records(text: IO[str], name: str, start: str) -> Iterator[SizedRecord]:
     if start.startswith("["):
         return _array(text, name)
     pieces = iter(lambda: text.readline(limits.MAX_IN_A_ROW), "")
@@ -30,7 +30,7 @@ def records(text: IO[str], name: str, start: str) -> Iterator[Sized]:
     return _lines(text, name) if one_a_line else _document(text, name)
 
 
-def _lines(text: IO[str], name: str) -> Iterator[Sized]:
+def _lines(text: IO[str], name: str) -> Iterator[SizedRecord]:
     for number, line in enumerate(lines(text, name), 1):
         if not line.isspace():
             yield _line(line, f"{name}, line {number}"), len(line)
@@ -69,7 +69,7 @@ class _CountingReader:
         return data
 
 
-def _array(text: IO[str], name: str) -> Iterator[Sized]:
+def _array(text: IO[str], name: str) -> Iterator[SizedRecord]:
     import ijson
 
     source = _CountingReader(text, name)
@@ -83,7 +83,7 @@ def _array(text: IO[str], name: str) -> Iterator[Sized]:
         yield from islice(_document(text, name), source.items, None)
 
 
-def _document(text: IO[str], name: str) -> Iterator[Sized]:
+def _document(text: IO[str], name: str) -> Iterator[SizedRecord]:
     pieces: list[str] = []
     while piece := text.read(limits.MB):
         pieces.append(piece)

@@ -4,7 +4,7 @@ import re
 
 from thinkworth.files import cells
 from thinkworth.files.row import Row, Warn
-from thinkworth.importers.convert import Converted
+from thinkworth.importers.convert import ImportedReply
 from thinkworth.records import Notice
 from thinkworth.tasks.columns import flag
 
@@ -17,26 +17,26 @@ _ERROR_TEXT = re.compile(
 _FILLED_BOX = re.compile(r"boxed\{[^{}]*\d")
 
 
-def check_reply(one: Converted, warn: Warn) -> None:
-    text = one.reply.text or ""
+def check_reply(imported: ImportedReply, warn: Warn) -> None:
+    text = imported.reply.text or ""
     if "\boxed" in text:
         message = (
             "a reply holds a control character where JSON has \\boxed for \\\\boxed; such replies "
             "are graded as they stand"
         )
-        warn(Notice("lost_backslash", f"{one.place}: {message}"))
+        warn(Notice("lost_backslash", f"{imported.place}: {message}"))
     if _ERROR_TEXT.fullmatch(text):
         message = (
             "some replies read like error messages, and are graded as they stand; if their "
             "requests failed, make them null, so that they count as missing"
         )
-        warn(Notice("error_text", f"{one.place}: {message}"))
-    if any(probe.failed for probe in one.probes or ()):
+        warn(Notice("error_text", f"{imported.place}: {message}"))
+    if any(probe.failed for probe in imported.probes or ()):
         message = "some probes have no sound confidence or log-probabilities, and count as failed"
-        warn(Notice("failed_probes", f"{one.place}: {message}"))
+        warn(Notice("failed_probes", f"{imported.place}: {message}"))
 
 
-def check_row(row: Row, first: Converted, warn: Warn) -> None:
+def check_row(row: Row, first: ImportedReply, warn: Warn) -> None:
     """Check a plain table's row, whose first reply is given."""
     for name in sorted(row.fields.keys() & SWITCH_COLUMNS):
         value = row.fields[name]

@@ -23,7 +23,7 @@ _NO_SOURCE = Row("", {}, record={})
 _Value = TypeVar("_Value")
 
 
-class Converted(NamedTuple):
+class ImportedReply(NamedTuple):
     place: str
     problem: Problem
     """Its id is empty if the file gives none."""
@@ -48,7 +48,7 @@ class Converter:
         self._last_cells: object = None
         self._last_problem = Problem("", "")
 
-    def convert(self, raw: RawReply, place: str) -> Converted:
+    def convert(self, raw: RawReply, place: str) -> ImportedReply:
         is_cut_by_excel = cells.CutText in (type(raw.response), type(raw.reasoning))
         if is_cut_by_excel:  # leaving out the longest replies would flatter, so they are missing
             raw = replace(raw, response=None, reasoning=None, extracted_answer=None, tokens=None)
@@ -57,7 +57,7 @@ class Converter:
         problem, sample = self._problem(raw, place), cells.count(raw.sample, "the sample")
         probes = read_probes(raw.probes, reply.model, reply.tokens)
         failure = self._failure(raw, reply, place)
-        return Converted(place, problem, reply, sample, probes, failure, raw.may_be_stripped)
+        return ImportedReply(place, problem, reply, sample, probes, failure, raw.may_be_stripped)
 
     def _reply(self, raw: RawReply) -> Reply:
         text, reasoning = completions.message(raw.response)

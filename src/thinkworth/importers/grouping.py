@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from thinkworth.files.row import Warn
 from thinkworth.importers.checks import SWITCH_COLUMNS
-from thinkworth.importers.reply_file import FileProblem, Record
+from thinkworth.importers.reply_file import FileProblem, ReplyRecord
 from thinkworth.records import Gold, Notice, Problem
 from thinkworth.tasks.columns import flag
 
+# A column repeats if it has at most this many values for each problem.
+_MAX_DISTINCT_SHARE = 0.75
 _ID_NAME = re.compile(
     r"(?!.*(?:answer|label|gold|class|choice)).*(?:id|idx|index|_no|_num|_number)"
 )
@@ -28,21 +30,23 @@ def identify_by_column(problems: Sequence[FileProblem], warn: Warn) -> None:
     Its values must repeat, and each must go with a single gold. If the rows have no id and the
     column is named like one, it becomes the id.
     """
-    textless = [about for about in problems if not about.problem.text]
-    if len({about.problem.gold for about in textless}) < 2:
+    textless = [given for given in problems if not given.problem.text]
+    if len({given.problem.gold for given in textless}) < 2:
         return
+    count = len({(given.task, given.problem.id or given.place) for given in textless})
     candidates = []
     for name in textless[0].problem.columns:
         golds: defaultdict[object, set[Gold | None]] = defaultdict(set)
-        for about in textless:
-            golds[about.task, about.problem.columns.get(name)].add(about.problem.gold)
-        repeats = len(golds) <= 0.75 * len({(a.task, a.problem.id or a.place) for a in textless})
-        if repeats and all(len(each) == 1 for each in golds.values()):
+        for given in textless:
+            golds[given.task, given.problem.columns.get(name)].add(given.problem.gold)
+        if len(golds) <= _MAX_DISTINCT_SHARE * count and all(
+            len(each) == 1 for each in golds.values()
+        ):
             candidates.append(name)
     id_like = list(filter(_ID_NAME.fullmatch, candidates))
-    if len(id_like) == 1 and not any(about.problem.id for about in textless):
-        for about in textless:
-            about.problem = replace(about.problem, id=about.problem.columns.get(id_like[0], ""))
+    if len(id_like) == 1 and not any(given.problem.id for given in textless):
+        for given in textless:
+            given.problem = replace(given.problem, id=given.problem.columns.get(id_like[0], ""))
         message = (
             f"the column {id_like[0]} is taken for the problem's id, as each value has one gold"
         )
@@ -59,10 +63,11 @@ def first_ids(problems: Iterable[tuple[str, Problem]], warn: Warn) -> dict[tuple
     That is so where most texts come under several ids. A benchmark that merely holds a few
     problems twice keeps them apart, as its authors count them.
     """
+    # For each task and fingerprint, the gold under each id.
     by_task: defaultdict[str, dict[str, dict[str, object]]] = defaultdict(dict)
     for task, problem in problems:
-        if problem.id and (text := problem.fingerprint):
-            by_task[task].setdefault(text, {})[problem.id] = problem.gold and problem.gold.answers
+        if problem.id and (fingerprint := problem.fingerprint):
+            by_task[task].setdefault(fingerprint, {})[problem.id] = problem.answers
     first: dict[tuple[str, str], str] = {}
     for task, by_text in by_task.items():
         copied = [ids for ids in by_text.values() if len(ids) > 1 and len(set(ids.values())) == 1]
@@ -78,7 +83,7 @@ def first_ids(problems: Iterable[tuple[str, Problem]], warn: Warn) -> dict[tuple
     return first
 
 
-def check_pooling(records: Iterable[Record], warn: Warn) -> None:
+def check_pooling(records: Iterable[ReplyRecord], warn: Warn) -> None:
     """Warn of a column that plays no role, yet divides each problem's replies as a model would.
 
     A setting divides most problems in the same way. A measurement, such as a latency, does not.

@@ -25,10 +25,10 @@ SEED = re.compile(r"(?<![a-z])(?:rs|seed|run|trial|rep|repeat|sample)[-_=]?(\d+)
 def name_tasks(files: Sequence[ReplyFile], problems: RunProblems) -> None:
     for file in files:
         default = _task_from_path(file.path, [each.path for each in files], problems.stored)
-        if first := next((a.problem for a in file.problems.values() if a.problem.gold), None):
+        if first := next((g.problem for g in file.problems.values() if g.problem.gold), None):
             default = problems.task_lacking_gold_for(first) or default
-        for about in file.problems.values():
-            about.task = problems.task_name(about, default)
+        for given in file.problems.values():
+            given.task = problems.task_name(given, default)
 
 
 def give_keys(files: Sequence[ReplyFile], problems: RunProblems, models: set[str]) -> None:
@@ -36,23 +36,23 @@ def give_keys(files: Sequence[ReplyFile], problems: RunProblems, models: set[str
 
     ``models`` are those that the run already has.
     """
-    every, first_ids = [about for file in files for about in file.problems.values()], {}
+    every, first_ids = [given for file in files for given in file.problems.values()], {}
     if "id" not in files[0].chosen:
         grouping.identify_by_column(every, files[0].warn)
         known = [(task, p) for task, by_id in problems.stored.items() for p in by_id.values()]
-        first_ids = grouping.first_ids(known + [(a.task, a.problem) for a in every], files[0].warn)
-    lowest = lowest_id(about.problem for about in every)
+        first_ids = grouping.first_ids(known + [(g.task, g.problem) for g in every], files[0].warn)
+    lowest = lowest_id(given.problem for given in every)
     models = models | {record.model for file in files for record in file.records if record.model}
     for file, default in _models_from_paths(files).items():
         ids = _store_problems(file, problems, first_ids, lowest)
         # A failed request does not say whose it was.
         of_failures = min(models) if len(models) == 1 else default
         for record in file.records:
-            if isinstance(name := ids[record.about], RowError):
+            if isinstance(name := ids[record.given], RowError):
                 file.broken.append(Broken(record.place, str(name)))
             else:
                 model = record.model or (of_failures if record.failure else default)
-                record.key = Key(model, record.about.task, name, record.mode or Mode.LONG.value, 0)
+                record.key = Key(model, record.given.task, name, record.mode or Mode.LONG.value, 0)
         if len({(bool(r.model), bool(r.mode)) for r in file.records if not r.failure}) > 1:
             message = (
                 f"{file.path}: some rows name their model or mode and others do not; those count "
@@ -70,20 +70,20 @@ def _store_problems(
 ) -> dict[FileProblem, str | RowError]:
     """Return the id in the run of each of a file's problems, or why it cannot be stored."""
     ids: dict[FileProblem, str | RowError] = {}
-    tasks_with_golds = {about.task for about in file.problems.values() if about.problem.gold}
-    for about in file.problems.values():
-        task, problem = about.task, about.problem
-        is_looked_up = task in problems.named or (about.needs_gold and task in CATALOGUE)
+    tasks_with_golds = {given.task for given in file.problems.values() if given.problem.gold}
+    for given in file.problems.values():
+        task, problem = given.task, given.problem
+        is_looked_up = task in problems.named or (given.needs_gold and task in CATALOGUE)
         try:
             if not problem.gold and is_looked_up and file.chosen.get("gold") != "none":
-                problem = problems.look_up(about, lowest, file.warn)
-            elif not problem.gold and about.needs_gold and task in tasks_with_golds:
+                problem = problems.look_up(given, lowest, file.warn)
+            elif not problem.gold and given.needs_gold and task in tasks_with_golds:
                 raise RowError("no gold, although other rows have one")
             else:
                 problem = replace(problem, id=first_ids.get((task, problem.id), problem.id))
-            ids[about] = problems.add(task, problem, about.place, file.warn)
+            ids[given] = problems.add(task, problem, given.place, file.warn)
         except RowError as error:
-            ids[about] = error
+            ids[given] = error
         if not (problem.id or problem.text) and len(file.problems) > 1:
             message = (
                 f"{file.path}: rows with neither an id nor a problem's text each count as a "
@@ -117,9 +117,9 @@ def _models_from_paths(files: Sequence[ReplyFile]) -> dict[ReplyFile, str]:
     folders = {file: Path(SEED.sub("", str(file.path.resolve().parent))).parts for file in files}
     answered_in = defaultdict(set)
     for file in files:
-        for about, mode in {(r.about, r.mode) for r in file.records if not (r.model or r.failure)}:
-            problem = about.problem.fingerprint or about.problem.id or about.problem.gold
-            answered_in[about.task, mode, problem].add(folders[file])
+        for given, mode in {(r.given, r.mode) for r in file.records if not (r.model or r.failure)}:
+            problem = given.problem.fingerprint or given.problem.id or given.problem.gold
+            answered_in[given.task, mode, problem].add(folders[file])
     rivals = {folder for each in answered_in.values() if len(each) > 1 for folder in each}
     names = dict.fromkeys(files, UNKNOWN_MODEL)
     for file, folder in folders.items():

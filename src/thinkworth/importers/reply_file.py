@@ -20,7 +20,7 @@ from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Broken, Row, RowError
 from thinkworth.importers import checks
 from thinkworth.importers.completions import choices_of
-from thinkworth.importers.convert import Converted, Converter
+from thinkworth.importers.convert import Converter, ImportedReply
 from thinkworth.importers.format import Format, RawReply
 from thinkworth.importers.formats import format_of
 from thinkworth.importers.probes import ProbesError
@@ -45,11 +45,11 @@ class FileProblem(Struct, eq=False, gc=False):
     """Some reply to it has a text or an answer to grade."""
 
 
-class Record(Struct, eq=False, gc=False):
+class ReplyRecord(Struct, eq=False, gc=False):
     """What stays in memory of a reply."""
 
     place: str
-    about: FileProblem
+    given: FileProblem
     model: str
     mode: str
     sample: int | None
@@ -59,7 +59,7 @@ class Record(Struct, eq=False, gc=False):
     length: int
     has_probes: bool
     is_stripped: bool
-    """Its harness logged only what followed the trace. Until all rows are read, it may have."""
+    """Its harness logged only what followed the trace. This is a guess until it is read back."""
     labels: dict[str, str]
     """The columns of its row that play no role."""
     key: Key | None = None
@@ -89,7 +89,7 @@ class ReplyFile:
     ) -> None:
         """``chosen`` names columns. ``model`` and ``mode`` take the place of what the rows say."""
         self.path, self.chosen = path, chosen
-        self.records: list[Record] = []
+        self.records: list[ReplyRecord] = []
         self.problems: dict[object, FileProblem] = {}
         self.varying_columns: set[str] = set()
         """Columns that differ between one problem's replies, and so do not describe the problem."""
@@ -122,16 +122,20 @@ class ReplyFile:
             converter.reader.columns.finish(self.warn)
 
     def needs(self, has_other_golds: Callable[[str], bool]) -> list[str]:
-        """Return each reason why the file cannot be read without a flag, with that flag."""
-        problems, table = self.problems.values(), self._table
-        tasks = {about.task for about in problems} or {""}
-        has_golds = any(about.problem.gold for about in problems) or (
-            any(map(has_other_golds, tasks)) and "gold" not in table.columns.absent
-        )
-        if not has_golds and (table.columns.needs or any(about.needs_gold for about in problems)):
-            row = table.first_row or Row(str(self.path), {})
-            if problems or not table.columns.has(row, "gold"):
-                check_no_golds(row, table.columns, str(self.path), self.warn)
+        """Return each reason why the file cannot be read without a flag, with that flag.
+
+        ``has_other_golds`` says whether a task's golds can be looked up outside the file.
+        """
+        problems, columns = self.problems.values(), self._table.columns
+        row = self._table.first_row or Row(str(self.path), {})
+        if problems:
+            lacks_golds = any(given.needs_gold for given in problems)
+            lacks_golds &= not any(given.problem.gold for given in problems)
+        else:  # no row could be read, and the user should learn of every flag at once
+            lacks_golds = bool(columns.needs) and not columns.has(row, "gold")
+        tasks = {given.task for given in problems} or {""}
+        if lacks_golds and ("gold" in columns.absent or not any(map(has_other_golds, tasks))):
+            check_no_golds(row, columns, str(self.path), self.warn)
         return [need for c in self._converters.values() for need in c.reader.columns.needs.values()]
 
     def infer_prompts(self, all_files: Sequence["ReplyFile"]) -> None:
@@ -142,7 +146,7 @@ class ReplyFile:
             for notice in evidence.conclude(name, everywhere):
                 self.warn(notice, group)
 
-    def replies(self) -> Iterator[tuple[Record, Reply, list[Probe] | None]]:
+    def replies(self) -> Iterator[tuple[ReplyRecord, Reply, list[Probe] | None]]:
         """Read back the replies that have been given a key, each with its probes."""
         decode = msgspec.json.Decoder(tuple[Reply, list[Probe] | None]).decode
         self._spool.seek(self._spool_start)
@@ -179,39 +183,39 @@ class ReplyFile:
             is_table = isinstance(converter.reader, Table)
             if is_table and converted:
                 checks.check_row(row, converted[0], self.warn)
-            for one in converted:
-                self._add_reply(one, self._labels(row, one.problem) if is_table else {})
+            for imported in converted:
+                self._add_reply(imported, self._labels(row, imported.problem) if is_table else {})
 
-    def _add_reply(self, one: Converted, labels: dict[str, str]) -> None:
-        reply, about = one.reply, self._problem(one)
+    def _add_reply(self, imported: ImportedReply, labels: dict[str, str]) -> None:
+        reply, given = imported.reply, self._problem(imported)
         model, mode = sys.intern(reply.model), sys.intern(reply.mode)
-        about.needs_gold |= (reply.text, reply.reasoning, reply.extracted_answer) != (None,) * 3
-        self._evidence[model, mode or Mode.LONG].add(one)
-        checks.check_reply(one, self.warn)
-        if one.failure == CutText.CAUSE:
-            self.broken.append(Broken(one.place, CutText.CAUSE))
-        record = Record(
-            place=one.place,
-            about=about,
+        given.needs_gold |= (reply.text, reply.reasoning, reply.extracted_answer) != (None,) * 3
+        self._evidence[model, mode or Mode.LONG].add(imported)
+        checks.check_reply(imported, self.warn)
+        if imported.failure == CutText.CAUSE:
+            self.broken.append(Broken(imported.place, CutText.CAUSE))
+        record = ReplyRecord(
+            place=imported.place,
+            given=given,
             model=model,
             mode=mode,
-            sample=one.sample,
-            failure=one.failure,
+            sample=imported.sample,
+            failure=imported.failure,
             digest=digest(reply),
             length=len(reply.text or "") + len(reply.reasoning or ""),
-            has_probes=one.probes is not None,
-            is_stripped=one.may_be_stripped,
+            has_probes=imported.probes is not None,
+            is_stripped=imported.may_be_stripped,
             labels=labels,
         )
         self.records.append(record)
 
-    def _problem(self, one: Converted) -> FileProblem:
-        problem, task = one.problem, one.reply.task
+    def _problem(self, imported: ImportedReply) -> FileProblem:
+        problem, task = imported.problem, imported.reply.task
         # A problem with neither an id nor a text is known only by its row.
-        identity = (problem.id, problem.text) if problem.id or problem.text else one.place
+        identity = (problem.id, problem.text) if problem.id or problem.text else imported.place
         key = task, identity, problem.gold, str(problem.messages)
         if (known := self.problems.get(key)) is None:
-            known = self.problems[key] = FileProblem(one.place, task, problem)
+            known = self.problems[key] = FileProblem(imported.place, task, problem)
         elif (columns := known.problem.columns) != problem.columns:
             differing = (
                 n for n, value in columns.items() if problem.columns.get(n, value) != value

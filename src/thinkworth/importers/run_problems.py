@@ -40,15 +40,15 @@ class RunProblems:
         """A task that the user did not name is scored in the same way as the one that they did."""
         return self.named.get(task) or replace(self._scoring, task=task)
 
-    def task_name(self, about: FileProblem, default: str) -> str:
+    def task_name(self, given: FileProblem, default: str) -> str:
         """Return a problem's task. A benchmark that its row names outranks the user's task."""
         if len(self.named) == 1:
             (spec,) = self.named.values()
-            needs_users_file = about.problem.gold is None and spec.task not in CATALOGUE
-            if needs_users_file or canonical(about.task) not in CATALOGUE:
+            needs_users_file = given.problem.gold is None and spec.task not in CATALOGUE
+            if needs_users_file or canonical(given.task) not in CATALOGUE:
                 return spec.task
-        given = about.task or default
-        return given if given in self.stored else recognised(given)
+        name = given.task or default
+        return name if name in self.stored else recognised(name)
 
     def task_lacking_gold_for(self, problem: Problem) -> str | None:
         """Return the task in which the run holds this problem without a gold, if there is one."""
@@ -73,14 +73,14 @@ class RunProblems:
             self._indexes[task] = GoldIndex(task, dataset, is_file=is_file)
         return self._indexes[task]
 
-    def look_up(self, about: FileProblem, lowest: int | None, warn: Warn) -> Problem:
+    def look_up(self, given: FileProblem, lowest: int | None, warn: Warn) -> Problem:
         """Return the benchmark's own problem, with its gold, in place of one that has none."""
         try:
-            return self.index(about.task).find(about.problem, lowest, warn)
+            return self.index(given.task).find(given.problem, lowest, warn)
         except RowError:
-            if about.needs_gold:
+            if given.needs_gold:
                 raise
-            return about.problem  # a failed sample is missing, whichever problem it was of
+            return given.problem  # a failed sample is missing, whichever problem it was of
 
     def add_golds_of_named_tasks(self) -> bool:
         added = False

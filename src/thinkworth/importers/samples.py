@@ -7,21 +7,21 @@ that a file numbers twice, and what a file repeats of a file that the run alread
 import contextlib
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from thinkworth.files.row import Broken
 from thinkworth.importers.keys import SEED, UNKNOWN_MODEL
-from thinkworth.importers.reply_file import Record, ReplyFile, digest
+from thinkworth.importers.reply_file import ReplyFile, ReplyRecord, digest
 from thinkworth.records import Key, Notice, Reply, option
 from thinkworth.runs.folder import REPLIES, read_failures
 from thinkworth.runs.manifest import Source
 
 log = logging.getLogger(__name__)
 
-ByProblem = Mapping[Key, list[Record]]
+ByProblem = Mapping[Key, list[ReplyRecord]]
 """Records under the key of their problem's sample 0."""
 
 
@@ -35,6 +35,7 @@ class Samples:
                 with contextlib.suppress(msgspec.DecodeError, UnicodeError):
                     reply = msgspec.json.decode(line, type=Reply)
                     self._stored[reply.key._replace(sample=0)][reply.sample] = digest(reply)
+        self._had_replies = bool(self._stored)
 
     def number(
         self, file: ReplyFile, source: Source, earlier: Sequence[Source], adds_to_replies: bool
@@ -43,74 +44,78 @@ class Samples:
 
         ``adds_to_replies`` says that the file has golds or probes, which the run lacks.
         """
-        seed, seeds = SEED.findall(source.name), [SEED.findall(each.name) for each in earlier]
-        is_other_seed = bool(seed) and any(seeds) and seed not in seeds
-        differs = adds_to_replies or all(each.rows != source.rows for each in earlier)
-        rows: defaultdict[tuple[str, ...], dict[Key, list[Record]]] = defaultdict(dict)
-        for record in file.records:
-            if key := record.key:
-                rows[key.model, key.task, key.mode].setdefault(key, []).append(record)
-        equal = 0
-        for row, by_problem in rows.items():
-            by_problem = {key: _once_each(records, file) for key, records in by_problem.items()}
+        # Files that are imported together are taken for draws, and a later one may have grown.
+        has_grown = self._had_replies and all(each.rows != source.rows for each in earlier)
+        is_seed, equal = self._is_another_seed(file.path, earlier), 0
+        for (model, _, _), by_problem in _by_row(file).items():
             shared = {
                 key: replies
                 for key, records in by_problem.items()
                 if self._stored.get(key) and (replies := [r for r in records if not r.failure])
             }
-            fills_gaps = any(
-                not self._stored.get(key) and key in self._failed for key in by_problem
-            )
-            is_copy = not is_other_seed and self._mark_copies(shared, differs or fills_gaps)
+            is_retry = any(key in self._failed and not self._stored.get(key) for key in by_problem)
+            is_update = adds_to_replies or has_grown or (is_retry and self._had_replies)
+            is_copy = not is_seed and self._mark_copies(shared, is_update)
             is_new_draw = not is_copy and any(
                 record.sample is None or record.sample in self._stored[key]
                 for key, records in shared.items()
                 for record in records
             )
-            is_seed = SEED.search(str(Path(*file.path.parts[-2:])))
-            if is_new_draw and row[0] == UNKNOWN_MODEL and not is_seed:
+            if is_new_draw and model == UNKNOWN_MODEL and not is_seed:
                 message = (
                     f"{file.path} names no model, and is pooled with other replies to the same "
                     f"problems; if it is another model's, give each file its {option('model')}"
                 )
                 file.warn(Notice("pooled_files", message))
-            for key, records in by_problem.items():
-                equal += self._assign(key, records, is_new_draw)
+            equal += sum(self._assign(key, each, is_new_draw) for key, each in by_problem.items())
         if equal:
             message = (
-                f"{file.path}: {equal} replies are the same as another to their problem, and each "
-                "counts as a sample; if they are copies, remove them"
+                f"{file.path}: some replies ({equal}) are the same as another to their problem, "
+                "and each counts as a sample; if they are copies, remove them"
             )
             file.warn(Notice("equal_replies", message))
-        if copies := sum(record.is_stored for record in file.records):
-            log.warning("%s: %d replies are in the run already, and count once", file.path, copies)
+        if copies := [record for record in file.records if record.is_stored]:
+            message = f"{file.path}: {len(copies)} replies are in the run already, and count once"
+            if adds_to_replies or any(r.is_long or r.sample is not None for r in copies):
+                log.warning("%s", message)
+            else:
+                file.warn(Notice("short_copies", f"{message}; if they are new, number the samples"))
 
-    def _mark_copies(self, shared: ByProblem, differs: bool) -> bool:
+    def _is_another_seed(self, path: Path, earlier: Sequence[Source]) -> bool:
+        """Whether a file's path differs from an earlier one's only in the number of its seed."""
+        names = {source.name for source in earlier}
+        if path.name in names:  # the run records no folders, so only this import's are known
+            return not self._had_replies and bool(SEED.search(str(path.parent)))
+        return SEED.sub("", path.name) in {SEED.sub("", name) for name in names}
+
+    def _mark_copies(self, shared: ByProblem, is_update: bool) -> bool:
         """Mark the replies that are copies of stored ones, and return whether there are any.
 
         A stored sample number is matched for all problems or for none, because matching single
         replies would drop the commonest answers. A long reply proves a match. Short ones may all
         agree by chance, so they count only if the file holds every stored sample, and either
-        numbers its own or is not just another file like the earlier ones.
+        numbers its samples or looks like an update of an earlier file.
         """
         records = [record for each in shared.values() for record in each]
         lowest = min((record.sample or 0 for record in records), default=0)
         numbers = sorted({n for key in shared for n in self._stored[key] if n >= lowest})
-        taken: dict[Record, Key] = {}
+        taken: dict[ReplyRecord, Key] = {}
         matches = []
         for number in numbers:
             if match := self._match(shared, number, taken):
                 matches.append(match)
                 taken |= match
         is_numbered = all(record.sample is not None for record in records)
-        is_whole_copy = len(matches) == len(numbers) and (is_numbered or differs)
+        is_whole_copy = len(matches) == len(numbers) and (is_numbered or is_update)
         for match in matches:
             if is_whole_copy or any(record.is_long for record in match):
                 for record, key in match.items():
                     record.key, record.is_stored = key, True
         return any(record.is_stored for record in records)
 
-    def _match(self, shared: ByProblem, number: int, taken: Iterable[Record]) -> dict[Record, Key]:
+    def _match(
+        self, shared: ByProblem, number: int, taken: Container[ReplyRecord]
+    ) -> dict[ReplyRecord, Key]:
         """Find each problem's stored sample of this number in the file, or else return nothing."""
         match = {}
         for key, records in shared.items():
@@ -122,7 +127,7 @@ class Samples:
                 match[twin] = key._replace(sample=number)
         return match
 
-    def _assign(self, first: Key, records: list[Record], is_new_draw: bool) -> int:
+    def _assign(self, first: Key, records: list[ReplyRecord], is_new_draw: bool) -> int:
         """Number one problem's new records, and count the unnumbered ones that equal another.
 
         Unless the file is a new draw, a reply takes the place of a sample that failed earlier, and
@@ -133,18 +138,13 @@ class Samples:
         digests = Counter(stored.values())
         failed = self._failed if is_new_draw else set()
         own_failures: set[int] = set()
-        for record in records:
-            if record.is_stored:
-                continue
-            if (
-                record.failure
-                and answered
-                and not is_new_draw
-                and record.sample in (None, *answered)
-            ):
-                answered.remove(min(answered) if record.sample is None else record.sample)
-                record.key = None
-                continue
+        for record in [record for record in records if not record.is_stored]:
+            if record.failure and answered and not is_new_draw:
+                number = min(answered) if record.sample is None else record.sample
+                if number in answered:
+                    answered.remove(number)
+                    record.key = None
+                    continue
             key = first._replace(sample=record.sample or 0)
             while key.sample in stored or key.sample in own_failures or key in failed:
                 key, next_number = first._replace(sample=next_number), next_number + 1
@@ -153,21 +153,32 @@ class Samples:
                 own_failures.add(key.sample)
                 self._failed.add(key)
             else:
-                equal += bool(
-                    digests[record.digest] and record.length and record.sample != key.sample
-                )
+                if digests[record.digest] and record.length and record.sample != key.sample:
+                    equal += 1
                 stored[key.sample] = record.digest
                 digests[record.digest] += 1
         return equal
 
 
-def _once_each(records: list[Record], file: ReplyFile) -> list[Record]:
+def _by_row(file: ReplyFile) -> dict[tuple[str, str, str], ByProblem]:
+    """Group a file's records by model, task and mode, and then by problem."""
+    rows: defaultdict[tuple[str, str, str], dict[Key, list[ReplyRecord]]] = defaultdict(dict)
+    for record in file.records:
+        if key := record.key:
+            rows[key.model, key.task, key.mode].setdefault(key, []).append(record)
+    return {
+        row: {key: _once_each(records, file) for key, records in by_problem.items()}
+        for row, by_problem in rows.items()
+    }
+
+
+def _once_each(records: list[ReplyRecord], file: ReplyFile) -> list[ReplyRecord]:
     """Keep one record of each numbered sample. A reply takes the place of its failed attempts."""
-    first: dict[tuple[str, int], Record] = {}
+    first: dict[tuple[str, int], ReplyRecord] = {}
     for record in sorted(records, key=lambda record: record.failure is not None):
         if record.sample is None:
             continue
-        name = record.about.problem.id
+        name = record.given.problem.id
         if (known := first.setdefault((name, record.sample), record)) is not record:
             record.key = None
             if not record.failure and record.digest != known.digest:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE, is_chat
 from thinkworth.files.row import Row, RowError, Warn, dig, from_mapping, listing
@@ -21,7 +23,7 @@ from thinkworth.importers.reply_columns import (
     reply_column,
     trace_column,
 )
-from thinkworth.importers.roles import PROBLEM_AND_RUN_ROLES, ROLES
+from thinkworth.importers.roles import PROBLEM_AND_RUN_ROLES, ROLES, RUN_ROLES
 from thinkworth.records import option
 from thinkworth.tasks.columns import flag
 from thinkworth.tasks.conversations import turns_of
@@ -31,7 +33,9 @@ from thinkworth.tasks.problems import prompt_of
 log = logging.getLogger(__name__)
 
 _SHOWN_ROLES = ("id", "problem", "gold", "response", "reasoning", "extracted_answer", "tokens")
-_PLAIN_ROLES = set(ROLES) & set(RawReply.__struct_fields__) - {"gold", "response", "reasoning"}
+_ROLES_OF_A_REPLY = ROLES.keys() - PROBLEM_AND_RUN_ROLES
+_PLAIN_ROLES = {*RUN_ROLES, "id", *_ROLES_OF_A_REPLY} - {"response", "reasoning"}
+"""The roles whose cell is simply the first that is not empty."""
 _SINGLE_VALUE_ROLES = ("model", "task", "mode", "id", "problem", "gold", "tokens")
 # Where rows have no text, these say which rows share a problem, while id may merely count rows.
 _PROBLEM_IDS = ("problem_id", "question_id", "problem_idx", "qid", "example_id")
@@ -70,17 +74,16 @@ class Table(Format):
     def replies(self, row: Row) -> Iterator[RawReply]:
         self.columns.check_chosen(row)
         self.first_row = self.first_row or row
-        values = self._values(row)
-        response = values["response"]
-        if isinstance(response, list) and not is_chat(response):
-            for number in range(len(response)):
-                own = {role: _nth(role, value, number) for role, value in values.items()}
-                yield RawReply(**own, source=row)
+        reply = self._cells(row)
+        if isinstance(reply.response, list) and not is_chat(reply.response):
+            by_role = asdict(reply)
+            for number in range(len(reply.response)):
+                own = {role: _nth(role, by_role[role], number) for role in _ROLES_OF_A_REPLY}
+                yield replace(reply, **own)
         else:
-            if type(values.get("tokens")) is list:  # the tokens themselves, or one count
-                tokens = values["tokens"]
-                values["tokens"] = tokens[0] if len(tokens) == 1 else len(tokens)
-            yield RawReply(**values, source=row)
+            if type(reply.tokens) is list:  # the tokens themselves, or one count
+                reply.tokens = reply.tokens[0] if len(reply.tokens) == 1 else len(reply.tokens)
+            yield reply
 
     def finish(self) -> Iterable[RawReply]:
         self._echo.finish(self.warn)
@@ -97,81 +100,78 @@ class Table(Format):
                 )
         return ()
 
-    def _values(self, row: Row) -> dict[str, Any]:
-        """Return the cell of each role that the row fills."""
+    def _cells(self, row: Row) -> RawReply:
+        """Return the cell of each role. With several replies in the row, some cells are lists."""
         columns, present = self.columns, self.columns.present(row)
-        values = {role: row.first(names) for role, names in present.items() if role in _PLAIN_ROLES}
-        values["problem"] = prompt_of(row, columns)
-        gold, reply = gold_column(row, columns), reply_column(row, columns, values["problem"])
-        values["gold"], values["response"] = gold and row.get(gold), reply and row.get(reply)
-        if trace := trace_column(row, columns):
-            values["reasoning"] = row.get(trace)
-            self._traces[trace, is_second_trace(row, trace, values["response"])] += 1
-        values["error"] = _error(row)
-        if values["response"] is None:
-            self._without_text(row, values)
+        plain = {role: row.first(names) for role, names in present.items() if role in _PLAIN_ROLES}
+        reply = RawReply(**plain, problem=prompt_of(row, columns), error=_error(row), source=row)
+        if gold := gold_column(row, columns):
+            reply.gold = row.get(gold)
+        if text := reply_column(row, columns, reply.problem):
+            reply.response, reply.extracted_answer = row.get(text), None
         else:
-            values["extracted_answer"] = None
+            self._read_without_text(row, reply)
+        if trace := trace_column(row, columns):
+            reply.reasoning = row.get(trace)
+            self._traces[trace, is_second_trace(row, trace, reply.response)] += 1
         self._has_replies = True
         for role in _SINGLE_VALUE_ROLES:
-            if type(values.get(role)) is dict:
-                name = next(name for name in present[role] if row.get(name) is values[role])
+            if type(getattr(reply, role)) is dict:
+                name = next(name for name in present[role] if type(row.get(name)) is dict)
                 remedy = f"name one with {flag(role, f'{name}.FIELD')}"
                 columns.needs[role] = f"{row.place}: {name} holds fields; {remedy}"
-                values[role] = None
-        if not (values["problem"] or "id" in columns.settled):
-            values["id"] = cells.label(row.first(_PROBLEM_IDS)) or values.get("id")
-        self._add_ending(row, values)
-        if row.in_table and _are_replies(cells.as_list(values["response"])):
-            for role in values.keys() - PROBLEM_AND_RUN_ROLES:
-                values[role] = cells.as_list(values[role]) or values[role]
+                setattr(reply, role, None)
+        if not (reply.problem or "id" in columns.settled):
+            reply.id = cells.label(row.first(_PROBLEM_IDS)) or reply.id
+        self._read_ending(row, reply)
+        if row.in_table and _are_replies(cells.as_list(reply.response)):
+            lists = {role: cells.as_list(getattr(reply, role)) for role in _ROLES_OF_A_REPLY}
+            reply = replace(reply, **{role: items for role, items in lists.items() if items})
         if gold:
-            self._echo.add(row, gold, values["response"] or values["extracted_answer"])
-        return values
+            self._echo.add(row, gold, reply.response or reply.extracted_answer)
+        return reply
 
-    def _without_text(self, row: Row, values: dict[str, Any]) -> None:
+    def _read_without_text(self, row: Row, reply: RawReply) -> None:
         """Decide what a row holds whose reply cell is empty or absent."""
-        columns, values["extracted_answer"] = self.columns, values.get("extracted_answer")
+        columns = self.columns
         if "verdict" in columns.chosen:
-            values["extracted_answer"] = None
-        elif not self._has_reply_column(row):
-            values["response"] = _reply_outside_a_column(row)
-            if not (values["response"] or values["error"]):
+            reply.extracted_answer = None
+            return
+        if not self._has_reply_column(row):
+            reply.response = _reply_outside_a_column(row)
+            if not (reply.response or reply.error):
                 raise RowError(_no_reply_column(row))
-        else:
-            # An empty string is a reply that says nothing, and a null is no reply. Delimited text
-            # has no null, so there an empty cell beside a verdict or an answer counts as one.
-            has_answers = columns.has(row, "extracted_answer")
-            is_blank = any(row.get(name) == "" for name in columns.present(row).get("response", ()))
-            lacks_problem = columns.has(row, "problem") and not (
-                values["problem"] or values["error"]
-            )
-            if is_blank and lacks_problem and not has_answers:  # such as a spreadsheet's totals
-                raise RowError("it has neither a problem nor a reply")
-            if is_blank and not (row.delimiter and (values.get("verdict") or has_answers)):
-                values["response"], values["extracted_answer"] = "", None
-            elif has_answers and values["extracted_answer"] is None:
-                was_generated = (values.get("tokens"), values.get("verdict")) != (None, None)
-                values["extracted_answer"] = "" if was_generated else None
+            return
+        # An empty string is a reply that says nothing, and a null is no reply. Delimited text has
+        # no null, so there an empty cell beside a verdict or an answer counts as one.
+        has_answers = columns.has(row, "extracted_answer")
+        is_blank = any(row.get(name) == "" for name in columns.present(row).get("response", ()))
+        if is_blank and not (row.delimiter and (reply.verdict or has_answers)):
+            if columns.has(row, "problem") and not (reply.problem or reply.error):
+                raise RowError("it has neither a problem nor a reply")  # such as a row of totals
+            reply.response, reply.extracted_answer = "", None
+        elif has_answers and reply.extracted_answer is None:
+            was_generated = (reply.tokens, reply.verdict) != (None, None)
+            reply.extracted_answer = "" if was_generated else None
 
-    def _add_ending(self, row: Row, values: dict[str, Any]) -> None:
+    def _read_ending(self, row: Row, reply: RawReply) -> None:
         """Look for the reply's end and length in the objects around its text, and in the status."""
         steps = self.columns.chosen.get("response", "").split(".")
         around = [row.get(".".join(steps[:end])) for end in range(len(steps) - 1, 0, -1)]
-        if not completions.is_completion(values["response"]):
-            around.insert(0, values["response"])
+        if not completions.is_completion(reply.response):
+            around.insert(0, reply.response)
         for record in around:
             if type(record) is dict and isinstance(inner := from_mapping("", record), Row):
                 for role in ("finish_reason", "truncated", "tokens"):
                     found = inner.first(ROLES[role])
-                    if values.get(role) is None and type(found) is not list:
-                        values[role] = found
+                    if getattr(reply, role) is None and type(found) is not list:
+                        setattr(reply, role, found)
         status = row.fields.get("status")
         reason = completions.finish_reason(status) if type(status) is str else None
         if reason == "length" or row.fields.get("finished") is False:
-            values["truncated"] = True
+            reply.truncated = True
         elif reason in completions.FAILED_REASONS:
-            values["error"] = values["error"] or f"the request ended in {reason}"
+            reply.error = reply.error or f"the request ended in {reason}"
 
     def _has_reply_column(self, row: Row) -> bool:
         has = self.columns.has
@@ -188,7 +188,7 @@ def _reply_outside_a_column(row: Row) -> object:
     logged = cells.as_list(row.first(("messages", "conversation", "conversations"))) or [None]
     turns = turns_of(logged[-1:])
     if turns and turns[0]["role"] == "assistant":
-        return logged[-1] if "content" in logged[-1] else turns[0]  # the first has the reasoning
+        return logged[-1] if "content" in logged[-1] else turns[0]  # a turn drops the reasoning
     return None
 
 
@@ -215,8 +215,6 @@ def _are_replies(items: list[Any] | None) -> bool:
 
 def _nth(role: str, value: Any, number: int) -> Any:
     """In a row with several replies, what belongs to each reply is in a list beside them."""
-    if role in PROBLEM_AND_RUN_ROLES:
-        return value
     if isinstance(value, list):
         return dig(value, number)
-    return value if role in ("finish_reason", "truncated", "error") else None
+    return value if role in ("finish_reason", "truncated") else None
