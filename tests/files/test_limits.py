@@ -55,11 +55,12 @@ def test_a_heap_of_empty_objects_is_refused_and_real_ones_are_not(layout, monkey
     assert not any(isinstance(row, Broken) for row in read(layout % ",".join([token] * 5000)))
 
 
-@pytest.mark.parametrize(("item", "limit"), [("{}", "1,000 objects"), ("'a'", "1,000 items")])
+@pytest.mark.parametrize(
+    ("item", "limit"), [("{}", "MAX_JSON_COMMAS"), ("'a'", "MAX_PYTHON_COMMAS")]
+)
 def test_a_heap_in_a_cell_is_refused_before_it_is_parsed(item, limit, monkeypatch):
-    monkeypatch.setattr(limits, "FREE_OBJECTS", 1000)
-    monkeypatch.setattr(limits, "MAX_PYTHON_ITEMS", 1000)
-    with pytest.raises(ThinkworthError, match=f"limit of {limit}"):
+    monkeypatch.setattr(limits, limit, 1000)
+    with pytest.raises(ThinkworthError, match="limit of 1,000 commas"):
         cells.parse(f"[{','.join([item] * 5000)}]")
 
 

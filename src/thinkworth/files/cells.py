@@ -211,16 +211,17 @@ def parse(cell: str) -> object:
     """
     if not (cell.startswith(("[", "{")) and cell.endswith(("]", "}"))):
         return None
-    limits.check_objects("a cell", cell)
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(cell)
-    if cell.count(",") > limits.MAX_PYTHON_ITEMS:
-        raise RowError(
-            f"a cell holds a Python list of more than the limit of {limits.MAX_PYTHON_ITEMS:,} "
-            "items; save it as JSON"
-        )
-    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return ast.literal_eval(cell)
+    commas = cell.count(",")
+    for read, limit in (
+        (json.loads, limits.MAX_JSON_COMMAS),
+        (ast.literal_eval, limits.MAX_PYTHON_COMMAS),
+    ):
+        if commas > limit:
+            raise RowError(
+                f"a list in a cell is past the limit of {limit:,} commas; use JSON Lines"
+            )
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return read(cell)
     return None
 
 
