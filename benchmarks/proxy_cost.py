@@ -1,96 +1,208 @@
-"""What the proxy adds, against an instant fake server. Linux only, for the memory readings.
+"""The CPU and the memory that the proxy takes, on Linux.
 
-python -m benchmarks.proxy_cost
+    python -m benchmarks.proxy_cost [streams] [requests] [memory] [--against SRC]
+
+streams   CPU for each token of a paced stream, beside a bare aiohttp relay
+requests  CPU for each short request that a switcher passes through
+memory    resident memory over 20,000 distinct requests
+
+CPU is the process's own user and system time, and contenders take turns. SRC is the `src` folder of
+another version, to compare with.
 """
 
+import argparse
 import asyncio
+import contextlib
+import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
 import aiohttp
+from aiohttp import web
 
-from benchmarks.measure import cost
+from tests.playback_server import PlaybackServer, Played, settling, words
 from tests.processes import FAKE_SERVER, THINKWORTH, serving
-from tests.recorded import learnable, make_run
+from tests.recorded import learnable, write_lines
 
-QUESTION = (
-    "A shop sells {0} shirts for 15 dollars each and 4 hats for 8 dollars each. It then pays 40 "
-    "dollars in rent, and saves a quarter of what is left. After a hard week of such days, how "
-    "many dollars has it saved?"
+THIS = [sys.executable, "-m", "benchmarks.proxy_cost"]
+ROUNDS, STREAMS, SECONDS_A_TOKEN = 3, 32, 0.01
+SENTENCE = "Step {0} adds {1} to what we had, and so the total is now {2}. "
+TRACE = "".join(
+    SENTENCE.format(step, step * 3, step**2) + ("Wait, check. " if step % 10 == 9 else "")
+    for step in range(100)
+)
+LONG_REPLY = Played(
+    words(f"<think>\n{TRACE}\n</think>\n\nIt is \\boxed{{1}}."),
+    lambda *_: settling(0).probe(0, True),  # No probe is confident, so every token is watched.
 )
 
 
-def body(number, stream):
-    turn = {"role": "user", "content": QUESTION.format(number)}
-    return {"model": "fake", "messages": [turn], "stream": stream}
+def bare_relay(upstream):
+    async def relay(request):
+        url, body = f"{upstream}/chat/completions", await request.read()
+        headers = {"Content-Type": "application/json"}
+        async with request.app["session"].post(url, data=body, headers=headers) as reply:
+            response = web.StreamResponse(headers={"Content-Type": reply.content_type})
+            await response.prepare(request)
+            async for data in reply.content.iter_any():
+                await response.write(data)
+            return response
+
+    async def session(app):
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as app["session"]:
+            yield
+
+    async def health(_):
+        return web.Response(text="ok")
+
+    app = web.Application()
+    app.add_routes([web.post("/v1/chat/completions", relay), web.get("/health", health)])
+    app.cleanup_ctx.append(session)
+    return app
 
 
-async def ask(session, url, number, stream):
-    start = time.perf_counter()
-    async with session.post(f"{url}/chat/completions", json=body(number, stream)) as response:
-        assert b"boxed" in await response.read()
-    return 1000 * (time.perf_counter() - start)
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(process):
-    return (
-        int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
-    )
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
 
 
-async def latency(session, direct, proxy):
-    for stream in (False, True):
-        times = [
-            [await ask(session, url, n, stream) for url in (direct, proxy)] for n in range(2000)
-        ]
-        alone, through = map(statistics.median, zip(*times, strict=True))
-        print(f"stream={stream}: median {alone:.2f} ms direct, +{through - alone:.2f} ms proxied")
+@contextlib.contextmanager
+def proxy(upstream, *flags, environment=None):
+    command = [*THINKWORTH, "serve", "--model", "fake", "--base-url", upstream, *flags]
+    with serving(command, "/health", stderr=subprocess.DEVNULL, env=environment) as started:
+        yield started
 
 
-async def memory(session, proxy, process):
-    async def work(numbers):
+async def ask(url, numbers, *, streams, at_once):
+    """Each request has its own question, user and metadata."""
+
+    async def work(session):
         for number in numbers:
-            await ask(session, proxy, number, stream=number % 2 == 0)
+            body = {
+                "model": "fake",
+                "messages": [{"role": "user", "content": f"Problem #{number}: a hard sum of x?"}],
+                "stream": streams,
+                "user": f"user-{number}",
+                "metadata": {"trace": f"{number:032x}"},
+            }
+            async with session.post(f"{url}/chat/completions", json=body) as response:
+                assert b"boxed" in await response.read()
 
-    for start in range(0, 50_000, 10_000):
-        numbers = iter(range(start, start + 10_000))
-        await asyncio.gather(*(work(numbers) for _ in range(32)))
-        print(f"after {start + 10_000:,} requests: {megabytes(process):.1f} MB")
-
-
-async def open_streams(session, proxy, process):
-    waiting = (session.post(f"{proxy}/chat/completions", json=body(n, True)) for n in range(500))
-    responses = await asyncio.gather(*waiting)
-    async with session.get(proxy.replace("/v1", "/metrics")) as metrics:
-        held = re.search(r"^thinkworth_open_requests (\d+)", await metrics.text(), re.M)[1]
-    size = megabytes(process)
-    for response in responses:
-        assert (await response.read()).endswith(b"[DONE]\n\n")
-    print(f"{held} streams open at once in {size:.0f} MB, and all ended whole")
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*(work(session) for _ in range(at_once)))
+        # The probing of watched requests is part of their cost.
+        while await _is_probing(session, url):
+            await asyncio.sleep(0.2)
 
 
-async def main(folder):
-    cost(
-        *THINKWORTH, "train", make_run(folder / "run", learnable(range(300))), "--out", folder / "s"
-    )
-    serve = [*THINKWORTH, "serve", "--switcher", folder / "s", "--model", "fake", "--base-url"]
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        for pause in (0, 2):
-            with (
-                serving([*FAKE_SERVER, "--size", 400, "--pause", pause]) as (_, direct),
-                serving([*serve, direct], "/health", stderr=subprocess.DEVNULL) as (process, proxy),
-            ):
-                if pause:
-                    await open_streams(session, proxy, process)
-                else:
-                    await latency(session, direct, proxy)
-                    await memory(session, proxy, process)
+async def _is_probing(session, url):
+    async with session.get(url.replace("/v1", "/metrics")) as response:
+        text = await response.text()
+    counts = re.findall(r'(?m)^thinkworth_(?:watched_total|fallbacks.*"holdout"}) (.*)', text)
+    return len(set(counts)) > 1
+
+
+def compare(contenders, count, units, unit, **options):
+    """Print each contender's CPU for one of the ``units`` that ``count`` requests amount to."""
+    spent = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, (process, url) in contenders.items():
+            before = cpu_seconds(process)
+            asyncio.run(ask(url, iter(range(count)), **options))
+            spent[name].append((cpu_seconds(process) - before) / units)
+    for name, times in spent.items():
+        seconds = statistics.median(times)
+        ratios = [own / bare for own, bare in zip(times, spent["bare relay"], strict=True)]
+        print(
+            f"  {name}: {seconds * 1e6:,.0f} µs a {unit}, {statistics.median(ratios):.2f} times "
+            f"the bare relay, so {1 / seconds:,.0f} {unit}s a second"
+        )
+
+
+def streams(folder, other):
+    with contextlib.ExitStack() as stack:
+        start = stack.enter_context
+        _, upstream = start(serving([*THIS, "--play", SECONDS_A_TOKEN]))
+        stopping = ("--strategy", "confidence=0.99")
+        contenders = {
+            "bare relay": start(serving([*THIS, "--relay", upstream], "/health")),
+            "passed through": start(proxy(upstream, "--strategy", "long")),
+            "probed live": start(proxy(upstream, *stopping)),
+            "watched by --learn": start(
+                proxy(upstream, "--learn", folder / "learned", "--watch-concurrency", 8)
+            ),
+        }
+        if other:
+            contenders["probed live, other"] = start(proxy(upstream, *stopping, environment=other))
+        print(f"{STREAMS} streams of {len(LONG_REPLY.tokens):,} tokens:")
+        tokens = STREAMS * len(LONG_REPLY.tokens)
+        compare(contenders, STREAMS, tokens, "token", streams=True, at_once=STREAMS)
+
+
+def requests(folder, other):
+    write_lines(folder / "replies.jsonl", learnable(range(300)))
+    with contextlib.ExitStack() as stack:
+        start = stack.enter_context
+        _, upstream = start(serving([*FAKE_SERVER, "--size", 400]))
+        contenders = {"bare relay": start(serving([*THIS, "--relay", upstream], "/health"))}
+        for name, environment in ({"this": None} | ({"other": other} if other else {})).items():
+            run, switcher = folder / f"{name}-run", folder / name
+            for step in (["score", folder / "replies.jsonl", run], ["train", run, switcher]):
+                command = [*THINKWORTH, *step[:2], "--out", step[2]]
+                subprocess.run(command, env=environment, check=True, capture_output=True)
+            contenders[name] = start(
+                proxy(upstream, "--switcher", switcher, environment=environment)
+            )
+        for is_streamed in (False, True):
+            print(f"short requests, stream={is_streamed}:")
+            compare(contenders, 1500, 1500, "request", streams=is_streamed, at_once=4)
+
+
+def memory(folder, _):
+    with (
+        serving([*THIS, "--play", 0]) as (_, upstream),
+        proxy(upstream, "--learn", folder / "flat") as (process, url),
+    ):
+        for start in range(0, 20_000, 4000):
+            asyncio.run(ask(url, iter(range(start, start + 4000)), streams=True, at_once=16))
+            print(f"after {start + 4000:,} requests: {megabytes(process):.1f} MB")
+
+
+def short_reply(number):
+    """Its one probe is confident and right."""
+    text = f"<think>\nIt may be {number}. Wait, {'check it again, ' * 8}\n</think>\n\n"
+    pieces = ["{", str(number), "}\n", "</think>"]
+    return Played(words(f"{text}It is \\boxed{{{number}}}."), lambda *_: (pieces, [-1e-9] * 4))
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", default=["streams", "requests", "memory"])
+    parser.add_argument("--against")
+    for flag, kind in (("--relay", str), ("--play", float), ("--port", int)):
+        parser.add_argument(flag, type=kind, help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.port:
+        plays = (lambda _: LONG_REPLY) if given.play else short_reply
+        server = PlaybackServer.like("vllm", pause=given.play or 0, plays=plays, record=False)
+        app = bare_relay(given.relay) if given.relay else server.application()
+        options = {"access_log": None, "print": None, "handler_cancellation": True}
+        web.run_app(app, host="127.0.0.1", port=given.port, **options)
+        return
+    other = os.environ | {"PYTHONPATH": given.against} if given.against else None
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in given.parts:
+            {"streams": streams, "requests": requests, "memory": memory}[part](Path(scratch), other)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch)))
+    main()

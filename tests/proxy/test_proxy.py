@@ -1,11 +1,10 @@
+"""Requests that pass through: those of a switcher, and those to the other routes."""
+
 import contextlib
-import http.client
-import json
 import os
 import signal
 import subprocess
 import tracemalloc
-from urllib.parse import urlsplit
 
 import openai
 import pytest
@@ -13,7 +12,7 @@ from aiohttp import web
 
 from tests.fake_server import FakeServer
 from tests.processes import THINKWORTH, serving, wait_for
-from tests.proxy.clients import metric, streamed
+from tests.proxy.clients import fetch, metric, proxy_client, streamed
 from tests.recorded import learnable, make_run
 from thinkworth.backends.http import sse
 from thinkworth.cli import invoke
@@ -27,7 +26,10 @@ TOOLS = [{"type": "function", "function": {"name": "add"}}]
 def proxied(tmp_path_factory):
     folder = tmp_path_factory.mktemp("proxy")
     run = make_run(folder / "run", learnable(range(60)))
-    assert invoke(["train", str(run), "--out", str(folder / "switcher")]) == 0
+    assert (
+        invoke(["train", str(run), "--max-accuracy-loss", "0.1", "--out", str(folder / "switcher")])
+        == 0
+    )
 
     @contextlib.contextmanager
     def start(upstream, *flags, key="none", **options):
@@ -65,6 +67,28 @@ def client(proxied, _shared_upstream):
 def r1_client(proxied, _shared_upstream):
     with proxied(_shared_upstream, "--family", "r1") as (_, client):
         yield client
+
+
+class Mirror(FakeServer):
+    """It answers any request with a description of it."""
+
+    def application(self):
+        async def describe(request):
+            headers = {name.lower(): value for name, value in request.headers.items()}
+            body = await request.text()
+            return web.json_response({"path": request.path_qs, "body": body, "headers": headers})
+
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", describe)
+        return app
+
+
+@pytest.fixture(scope="module")
+def mirrored():
+    server = Mirror().start()
+    with proxy_client(server.url.replace("/v1", "/Qwen3-8B/v1"), "--strategy", "long") as client:
+        yield client
+    server.stop()
 
 
 def ask(client, messages, **options):
@@ -112,10 +136,8 @@ def test_unknown_fields_tools_and_parts_pass_through(client, upstream):
         {"type": "image_url", "image_url": {"url": "data:,"}},
     ]
     extra = {"novel": [1], "chat_template_kwargs": {"style": "terse"}}
-    assert (
-        ask(client, [{"role": "user", "content": parts}], tools=TOOLS, extra_body=extra)[0]
-        == "long"
-    )
+    messages = [{"role": "user", "content": parts}]
+    assert ask(client, messages, tools=TOOLS, extra_body=extra)[0] == "long"
     (body,) = upstream.requests
     assert (body["novel"], body["tools"], body["messages"][0]["content"]) == ([1], TOOLS, parts)
     assert body["chat_template_kwargs"] == {"style": "terse", "enable_thinking": True}
@@ -214,13 +236,9 @@ def test_upstream_errors_keep_their_status(client, upstream):
     ],
 )
 def test_a_bad_body_is_refused_in_openais_shape(client, body, length, status):
-    connection = http.client.HTTPConnection(urlsplit(str(client.base_url)).netloc, timeout=10)
-    connection.request(
-        "POST", "/v1/chat/completions", body, {"Content-Length": str(length or len(body))}
-    )
-    with contextlib.closing(connection):
-        response = connection.getresponse()
-        assert (response.status, bool(json.load(response)["error"]["message"])) == (status, True)
+    headers = {"Content-Length": str(length or len(body))}
+    answered, reply = fetch(client, "/v1/chat/completions", body, headers)
+    assert (answered, bool(reply["error"]["message"])) == (status, True)
 
 
 def test_a_client_that_leaves_cancels_its_upstream_request(client, upstream):
@@ -263,17 +281,35 @@ def test_keys_a_quiet_log_and_sigterm(proxied, serve):
     assert "tangled" not in said
 
 
-def test_exposure_without_a_key_is_warned_of(cli, monkeypatch):
-    monkeypatch.setattr(web, "run_app", lambda *given, **options: None)
-    cli("train", make_run("run", learnable(range(30))), "--out", "switcher")
-    command = (
-        "serve",
-        "--switcher",
-        "switcher",
-        "--model",
-        "fake",
-        "--base-url",
-        "http://127.0.0.1:1/v1",
-    )
-    assert "no key" in cli(*command, "--host", "0.0.0.0").err
-    assert "no key" not in cli(*command).err
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [
+        ("POST", "completions"),
+        ("POST", "responses"),
+        ("POST", "messages?beta=true"),
+        ("POST", "embeddings"),
+        ("GET", "models"),
+        ("GET", "models/Qwen/Qwen3-8B"),
+    ],
+)
+def test_the_other_inference_routes_pass_through_untouched(mirrored, method, path):
+    sent = b'{"model":  "mine", "temperature": 2}' if method == "POST" else None
+    headers = {"X-Api-Key": "their-key", "anthropic-version": "2023-06-01", "Cookie": "private"}
+    status, mirror = fetch(mirrored, f"/v1/{path}", sent, headers)
+    assert (status, mirror["path"]) == (200, f"/Qwen3-8B/v1/{path}")
+    assert mirror["body"] == (sent or b"").decode()
+    passed = [
+        name for name, value in headers.items() if mirror["headers"].get(name.lower()) == value
+    ]
+    assert passed == ["X-Api-Key", "anthropic-version"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/v1/load_lora_adapter", "/v1/models/load", "/sleep", "/tokenize", "/v1/files"]
+)
+def test_administrative_routes_are_not_passed_on(mirrored, path):
+    assert fetch(mirrored, path, b"{}")[0] in (404, 405)
+
+
+def test_a_models_id_cannot_lead_to_another_route(mirrored):
+    assert fetch(mirrored, "/v1/models/%2e%2e%2F%2e%2e%2Fslots")[0] == 404

@@ -1,17 +1,37 @@
-"""`serve --strategy` must give what `replay` gives, and leave other requests alone."""
+"""Requests that a strategy solves. Each gets the reply that it asked for."""
 
 import os
+import subprocess
+from pathlib import Path
 
 import openai
 import pytest
 from aiohttp import web
 
-from tests.playback_server import CUE, PlaybackServer, Played, settling
+from tests.playback_server import PlaybackServer, Played, settling, words
 from tests.processes import wait_for
-from tests.proxy.clients import chat, metric, proxy_client, streamed
+from tests.proxy.clients import (
+    QUESTION,
+    TOOLS,
+    chat,
+    fetch,
+    is_probe,
+    metric,
+    metrics,
+    proxy_client,
+    streamed,
+)
 
-QUESTION = "Problem #{0}: what is {0} + 1?"
-PICTURE = [{"type": "text", "text": QUESTION.format(1)}, {"type": "image_url", "image_url": {}}]
+SYSTEM = {"role": "system", "content": "Show your work."}
+OWN_STRATEGY = """
+async def only_when_asked(context):
+    trace = context.think()
+    if "briefly" in context.problem and await trace.next_point():
+        return await trace.stop(await trace.probe())
+    if "crash" in context.problem:
+        raise KeyError(context.problem)
+    return await trace.finish()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -37,108 +57,153 @@ def client(_stopping, upstream):
     return _stopping[1]
 
 
-def is_probe(body):
-    return body.get("prompt", "").endswith(CUE)
+def user(text):
+    return {"role": "user", "content": text}
 
 
-def test_a_stop_is_the_trace_so_far_and_the_probes_answer(client, upstream, run, cli):
-    run(upstream, "--probes", "--limit", 4)
-    expected = cli("replay", "run", "--strategy", "confidence=0.99", "--json").json["rows"][0]
-    stops, spent = metric(client, "thinkworth_stops_total"), 0
-    for number in range(4):
-        headers, reply = chat(client, QUESTION.format(number))
-        message = reply.choices[0].message
-        assert headers["X-Thinkworth-Stop"] == reply.thinkworth["stop"] == "confidence"
-        assert message.content == f"\\boxed{{{number + 1}}}"
-        assert message.reasoning_content.count("Step") == number + 1
-        spent += reply.usage.completion_tokens - reply.thinkworth["overshoot_tokens"]
-
-        chunks = list(chat(client, QUESTION.format(number), stream=True)[1])
-        assert streamed(chunks) == message.content
-        assert streamed(chunks, "reasoning_content") == message.reasoning_content
-        assert (chunks[-1].thinkworth["stop"], chunks[-1].choices[0].finish_reason) == (
-            "confidence",
-            "stop",
-        )
-    assert spent / 4 == expected["mean_tokens"]
-    assert metric(client, "thinkworth_stops_total") - stops == 8
+def content(reply):
+    return reply.choices[0].message.content.strip()
 
 
-def test_a_stream_keeps_streaming_and_a_stop_cancels_the_upstream(client, upstream):
-    upstream.pause = 0.003
-    _, chunks = chat(
-        client, QUESTION.format(3), stream=True, stream_options={"include_usage": True}
+@pytest.mark.parametrize("number", [0, 3])
+def test_a_stop_ends_the_thinking_and_not_the_reply(client, upstream, number):
+    turns = [SYSTEM, user("Hallo"), {"role": "assistant", "content": "Ja?"}]
+    turns.append(user(QUESTION.format(number)))
+    stops = metric(client, "thinkworth_stops_total")
+    headers, reply = chat(client, turns)
+    assert headers["X-Thinkworth-Stop"] == reply.thinkworth["stop"] == "confidence"
+    assert content(reply) == f"I would say \\boxed{{{number + 1}}}."
+    assert reply.choices[0].message.reasoning_content.count("Step") == number + 1
+    assert SYSTEM["content"] in upstream.requests[-1]["prompt"]
+
+    chunks = list(chat(client, turns, stream=True, stream_options={"include_usage": True})[1])
+    for field in ("content", "reasoning_content"):
+        assert streamed(chunks, field) == getattr(reply.choices[0].message, field)
+    assert chunks[0].choices[0].delta.role == "assistant"
+    assert (chunks[-2].thinkworth["stop"], chunks[-2].choices[0].finish_reason) == (
+        "confidence",
+        "stop",
     )
-    next(chunks)
-    assert upstream.generated < 200
-    billed = list(chunks)[-1].usage.completion_tokens
-    wait_for(lambda: upstream.open == 0)
-    assert (upstream.cancelled, billed) == (1, pytest.approx(upstream.generated, rel=0.05))
+    assert chunks[-1].usage.completion_tokens == reply.usage.completion_tokens
+    assert metric(client, "thinkworth_stops_total") - stops == 2
 
 
-def test_a_client_that_leaves_cancels_the_trace(client, upstream):
-    upstream.pause = 0.05
-    _, chunks = chat(client, QUESTION.format(3), stream=True)
-    next(chunks)
-    chunks.close()
-    wait_for(lambda: upstream.open == metric(client, "thinkworth_open_requests") == 0, 10)
-    assert upstream.generated < 200
+def test_usage_counts_the_prompt_once_and_only_the_reply_that_was_sent(client, upstream):
+    _, plain = chat(client, QUESTION.format(3), extra_headers={"X-Thinkworth-Mode": "long"})
+    upstream.pause = 0.001  # The first request is then cancelled, and never tells its usage.
+    _, reply = chat(client, QUESTION.format(3))
+    message = reply.choices[0].message
+    assert reply.usage.prompt_tokens == pytest.approx(plain.usage.prompt_tokens, abs=1)
+    sent = len(words(message.reasoning_content)) + len(words(message.content))
+    assert reply.usage.completion_tokens == pytest.approx(sent, abs=10)
+    assert (reply.thinkworth["probes"], reply.thinkworth["probe_tokens"]) == (4, 16)
 
 
-@pytest.mark.parametrize(
-    ("reason", "question", "options"),
-    [
-        ("unlike", "Write me a poem about 2 + 2.", {}),
-        ("tools", QUESTION.format(1), {"tools": [{"type": "function", "function": {"name": "f"}}]}),
-        ("format", QUESTION.format(1), {"response_format": {"type": "json_object"}}),
-        ("format", QUESTION.format(1), {"extra_body": {"guided_regex": "[0-9]+"}}),
-        ("media", [{"role": "user", "content": PICTURE}], {}),
-        ("turns", [{"role": "user", "content": QUESTION.format(1)}] * 2, {}),
-        ("options", QUESTION.format(1), {"n": 2}),
-    ],
-)
-def test_other_requests_go_to_the_baseline(client, upstream, reason, question, options):
-    counted = f'thinkworth_fallbacks_total{{reason="{reason}"}}'
-    before = metric(client, counted)
-    headers, reply = chat(client, question, **options)
+@pytest.mark.parametrize("limit", [20, 232, 236, 245])
+def test_the_clients_limit_holds(client, limit):
+    cuts = metric(client, "thinkworth_cuts_total")
+    _, reply = chat(client, QUESTION.format(3), max_tokens=limit)
+    is_cut = reply.choices[0].finish_reason == "length"
+    assert reply.usage.completion_tokens <= limit
+    assert is_cut != content(reply).endswith("\\boxed{4}.")
+    assert metric(client, "thinkworth_cuts_total") - cuts == is_cut
+
+
+def test_a_clients_fields_reach_its_reply_and_never_a_probe_or_another_client(client, upstream):
+    fields = {"logit_bias": {"7": 5}, "frequency_penalty": 1, "temperature": 0.1, "user": "a"}
+    chat(client, QUESTION.format(0), tools=[], tool_choice="none", **fields)
+    first, probe, write_up = upstream.requests
+    assert fields.items() <= first.items()
+    assert fields.items() <= write_up.items()
+    assert (probe.keys() & fields.keys(), probe["temperature"]) == ({"temperature"}, 0)
+    assert not first.keys() & {"tools", "tool_choice", "max_tokens"}
+
+    refusal = {"error": {"message": "top_k must be -1 or at least 1"}}
+    upstream.fault = lambda body: body.get("top_k") == -5 and web.json_response(refusal, status=400)
+    with pytest.raises(openai.BadRequestError, match="top_k"):
+        chat(client, QUESTION.format(0), extra_body={"top_k": -5})
+    chat(client, QUESTION.format(0))
+    assert "top_k" in upstream.requests[-1]
+
+
+def test_a_fall_back_is_the_clients_own_request(client, upstream):
+    counted = 'thinkworth_fallbacks_total{reason="tools"}'
+    before = metrics(client)[counted]
+    headers, reply = chat(client, QUESTION.format(1), tools=TOOLS)
     (body,) = upstream.requests
-    assert (headers["X-Thinkworth-Fallback"], headers["X-Thinkworth-Mode"]) == (reason, "long")
-    assert reply.choices[0].message.content.strip().startswith("It is")
-    assert not body.keys() & {"temperature", "max_tokens", "stream"}
-    assert metric(client, counted) - before == 1
-
-
-def test_a_client_that_sets_the_mode_is_not_stopped(client, upstream):
-    headers, _ = chat(client, QUESTION.format(1), extra_body={"enable_thinking": False})
-    assert (headers["X-Thinkworth-Mode"], len(upstream.requests)) == ("short", 1)
+    assert (headers["X-Thinkworth-Fallback"], headers["X-Thinkworth-Mode"]) == ("tools", "long")
+    assert content(reply) == "It is \\boxed{2}."
+    assert body.keys() <= {
+        "model",
+        "messages",
+        "tools",
+        "chat_template_kwargs",
+        "skip_special_tokens",
+    }
+    assert metrics(client)[counted] - before == 1
 
 
 def test_probes_that_fail_leave_the_reply_whole(client, upstream):
+    failed = 'thinkworth_fallbacks_total{reason="probe_failed"}'
+    before = metrics(client)[failed]
     upstream.fault = lambda body: is_probe(body) and web.Response(status=500)
     headers, reply = chat(client, QUESTION.format(1))
-    assert headers["X-Thinkworth-Stop"] == "none"
-    assert reply.choices[0].message.content == "It is \\boxed{2}."
+    assert (headers["X-Thinkworth-Stop"], content(reply)) == ("none", "It is \\boxed{2}.")
+    assert metrics(client)[failed] - before == sum(map(is_probe, upstream.requests)) > 0
 
 
-@pytest.mark.parametrize("question", [QUESTION.format(1), "Write me a poem."])
-def test_a_connection_that_the_upstream_had_closed_is_replaced(client, upstream, question):
-    upstream.fault = lambda _: len(upstream.requests) == 1 and "reset"
-    headers, reply = chat(client, question)
-    assert headers.get("X-Thinkworth-Fallback") != "error"
-    assert "boxed" in reply.choices[0].message.content
+def test_a_bare_box_goes_only_to_a_request_that_asks_for_one(play):
+    with proxy_client(play().url, "--strategy", "confidence=0.99+skip_write_up") as client:
+        asking = QUESTION.format(1) + " Put the answer within \\boxed{}."
+        assert content(chat(client, asking)[1]) == "\\boxed{2}"
+        assert content(chat(client, QUESTION.format(1))[1]) == "I would say \\boxed{2}."
 
 
-def test_an_upstream_error_reaches_the_client(client, upstream):
-    upstream.fault = lambda _: web.json_response({"error": {"message": "teapot"}}, status=418)
-    with pytest.raises(openai.APIStatusError, match="teapot"):
-        chat(client, QUESTION.format(1))
+@pytest.mark.parametrize(("strategy", "replies"), [("drafts=2", 2), ("vote=3", 3)])
+def test_the_replies_that_were_not_sent_count_apart_from_usage(play, strategy, replies):
+    server = play("llama")
+    with proxy_client(server.url, "--strategy", strategy) as client:
+        _, reply = chat(client, QUESTION.format(1))
+        assert content(reply) == "It is \\boxed{2}."
+        assert reply.usage.completion_tokens * replies == server.generated
+        assert reply.thinkworth["generated_tokens"] == server.generated
+        assert metric(client, "thinkworth_completion_tokens_total") == server.generated
 
 
-def test_a_cut_reply_is_counted_and_never_boxed(client, upstream):
-    cuts = metric(client, "thinkworth_cuts_total")
-    _, reply = chat(client, QUESTION.format(3), max_tokens=90)
-    assert (reply.choices[0].finish_reason, reply.choices[0].message.content) == ("length", "")
-    assert metric(client, "thinkworth_cuts_total") - cuts == 1
+@pytest.mark.parametrize("has_own_budget", [True, False])
+def test_a_budget_holds_for_tools_too_where_the_server_has_one(play, has_own_budget):
+    def fault(body):
+        return "thinking_token_budget" in body and not has_own_budget and web.Response(status=400)
+
+    server = play(fault=fault)
+    with proxy_client(server.url, "--strategy", "budget=100") as client:
+        headers, reply = chat(client, QUESTION.format(1))
+        assert (headers["X-Thinkworth-Stop"], content(reply)[:11]) == ("budget", "I would say")
+        assert chat(client, QUESTION.format(1), max_tokens=20)[1].usage.completion_tokens == 20
+        chat(client, QUESTION.format(1), tools=TOOLS)
+    assert server.requests[-1].get("thinking_token_budget") == (100 if has_own_budget else None)
+
+
+def test_a_mode_from_a_file_keeps_the_clients_turns(play):
+    Path("modes.toml").write_text('[terse]\nsystem = "Think in notes."\ntemperature = 0.3\n')
+    server, question = play(), user(QUESTION.format(1))
+    with proxy_client(server.url, "--strategy", "terse", "--modes", "modes.toml") as client:
+        chat(client, [SYSTEM, question])
+    system = {"role": "system", "content": "Think in notes.\n\nShow your work."}
+    assert server.requests[-1]["messages"] == [system, question]
+    assert server.requests[-1]["temperature"] == 0.3
+
+
+def test_a_users_own_strategy_sees_the_problem_and_cannot_fail_a_request(play):
+    Path("mine.py").write_text(OWN_STRATEGY)
+    with proxy_client(play().url, "--strategy", "mine:only_when_asked") as client:
+        replies = [chat(client, f"#0, {how}") for how in ("briefly", "at length", "crash")]
+    assert [headers.get("X-Thinkworth-Stop") for headers, _ in replies[:2]] == [
+        "confidence",
+        "none",
+    ]
+    assert replies[2][0]["X-Thinkworth-Fallback"] == "error"
+    assert all("\\boxed{1}" in content(reply) for _, reply in replies)
 
 
 def test_held_out_requests_run_to_the_end_and_are_compared(play):
@@ -148,59 +213,71 @@ def test_held_out_requests_run_to_the_end_and_are_compared(play):
 
     server = play(plays=plays)
     with proxy_client(server.url, "--strategy", "confidence=0.99", "--holdout", 1) as client:
-        for number in range(3):
+        server.generated = 0
+        server.fault = lambda body: (
+            is_probe(body) and "#3" in body["prompt"] and web.Response(status=400)
+        )
+        for number in range(4):
             headers, reply = chat(client, QUESTION.format(number))
             assert headers["X-Thinkworth-Fallback"] == "holdout"
-            assert reply.choices[0].message.content == f"It is \\boxed{{{number + 1}}}."
-        wait_for(lambda: metric(client, "thinkworth_holdouts_total") == 3, 10)
-        assert metric(client, 'thinkworth_holdouts_total{answer="differs"}') == 1
-        baseline, own = (
-            metric(client, f'thinkworth_holdout_tokens_total{{by="{by}"}}')
-            for by in ("baseline", "strategy")
-        )
-        assert own < baseline / 2
+            assert content(reply) == f"It is \\boxed{{{number + 1}}}."
+        wait_for(lambda: metric(client, "thinkworth_holdouts_total") == 4)
+        counts = metrics(client)
+        assert metric(client, "thinkworth_completion_tokens_total") == server.generated
+    assert counts['thinkworth_holdouts_total{answer="differs"}'] == 2  # One is unknown.
+    extra = counts['thinkworth_completion_tokens_total{mode="holdout"}']
+    assert counts["thinkworth_tokens_saved"] == -extra < 0
 
 
-@pytest.mark.parametrize(
-    ("strategy", "requests"), [("drafts=2", 2), ("vote=3", 3), ("budget_100", 2), ("budget=100", 2)]
-)
-def test_the_bill_counts_all_that_was_asked(play, strategy, requests):
-    server = play("llama")
-    with proxy_client(server.url, "--strategy", strategy) as client:
-        _, reply = chat(client, QUESTION.format(1))
-    assert "\\boxed{" in reply.choices[0].message.content
-    assert (len(server.requests), reply.usage.completion_tokens) == (requests, server.generated)
-
-
-def test_a_tuned_folder_serves_its_own_problems_and_estimates_the_saving(play, run, cli):
+def test_a_tuned_folder_is_served_as_it_was_measured(play, run, cli):
     server = play()
-    run(server, "--probes")
-    cli("tune", "run", "--max-accuracy-loss", 0.2, "--out", "tuned")
+    server.listing = server.listing | {"root": "/weights/a"}
+    run(server, "--probes", "--temperature", 0.1, "--max-tokens", 900)
+    saved = cli("tune", "run", "--max-changed", 0.3, "--out", "tuned", "--json").json["chosen"][
+        "saved"
+    ]
     with proxy_client(server.url, "--strategy", "tuned") as client:
-        headers, _ = chat(client, "Problem #33: what comes next?")
+        server.requests.clear()
+        headers, reply = chat(client, "Wie geht es weiter? #33")
         assert headers["X-Thinkworth-Stop"] != "none"
-        assert metric(client, "thinkworth_tokens_saved") > 0
-        headers, _ = chat(client, "Find the remainder when $2^{10}$ is divided by 7.")
-        assert headers["X-Thinkworth-Fallback"] == "unlike"
+        assert server.requests[0]["messages"] == [user("Wie geht es weiter? #33")]
+        assert server.requests[0]["temperature"] == 0.1
+        assert server.requests[0]["max_tokens"] <= 900
+        generated = metric(client, "thinkworth_completion_tokens_total")
+        baseline = (generated - reply.thinkworth["overshoot_tokens"]) / (1 - saved)
+        assert metric(client, "thinkworth_tokens_saved") == pytest.approx(baseline - generated)
+
+        server.listing = server.listing | {"root": "/weights/b"}
+        fetch(client, "/ready")
+        assert chat(client, QUESTION.format(1))[0]["X-Thinkworth-Fallback"] == "server"
+
+    command = ("serve", "--strategy", "tuned", "--base-url", server.url, "--port", 0)
+    assert "/weights/b" in cli(*command, "--model", "fake").error
+    assert "--same-weights" in cli(*command, "--model", "other").error
+    assert "gap" in cli(*command, "--model", "fake", "--probe-gap", 7).error
 
 
-def test_an_error_that_quotes_the_upstreams_key_does_not_reach_the_client(play):
-    server, key = play(key="upper-secret"), {"THINKWORTH_API_KEY": "upper-secret"}
-    with proxy_client(server.url, "--strategy", "confidence=0.9", env=os.environ | key) as client:
-        server.key = "changed"
-        for question in (QUESTION.format(1), "Write me a poem."):
-            with pytest.raises(openai.AuthenticationError, match="Incorrect API key") as caught:
-                chat(client, question)
-            assert "upper-secret" not in caught.value.response.text
+def test_keys_and_prompts_that_an_upstream_quotes_reach_no_log_and_no_other_party(play):
+    def quote(body):
+        return web.json_response({"error": {"message": f"bad: {body['messages']}"}}, status=400)
 
-
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        ([], "--strategy or --switcher"),
-        (["--strategy", "long", "--holdout", 2], "--holdout must be"),
-        (["--strategy", "lung"], "unknown mode"),
-    ],
-)
-def test_a_mistake_is_named_before_it_listens(cli, flags, cause):
-    assert cause in cli("serve", "--model", "m", "--base-url", "http://127.0.0.1:1", *flags).error
+    server = play(key="upper-secret")
+    for environment in ({"THINKWORTH_API_KEY": "upper-secret"}, {}):
+        server.key, server.fault = "upper-secret", None
+        options = {"env": os.environ | environment, "stderr": subprocess.PIPE, "text": True}
+        with proxy_client(server.url, "--strategy", "confidence=0.9", **options) as client:
+            good = client.with_options(api_key="upper-secret")
+            chat(good, QUESTION.format(1))
+            server.fault = lambda body: "messages" in body and quote(body)
+            with pytest.raises(openai.BadRequestError, match="confidential"):
+                chat(good, "A confidential question")
+            server.key = "changed"
+            for extra in ({}, {"tools": TOOLS}):
+                with pytest.raises(openai.AuthenticationError) as caught:
+                    chat(client.with_options(api_key="client-secret"), "Hello", **extra)
+                assert "upper-secret" not in caught.value.response.text
+            client.process.terminate()
+            log = client.process.communicate()[1]
+        assert "failed on a request" in log
+        assert "secret" not in log
+        assert "confidential" not in log

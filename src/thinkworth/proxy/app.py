@@ -1,253 +1,185 @@
-"""The proxy's routes, and the way that each chat request takes.
-
-curl localhost:8100/v1/chat/completions -d '{"messages": [{"role": "user", "content": "2+2?"}]}'
-"""
+"""The proxy's routes and its life: starting, reloading on SIGHUP, saving, and draining."""
 
 import asyncio
 import contextlib
+import copy
+import functools
 import logging
-import math
-import random
-import time
-from collections.abc import AsyncIterator
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
 
-import msgspec
 from aiohttp import web
 
 from thinkworth.backends.http.client import Client
-from thinkworth.backends.http.failures import KeyRefusedError
-from thinkworth.backends.keys import api_key
-from thinkworth.backends.prober import Prober
-from thinkworth.backends.protocol import ServerCapabilities, TransientError
-from thinkworth.proxy import guards, headers, routing
-from thinkworth.proxy.chat_reply import STOPS
-from thinkworth.proxy.forwarding import CLIENT_LEFT, forward, passed_back
+from thinkworth.proxy import access, learn_folder, other_routes
+from thinkworth.proxy.chat import ChatRoute
+from thinkworth.proxy.chat_request import ChatRequest
+from thinkworth.proxy.deployment import Deployment
+from thinkworth.proxy.learn_folder import LearnRecord
+from thinkworth.proxy.learning_policy import LearningPolicy, open_record
 from thinkworth.proxy.metrics import Metrics
-from thinkworth.proxy.relay import Relay, without_key
-from thinkworth.proxy.responder import FAULTS, Responder
-from thinkworth.proxy.routing import Body
-from thinkworth.proxy.samples import ClientSamples, Upstream
-from thinkworth.proxy.served import Served
-from thinkworth.records import Mode, ThinkworthError, choice
-from thinkworth.strategies.ask import Strategy
-from thinkworth.strategies.live import check_capabilities
-from thinkworth.strategies.one_mode import OneMode, Switched
-from thinkworth.thinking.modes import ModeSettings, Overrides, is_built_in, resolve_mode
+from thinkworth.proxy.policy import Policy
+from thinkworth.proxy.settings import ServerSettings
+from thinkworth.proxy.upstreams import Upstreams
+from thinkworth.records import Mode, ThinkworthError, option
 
 log = logging.getLogger(__name__)
 
+_DRAIN_SECONDS = 3600
+_SECONDS_BETWEEN_SAVES = 1
+
+
+def run_proxy(
+    load: Callable[[], Deployment], clients: Sequence[Client], settings: ServerSettings
+) -> None:
+    """Serve until SIGTERM or SIGINT. ``load`` is called again for each SIGHUP."""
+    key = os.environ.get(access.KEY_VARIABLE, "").strip() or None
+    access.check_exposure(settings.host, key, holds_upstream_key=any(c.has_key for c in clients))
+    web.run_app(
+        Proxy(load, clients, settings, key).application(),
+        host=settings.host,
+        port=settings.port,
+        backlog=1024,
+        access_log=None,
+        handler_cancellation=True,
+        handle_signals=_can_handle_signals(),
+        shutdown_timeout=_DRAIN_SECONDS,
+        print=lambda banner: log.info("%s", banner.partition("\n")[0].strip("= ")),
+    )
+
 
 class Proxy:
-    _capabilities: ServerCapabilities
-    _modes: dict[str, ModeSettings]
-    _raw: set[str]
-    """The modes that the chat route cannot do."""
+    _policy: Policy
 
     def __init__(
-        self, served: Served, upstream: Client, key: str | None, log_prompts: bool
+        self,
+        load: Callable[[], Deployment],
+        clients: Sequence[Client],
+        settings: ServerSettings,
+        key: str | None,
     ) -> None:
-        self._served, self._upstream = served, upstream
-        self._key, self._log_prompts = key, log_prompts
-        self._metrics = Metrics(served.expected_saving)
-        self._responder: Responder | None = None
-        self._discovering, self._scoring = asyncio.Lock(), asyncio.Lock()
-
-    def application(self, max_body: int) -> web.Application:
-        app = web.Application(
-            middlewares=[guards.guard(self._key, max_body)], client_max_size=max_body
+        self._load, self._settings, self._key = load, settings, key
+        self._metrics = Metrics()
+        self._chat_route = ChatRoute(settings, self._metrics)
+        self._upstreams = Upstreams(
+            clients,
+            on_weights=lambda checkpoints: self._policy.note_weights(checkpoints),
+            takes_clients_keys=key is None,
         )
+        self._record: LearnRecord | None = None
+        self._hangup = asyncio.Event()
+
+    def application(self) -> web.Application:
+        max_body = int(self._settings.max_body_mb * 2**20)
+        middlewares = [access.admission(self._key, max_body)]
+        app = web.Application(middlewares=middlewares, client_max_size=max_body)
         app.router.add_post("/v1/chat/completions", self._chat)
-        app.router.add_get("/v1/models", self._models)
+        for method, path in other_routes.ROUTES:
+            self._metrics.other_requests.labels(path)
+            app.router.add_route(method, path, functools.partial(self._other, path))
         app.router.add_get("/health", self._health)
-        app.router.add_get("/metrics", self._report)
+        app.router.add_get("/ready", self._ready)
+        app.router.add_get("/metrics", self._report_metrics)
         app.cleanup_ctx.append(self._lifetime)
         return app
 
-    async def _lifetime(self, _: web.Application) -> AsyncIterator[None]:
-        try:
-            try:
-                await self._discover({})
-            except (TransientError, KeyRefusedError) as error:
-                log.warning("%s; it is asked again with the first request", error)
-            await self._score("Load any encoder before the first request.")
-            yield
-        finally:
-            if self._responder:
-                self._responder.close()
-            await self._upstream.close()
+    async def _chat(self, request: web.Request) -> web.StreamResponse:
+        chat = ChatRequest(await request.read())
+        serve = functools.partial(self._chat_route.serve, request, chat, self._policy)
+        return await self._upstreams.serve(request, serve)
 
-    async def _discover(self, credentials: dict[str, str]) -> Responder:
-        async with self._discovering:
-            if self._responder:
-                return self._responder
-            served, upstream = self._served, self._upstream
-            self._capabilities = capabilities = await upstream.open(credentials)
-            check_capabilities(served.strategy, capabilities)
-            self._modes = {
-                m: resolve_mode(m, capabilities.modes, Overrides(), served.defined)
-                for m in served.modes(capabilities)
-            }
-            opening, routes = upstream.endpoint.opening, upstream.routes(credentials)
-            self._raw = {
-                m for m, mode in self._modes.items() if (await opening(routes, mode)).suffix
-            }
-            self._responder = Responder(
-                Upstream(upstream, self._metrics),
-                Prober(capabilities, served.spacing),
-                self._metrics,
-            )
-            return self._responder
+    async def _other(self, route: str, request: web.Request) -> web.StreamResponse:
+        self._metrics.other_requests.labels(route).inc()
+        serve = functools.partial(other_routes.pass_through, request, self._settings)
+        return await self._upstreams.serve(request, serve)
 
     async def _health(self, _: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
 
-    async def _report(self, _: web.Request) -> web.Response:
+    async def _ready(self, _: web.Request) -> web.Response:
+        count = await self._upstreams.count_ready()
+        body = {"status": "ready" if count else "unavailable", "upstreams_up": count}
+        return web.json_response(body, status=200 if count else 503)
+
+    async def _report_metrics(self, _: web.Request) -> web.Response:
+        for upstream in self._upstreams.all:
+            self._metrics.upstream_up.labels(upstream.number).set(upstream.is_up)
+        self._metrics.tokens_saved.set(self._policy.saved_tokens)
+        if self._record:
+            self._metrics.show_learning(self._record.status(), self._policy.watch_share)
         return web.Response(body=self._metrics.text(), content_type="text/plain", charset="utf-8")
 
-    async def _models(self, request: web.Request) -> web.Response:
-        url = f"{self._upstream.url}/models"
-        async with self._upstream.session.get(url, headers=self._credentials(request)) as reply:
-            body = without_key(await reply.read())
-            return web.Response(body=body, status=reply.status, headers=passed_back(reply))
+    async def _lifetime(self, _: web.Application) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(self._upstreams.close)
+            deployment = self._load()
+            if learn := deployment.learn:
+                stack.enter_context(learn_folder.lock_folder(learn.folder))
+                self._record = open_record(learn.folder, deployment)
+            self._adopt(deployment)
+            await self._deploy(deployment)
+            if learn and self._record:
+                learn_folder.write_record(learn.folder, self._record)
+                stopping = asyncio.Event()
+                saving = asyncio.create_task(_keep_saved(learn.folder, self._record, stopping))
+                stack.push_async_callback(asyncio.wait, [saving])
+                stack.callback(stopping.set)
+            stack.callback(self._chat_route.watcher.close)
+            stack.callback(asyncio.create_task(self._reload_on_hangup()).cancel)
+            yield
 
-    async def _chat(self, request: web.Request) -> web.StreamResponse:
-        try:
-            body = msgspec.json.decode(await request.read(), type=dict)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise ThinkworthError(f"the body must be a JSON object: {error}") from None
-        question, served = routing.last_user_text(body), self._served
-        try:
-            responder = self._responder or await self._discover(self._credentials(request))
-            score = await self._score(question)
-        except ThinkworthError as error:  # not the request's fault
-            log.error("%s", error)
-            status = error.status if isinstance(error, KeyRefusedError) else 502
-            return guards.error_response(status, str(error))
+    async def _deploy(self, deployment: Deployment) -> None:
+        await self._chat_route.route(deployment.loaded.served, "This loads any encoder.")
+        await self._upstreams.deploy(deployment)
 
-        told = {} if score is None else {headers.SCORE: repr(score)}
-        own = routing.own_mode(body, question, self._upstream.endpoint) or _mode_by_header(request)
-        strategy = OneMode(own.value) if own else self._strategy_for(request, score)
-        reason = "client" if own else served.why_not(body, question)
-        if self._log_prompts:
-            log.info(
-                "%s%s %r", reason or strategy, "" if score is None else f" {score:.4g}", question
-            )
-        if reason and not own:
-            return await self._fall_back(request, body, reason, told)
-        if not own and served.guard:
-            told[headers.STRATEGY] = str(served.strategy)
-        held_out = not own and random.random() < served.holdout
-        if isinstance(strategy, OneMode) and not held_out and self._forwards(strategy.mode, body):
-            return await self._forward(request, body, strategy.mode, told, by_strategy=not own)
-        try:
-            return await self._solve(responder, request, body, strategy, told, held_out=held_out)
-        except FAULTS as error:  # the baseline either works, or brings the upstream's own error
-            log.warning("a request fell back on the baseline: %s", error)
-            return await self._fall_back(request, body, "error", told)
-
-    def _strategy_for(self, request: web.Request, score: float | None) -> Strategy:
-        strategy = self._served.strategy
-        if score is None or not isinstance(strategy, Switched):
-            return strategy
-        with contextlib.suppress(ValueError):
-            threshold = float(request.headers.get(headers.THRESHOLD, strategy.threshold))
-            if not math.isnan(threshold):
-                return OneMode((Mode.LONG if score >= threshold else Mode.SHORT).value)
-        raise ThinkworthError(f"{headers.THRESHOLD} must be a number")
-
-    async def _score(self, question: str) -> float | None:
-        if not isinstance(strategy := self._served.strategy, Switched):
-            return None
-        if strategy.is_quick:
-            return strategy.score(question)
-        async with self._scoring:
-            return await asyncio.to_thread(strategy.score, question)
-
-    def _forwards(self, mode: str, body: Body) -> bool:
-        """Whether a mode is one request, whose reply can be passed back as it comes."""
-        if mode not in self._modes:
-            raise ThinkworthError(f"this model cannot do {mode} mode")
-        if mode in self._raw and self._upstream.endpoint.dialect.raw != "completions":
-            return not routing.is_plain_text(body)
-        return is_built_in(mode) and not self._modes[mode].budget
-
-    async def _fall_back(
-        self, request: web.Request, body: Body, reason: str, told: dict[str, str]
-    ) -> web.StreamResponse:
-        self._metrics.fall_back(reason)
-        mode = str(self._served.baseline)
-        mode = mode if mode in self._modes and self._forwards(mode, body) else Mode.LONG.value
-        told = {k: v for k, v in told.items() if k == headers.SCORE} | {headers.FALL_BACK: reason}
-        return await self._forward(request, body, mode, told, by_strategy=False)
-
-    async def _forward(
-        self,
-        request: web.Request,
-        body: Body,
-        mode: str,
-        told: dict[str, str],
-        *,
-        by_strategy: bool,
-    ) -> web.StreamResponse:
-        start, endpoint = time.monotonic(), self._upstream.endpoint
-        if mode in self._raw and routing.is_plain_text(body):
-            routed = routing.route_raw(body, mode, self._modes[mode], endpoint)
+    def _adopt(self, deployment: Deployment) -> None:
+        self._metrics.expect_modes([*Mode, *deployment.mode_names])
+        if self._record:
+            self._policy = LearningPolicy(deployment, self._metrics, self._record)
         else:
-            mode = Mode.LONG.value if mode in self._raw else mode
-            routed = routing.route(body, mode, self._modes[mode], endpoint)
-        wants_usage = (body.get("stream_options") or {}).get("include_usage")
-        relay = Relay(routed.prefill, wants_usage=bool(wants_usage))
-        status, told = CLIENT_LEFT, told | {headers.MODE: mode}
+            self._policy = Policy(deployment, self._metrics)
+
+    async def _reload_on_hangup(self) -> None:
+        if not (hasattr(signal, "SIGHUP") and _can_handle_signals()):
+            return
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hangup.set)
+        while await self._hangup.wait():
+            self._hangup.clear()
+            try:
+                deployment = await asyncio.to_thread(self._load)
+                _check_can_replace(self._policy.deployment, deployment)
+                await self._deploy(deployment)
+            except Exception as error:  # A user's own module may raise anything on import.
+                log.error("the reload failed, so %s stays: %s", self._policy.strategy, error)
+            else:
+                self._adopt(deployment)
+                log.info("reloaded, and serving %s", self._policy.strategy)
+
+
+def _check_can_replace(old: Deployment, new: Deployment) -> None:
+    folders = [one.learn and one.learn.folder for one in (old, new)]
+    if old.settings.model != new.settings.model or folders[0] != folders[1]:
+        raise ThinkworthError(f"a change of {option('model')} or {option('learn')} needs a restart")
+
+
+async def _keep_saved(folder: Path, record: LearnRecord, stopping: asyncio.Event) -> None:
+    """Save the record whenever it has changed, so that a kill loses about a second of it."""
+    saved = copy.deepcopy(record)
+    while not stopping.is_set():
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), _SECONDS_BETWEEN_SAVES)
+        if record == saved:
+            continue
+        snapshot = copy.deepcopy(record)
         try:
-            with self._metrics.open.track_inprogress():
-                response, status = await forward(
-                    self._upstream, request, routed, relay, self._credentials(request), told
-                )
-            return response
-        finally:
-            self._metrics.record(
-                mode, status, relay.tokens, time.monotonic() - start, cut=relay.cut
-            )
-            self._metrics.spend(relay.tokens * by_strategy)
-
-    async def _solve(
-        self,
-        responder: Responder,
-        request: web.Request,
-        body: Body,
-        strategy: Strategy,
-        told: dict[str, str],
-        *,
-        held_out: bool,
-    ) -> web.StreamResponse:
-        start, metrics = time.monotonic(), self._metrics
-        samples = ClientSamples(
-            body, self._credentials(request), responder.upstream, self._capabilities, self._modes
-        )
-        told |= {headers.FALL_BACK: "holdout"} if held_out else {}
-        try:
-            with metrics.open.track_inprogress():
-                asked = self._served.baseline if held_out else strategy
-                response, solved = await responder.respond(request, body, samples, asked, told)
-        except asyncio.CancelledError:
-            metrics.record(samples.last_mode, CLIENT_LEFT, 0, time.monotonic() - start, cut=False)
-            raise
-        tokens, cut = (solved.reply.tokens or 0, bool(solved.reply.cut)) if solved else (0, False)
-        metrics.record(
-            samples.last_mode, 200 if solved else 502, tokens, time.monotonic() - start, cut=cut
-        )
-        if solved and held_out:
-            responder.shadow(samples, strategy, solved)
-        elif solved:
-            metrics.spend(tokens, STOPS[solved.stopped_at], solved.probes)
-        return response
-
-    def _credentials(self, request: web.Request) -> dict[str, str]:
-        """With no key of its own, on either side, the proxy passes the client's on."""
-        given = request.headers.get("Authorization")
-        return {"Authorization": given} if given and not (self._key or api_key()) else {}
+            await asyncio.to_thread(learn_folder.write_record, folder, snapshot)
+            saved = snapshot
+        except OSError as error:
+            log.warning("cannot save to %s, and will keep trying: %s", folder, error.strerror)
 
 
-def _mode_by_header(request: web.Request) -> Mode | None:
-    given = request.headers.get(headers.MODE)
-    return None if given is None else choice(Mode, given.lower(), headers.MODE)
+def _can_handle_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()

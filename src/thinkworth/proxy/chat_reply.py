@@ -1,4 +1,4 @@
-"""Write a strategy's reply as a chat completion, in the shape in which the upstream sent it."""
+"""Write a strategy's reply as a chat completion, whole or as a stream of events."""
 
 import asyncio
 import time
@@ -7,99 +7,94 @@ from typing import Any
 
 import msgspec
 
-from thinkworth.strategies.live import Solved
-from thinkworth.thinking.transcript import CONTENT, Transcript
+from thinkworth.records import Reply
+from thinkworth.strategies.live_context import LiveResult
+from thinkworth.thinking.transcript import CONTENT
 
-STOPS = {"doubt": "confidence", "budget": "budget", "close": "write-up", None: "none"}
+STOP_NAMES = {"transition": "confidence", "budget": "budget", "loop": "loop", "close": "write-up"}
+"""What the headers and the metrics call a stop at each kind of point."""
+
+_encode = msgspec.json.encode
 
 
 class ChatReply:
     def __init__(self, model: str) -> None:
-        self.news = asyncio.Event()
-        self.deltas: list[dict[str, str]] = []
-        """Those that have not been taken yet."""
+        self.has_news = asyncio.Event()
         self._head = {
             "id": f"chatcmpl-{uuid.uuid4().hex}",
             "created": int(time.time()),
             "model": model,
         }
-        self._transcript: Transcript | None = None
-        self._shown, self._answers, self._began = 0, False, False
+        self._pending: dict[str, list[str]] = {}
+        self._role = {"role": "assistant"}
+        # All that stands before a delta is the same in every event, so it is encoded only once.
+        chunk = _encode(self._head | {"object": "chat.completion.chunk"})
+        self._event_start = b"data: " + chunk.removesuffix(b"}")
 
-    def show(self, transcript: Transcript, end: int) -> None:
-        if transcript.field and not transcript.closed:  # the closer may be arriving in pieces
-            end = min(end, len(transcript.text) - len(transcript.closer))
-        self._add(transcript, end)
-
-    def end(self, whole: Transcript) -> None:
-        """``whole`` is the reply, in case none of it was shown as it came."""
-        transcript = self._transcript or whole
-        self._add(transcript, len(transcript.text))
+    def add(self, field: str, text: str) -> None:
+        """Add text to a field of the message."""
+        self._pending.setdefault(field, []).append(text)
+        self.has_news.set()
 
     def events(self) -> bytes:
-        """The stream's next events."""
-        deltas, self.deltas = self.deltas, []
-        if deltas and not self._began:
-            deltas[0], self._began = {"role": "assistant"} | deltas[0], True
-        return b"".join(self._event({"choices": [_choice("delta", delta)]}) for delta in deltas)
+        """Return the events for the text that has been added since the last call."""
+        pending, self._pending, events = self._pending, {}, b""
+        for field, pieces in pending.items():
+            delta, self._role = self._role | {field: "".join(pieces)}, {}
+            events += self._event(choices=[{"index": 0, "delta": delta, "finish_reason": None}])
+        return events
 
-    def last_events(self, solved: Solved, *, usage: bool) -> bytes:
-        last = {"choices": [_choice("delta", {}, self._finish_reason(solved))], **_told(solved)}
-        counted = self._event({"choices": [], "usage": _usage(solved)}) if usage else b""
-        return self.events() + self._event(last) + counted + b"data: [DONE]\n\n"
+    def last_events(self, result: LiveResult, *, with_usage: bool) -> bytes:
+        events = self.events()
+        choice = {"index": 0, "delta": self._role, "finish_reason": result.reply.finish_reason}
+        events += self._event(choices=[choice], thinkworth=_side_costs(result))
+        if with_usage:
+            events += self._event(choices=[], usage=_usage(result.reply))
+        return events + b"data: [DONE]\n\n"
 
-    def whole(self, solved: Solved) -> bytes:
-        fields = dict.fromkeys([CONTENT, *(name for delta in self.deltas for name in delta)])
-        message = {name: "".join(delta.get(name, "") for delta in self.deltas) for name in fields}
-        choice = _choice("message", {"role": "assistant"} | message, self._finish_reason(solved))
-        body = {"object": "chat.completion", "choices": [choice], "usage": _usage(solved)}
-        return msgspec.json.encode(self._head | body | _told(solved))
+    def whole(self, result: LiveResult) -> bytes:
+        texts = {field: "".join(pieces) for field, pieces in self._pending.items()}
+        message = {"role": "assistant", CONTENT: ""} | texts
+        choice = {"index": 0, "message": message, "finish_reason": result.reply.finish_reason}
+        completion = {
+            "object": "chat.completion",
+            "choices": [choice],
+            "usage": _usage(result.reply),
+            "thinkworth": _side_costs(result),
+        }
+        return _encode(self._head | completion)
 
-    def _add(self, transcript: Transcript, end: int) -> None:
-        self._transcript, start = transcript, self._shown
-        if end <= start:
-            return
-        self._shown, text = end, transcript.text
-        if transcript.field:
-            if trace := text[max(start, transcript.trace_start) : min(end, transcript.trace_end)]:
-                self.deltas.append({transcript.field: trace})
-            start = max(start, transcript.trace_end + len(transcript.closer))
-        content = text[start:end]
-        if transcript.field and not self._answers:
-            content = content.lstrip()
-        if content:
-            self.deltas.append({CONTENT: content})
-            self._answers = True
-        self.news.set()
-
-    def _finish_reason(self, solved: Solved) -> str | None:
-        """A probe that gave no answer leaves the reply as unfinished as a cap does."""
-        unanswered = solved.stopped_at and not (solved.reply.text or "").endswith("}")
-        return "length" if unanswered else solved.reply.finish_reason
-
-    def _event(self, fields: dict[str, Any]) -> bytes:
-        chunk = self._head | {"object": "chat.completion.chunk"} | fields
-        return b"data: %b\n\n" % msgspec.json.encode(chunk)
+    def _event(self, **fields: Any) -> bytes:
+        return b"%b,%b\n\n" % (self._event_start, _encode(fields)[1:])
 
 
-def _choice(holder: str, turn: dict[str, str], finish_reason: str | None = None) -> dict[str, Any]:
-    return {"index": 0, holder: turn, "finish_reason": finish_reason}
+def stop_name(result: LiveResult) -> str:
+    if result.stopped_at:
+        return STOP_NAMES[result.stopped_at]
+    return "none" if result.reply.forced_at is None else "budget"
 
 
-def _told(solved: Solved) -> dict[str, Any]:
-    """A stream's headers are sent before the stop is known, so the body tells too."""
-    reply = solved.reply
-    spent = {"probe_tokens": reply.probe_tokens, "overshoot_tokens": reply.overshoot_tokens}
-    return {"thinkworth": {"stop": STOPS[solved.stopped_at], "probes": solved.probes} | spent}
-
-
-def _usage(solved: Solved) -> dict[str, Any]:
-    """All that the upstream was asked for: probes, drafts and what came after a stop."""
-    reply = solved.reply
-    prompt, generated = reply.prompt_tokens or 0, reply.tokens or 0
+def _side_costs(result: LiveResult) -> dict[str, Any]:
+    """A stream's headers are sent before its stop is known, so the body names the stop too."""
     return {
-        "prompt_tokens": prompt,
-        "completion_tokens": generated,
-        "total_tokens": prompt + generated,
-        "prompt_tokens_details": {"cached_tokens": reply.cached_tokens or 0},
+        "stop": stop_name(result),
+        "probes": result.probes,
+        "probe_tokens": result.probe_tokens,
+        "overshoot_tokens": result.overshoot_tokens,
+        "generated_tokens": result.tokens,
     }
+
+
+def _usage(reply: Reply) -> dict[str, Any]:
+    """Count the client's prompt once, and only the reply that it got, as OpenAI does."""
+    prompt, completion = reply.prompt_tokens or 0, reply.tokens or 0
+    usage: dict[str, Any] = {
+        "prompt_tokens": prompt,
+        "completion_tokens": completion,
+        "total_tokens": prompt + completion,
+    }
+    if reply.cached_tokens is not None:
+        usage["prompt_tokens_details"] = {"cached_tokens": min(prompt, reply.cached_tokens)}
+    if reply.reasoning_tokens is not None:
+        usage["completion_tokens_details"] = {"reasoning_tokens": reply.reasoning_tokens}
+    return usage

@@ -5,6 +5,5 @@ SCORE = "X-Thinkworth-Score"
 THRESHOLD = "X-Thinkworth-Threshold"
 STRATEGY = "X-Thinkworth-Strategy"
 STOP = "X-Thinkworth-Stop"
-FALL_BACK = "X-Thinkworth-Fallback"
-
-OF_A_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
+FALLBACK = "X-Thinkworth-Fallback"
+DISCARDED_TOKENS = "X-Thinkworth-Discarded-Tokens"

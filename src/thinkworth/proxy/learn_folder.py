@@ -1,5 +1,6 @@
 """The folder of ``serve --learn``. Its one file holds counts and settings, and never any text."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from thinkworth.files.storage import write_atomically
 from thinkworth.proxy.learning import Learner
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 from thinkworth.version import __version__
 
 FORMAT = 1
@@ -61,7 +62,8 @@ class LearnRecord(Struct, kw_only=True):
     model: str
     conditions: dict[str, Any]
     """The settings under which the evidence was gathered."""
-    checkpoint: dict[str, str] = {}
+    checkpoints: list[dict[str, str]] = []
+    """What the upstreams said of their weights."""
     seeded_with: str | None = None
     """The last tuned strategy that it started from, so that one that failed is not tried again."""
     totals: Totals = msgspec.field(default_factory=Totals)
@@ -108,3 +110,20 @@ def read_record(folder: Path) -> LearnRecord:
 
 def write_record(folder: Path, record: LearnRecord) -> None:
     write_atomically(folder / RECORD, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+
+
+def lock_folder(folder: Path) -> AbstractContextManager[object]:
+    """Make a folder, and keep other proxies out of it. The system frees the lock after a kill."""
+    import filelock
+
+    holds_files = folder.is_dir() and any(not one.name.startswith(".") for one in folder.iterdir())
+    if folder.is_file() or (holds_files and not is_learn_folder(folder)):
+        raise ThinkworthError(
+            f"{folder} holds other files: give {option('learn')} a new folder. To start from a "
+            f"tuned one, name that with {option('strategy')}"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise ThinkworthError(f"another proxy is learning in {folder}: give each its own") from None

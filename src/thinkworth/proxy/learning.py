@@ -135,6 +135,12 @@ class Learner(Struct, kw_only=True):
         self.rise = self.fall = 0.0
         self.restarts += 1
 
+    def set_confidence(self, confidence: float) -> None:
+        """The counts stay, but the bounds that were reached at another confidence do not."""
+        self.confidence = confidence
+        for tally in self.candidates:
+            tally.bound = 1.0
+
     def choose(self) -> None:
         """Put in use whichever saves more: the boldest candidate that has passed, or the seed."""
         allowed = self._passed()[-1:]

@@ -1,88 +1,136 @@
-"""Prometheus metrics of the proxy."""
+"""The proxy's Prometheus metrics, and its warning that most requests bypass the strategy."""
 
+import collections
+import logging
 import math
+import time
+from collections.abc import Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
+from thinkworth.proxy.chat_reply import STOP_NAMES
+from thinkworth.proxy.errors import CLIENT_LEFT
+from thinkworth.proxy.forwarding import Exchange
+from thinkworth.proxy.learn_folder import LearnStatus
+from thinkworth.proxy.learning import Outcome
+
+log = logging.getLogger(__name__)
+
+FALLBACKS = {
+    "tools": "they carry tools, which some clients add to every chat",
+    "media": "they carry images or other media",
+    "format": "they ask for a response format",
+    "turns": "their last turn is not the user's",
+    "options": "they set an option such as n, logprobs or stop",
+    "server": "the upstream is no longer fit for the strategy",
+    "error": "the strategy failed on them",
+}
+_BYPASSES = FALLBACKS | {"client": "they set their own mode"}
 _SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
+_FIRST_WINDOW, _LONGEST_WINDOW = 20, 1000
+_SECONDS_BETWEEN_WARNINGS = 3600
 
 
 class Metrics:
-    def __init__(self, expected_saving: float | None) -> None:
-        """``expected_saving`` stands in until held-out requests have measured it."""
-        self._registry = registry = CollectorRegistry()
-        self.open = Gauge("thinkworth_open_requests", "Requests upstream now", registry=registry)
-        self._requests = Counter(
-            "thinkworth_requests", "Chat requests", ["mode", "status"], registry=registry
-        )
-        self._tokens = Counter(
-            "thinkworth_completion_tokens", "Generated tokens", ["mode"], registry=registry
-        )
-        self._latency = Histogram(
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self.open_requests = self._gauge("open_requests", "Chat requests that are open now")
+        self.upstream_up = self._gauge("upstream_up", "Whether an upstream answers", "upstream")
+        self.tokens_saved = self._gauge("tokens_saved", "An estimate, net of all watching")
+        self._learning: dict[str, Gauge] = {}
+        self.tokens = self._counter("completion_tokens", "All that the upstream generated", "mode")
+        self.probes = self._counter("probes", "Probes, those of watched requests included")
+        self.fallbacks = self._counter("fallbacks", "What the strategy passed over", "reason")
+        self.watched = self._counter("watched", "Watched requests that have been examined")
+        self._holdouts = self._counter("holdouts", "Held-out requests, compared", "answer")
+        self._holdout_tokens = self._counter("holdout_tokens", "Tokens of watched requests", "by")
+        self.other_requests = self._counter("other_requests", "Requests to other routes", "route")
+        self._requests = self._counter("requests", "Chat requests", "mode", "status")
+        self._stops = self._counter("stops", "Traces that were stopped early", "reason")
+        self._cuts = self._counter("cuts", "Replies that hit the token limit")
+        self._duration = Histogram(
             "thinkworth_request_duration_seconds",
             "Time to the end of the reply",
-            ["mode"],
+            ["mode", "stop"],
             buckets=_SECONDS,
-            registry=registry,
+            registry=self._registry,
         )
+        _start_at_zero(self.fallbacks, [*FALLBACKS, "holdout", "probe_failed"])
+        _start_at_zero(self._stops, STOP_NAMES.values())
+        _start_at_zero(self._holdouts, ["same", "differs"])
+        _start_at_zero(self._holdout_tokens, ["baseline", "strategy"])
+        _start_at_zero(self.tokens, ["holdout"])
+        self._bypasses: collections.Counter[str | None] = collections.Counter()
+        self._window, self._warned_at = _FIRST_WINDOW, -math.inf
 
-        def counter(name: str, what: str, *labels: str) -> Counter:
-            return Counter(f"thinkworth_{name}", what, labels, registry=registry)
+    def expect_modes(self, modes: Iterable[str]) -> None:
+        for mode in modes:
+            self.tokens.labels(mode)
+            self._duration.labels(mode, "none")
+            for status in (200, CLIENT_LEFT, 502):
+                self._requests.labels(mode, status)
 
-        self._stops = counter("stops", "Traces that were stopped early", "reason")
-        self._probes = counter("probes", "Probes")
-        self._cuts = counter("cuts", "Replies that hit the token cap")
-        self._fall_backs = counter(
-            "fallbacks", "Requests and probes that the strategy passed over", "reason"
-        )
-        self._holdouts = counter(
-            "holdouts", "Held-out requests, by the strategy's answer", "answer"
-        )
-        self._held_tokens = counter("holdout_tokens", "Tokens of held-out requests", "by")
-        saved = Gauge(
-            "thinkworth_tokens_saved", "An estimate, against the baseline", registry=registry
-        )
-        saved.set_function(self._saved)
-        self._expected_saving = expected_saving
-        self._by_strategy = self._held_baseline = self._held_strategy = self._shadow_tokens = 0
-
-    def record(self, mode: str, status: int, tokens: int, seconds: float, *, cut: bool) -> None:
-        if cut:
+    def record(self, exchange: Exchange, seconds: float) -> None:
+        self.tokens.labels(exchange.mode).inc(exchange.tokens)
+        if exchange.is_retried:
+            return
+        self._requests.labels(exchange.mode, exchange.status).inc()
+        self._duration.labels(exchange.mode, exchange.stop).observe(seconds)
+        if exchange.cut:
             self._cuts.inc()
-        self._requests.labels(mode, status).inc()
-        self._tokens.labels(mode).inc(tokens)
-        self._latency.labels(mode).observe(seconds)
+        if exchange.stop != "none":
+            self._stops.labels(exchange.stop).inc()
 
-    def spend(self, tokens: int, stop: str = "none", probes: int = 0) -> None:
-        """On a request that the strategy served."""
-        self._by_strategy += tokens
-        if probes:
-            self._probes.inc(probes)
-        if stop != "none":
-            self._stops.labels(stop).inc()
+    def record_holdout(self, outcome: Outcome, baseline_tokens: int) -> None:
+        self._holdouts.labels("differs" if outcome.changed else "same").inc()
+        self._holdout_tokens.labels("baseline").inc(baseline_tokens)
+        self._holdout_tokens.labels("strategy").inc(outcome.tokens)
 
-    def fall_back(self, reason: str) -> None:
-        self._fall_backs.labels(reason).inc()
+    def note_way(self, bypass: str | None) -> None:
+        """Count a request by why it bypassed the strategy, and warn when most requests do."""
+        self._bypasses[bypass if bypass in _BYPASSES else None] += 1
+        total = self._bypasses.total()
+        if total < self._window:
+            return
+        bypassed = total - self._bypasses.pop(None, 0)
+        if bypassed > total / 2 and time.monotonic() - self._warned_at > _SECONDS_BETWEEN_WARNINGS:
+            self._warned_at = time.monotonic()
+            reasons = "; ".join(
+                f"{count} because {_BYPASSES[str(reason)]} ({reason})"
+                for reason, count in self._bypasses.most_common()
+            )
+            log.warning("%d of the last %d requests fell back: %s", bypassed, total, reasons)
+        self._bypasses.clear()
+        self._window = min(2 * self._window, _LONGEST_WINDOW)
 
-    def hold_out(self, differs: bool, baseline: int, strategy: int, spent: int) -> None:
-        """``spent`` is what the comparison itself generated."""
-        self._holdouts.labels("differs" if differs else "same").inc()
-        self._held_tokens.labels("baseline").inc(baseline)
-        self._held_tokens.labels("strategy").inc(strategy)
-        self._tokens.labels("holdout").inc(spent)
-        self._held_baseline += baseline
-        self._held_strategy += strategy
-        self._shadow_tokens += spent
-
-    def _saved(self) -> float:
-        """What a stopped trace would have cost is never seen, so it is inferred."""
-        if self._held_strategy:
-            ratio = self._held_baseline / self._held_strategy
-        elif self._expected_saving is not None and self._expected_saving < 1:
-            ratio = 1 / (1 - self._expected_saving)
-        else:
-            return math.nan
-        return self._by_strategy * (ratio - 1) - self._shadow_tokens
+    def show_learning(self, status: LearnStatus, watch_share: float) -> None:
+        values = {
+            "stage": (
+                "0 while it only watches, 1 once it stops traces",
+                status.stage == "stopping",
+            ),
+            "bound": ("The upper bound on the share of answers that change", status.bound),
+            "max_changed": ("The goal for that share", status.max_changed),
+            "evidence": ("The watched requests that the bound rests on", status.evidence),
+            "restarts": ("How often the evidence has been discarded", status.restarts),
+            "watch_share": ("The share of requests that is being watched", watch_share),
+        }
+        for name, (description, value) in values.items():
+            if name not in self._learning:
+                self._learning[name] = self._gauge(f"learn_{name}", description)
+            self._learning[name].set(value)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
+
+    def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
+        return Gauge(f"thinkworth_{name}", description, labels, registry=self._registry)
+
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"thinkworth_{name}", description, labels, registry=self._registry)
+
+
+def _start_at_zero(counter: Counter, labels: Iterable[str]) -> None:
+    """Prometheus sees no increase in a series that first appears with a value of 1."""
+    for label in labels:
+        counter.labels(label)

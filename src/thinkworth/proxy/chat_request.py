@@ -1,0 +1,177 @@
+"""Read a client's chat request: what it asks, and what in it a strategy cannot serve."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from thinkworth.records import Mode, ThinkworthError
+from thinkworth.thinking.modes import soft_switch
+
+Body = dict[str, Any]
+
+SWITCH_FIELDS = (
+    *("enable_thinking", "thinking", "think", "reasoning_effort", "reasoning"),
+    *("thinking_budget", "thinking_token_budget", "thinking_budget_tokens"),
+    "reasoning_budget_tokens",
+)
+"""The fields with which a request sets its own mode, in any server's or template's words."""
+LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
+
+_FORMAT_FIELDS = ("structured_outputs", "grammar", "json_schema", "regex", "ebnf")
+# With one of these, a reply has more than one text in it.
+_REPLY_OPTIONS = ("logprobs", "prompt_logprobs", "return_token_ids", "echo", "audio")
+# With one of these, a trace that is continued would not go on as it began.
+_GENERATION_OPTIONS = (
+    *("stop", "min_tokens", "ignore_eos", "n_predict", "use_beam_search"),
+    *("chat_template", "chat_template_kwargs", "documents", "reasoning_format"),
+)
+# The proxy sets these itself in the requests that a strategy makes, or they ask for nothing there.
+_NOT_PASSED_ON = {
+    *("model", "messages", "stream", "stream_options", "seed", "n", "logprobs", "top_logprobs"),
+    *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"),
+    *("add_generation_prompt", "continue_final_message", *LIMIT_FIELDS, *SWITCH_FIELDS),
+}
+_ASKS_FOR_A_BOX = re.compile(r"\\boxed(?!\s*\{\s*[^\s}.])")
+
+
+class ChatRequest:
+    def __init__(self, data: bytes) -> None:
+        try:
+            self.body: Body = msgspec.json.decode(data, type=dict)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise ThinkworthError(f"the body must be a JSON object: {error}") from None
+        turns = self.body.get("messages")
+        if not (isinstance(turns, list) and turns and all(isinstance(t, dict) for t in turns)):
+            raise ThinkworthError("messages must be a list of at least one message object")
+        for name in ("chat_template_kwargs", "stream_options"):
+            if not isinstance(self.body.get(name), dict | None):
+                raise ThinkworthError(f"{name} must be an object")
+        self._turns: list[Body] = turns
+        self.question = next((_text(t) for t in reversed(turns) if t.get("role") == "user"), "")
+        system = [_text(turn) for turn in turns if turn.get("role") in ("system", "developer")]
+        self._instructions = "\n".join([*system, self.question])
+
+    @property
+    def streams(self) -> bool:
+        return bool(self.body.get("stream"))
+
+    @property
+    def wants_usage(self) -> bool:
+        return bool((self.body.get("stream_options") or {}).get("include_usage"))
+
+    @property
+    def limit(self) -> Any:
+        """The client's limit on tokens. ``obstacle`` checks that it is a positive whole number."""
+        return next((self.body[n] for n in LIMIT_FIELDS if self.body.get(n) is not None), None)
+
+    @property
+    def asks_for_a_box(self) -> bool:
+        """A box that is already filled, as in a quoted solution, does not ask for one."""
+        return bool(_ASKS_FOR_A_BOX.search(self._instructions))
+
+    def own_mode(self, lowest_effort: str | None) -> Mode | None:
+        """Return the mode that the request sets. ``lowest_effort`` is the model's short mode."""
+        for fields in (self.body.get("chat_template_kwargs") or {}, self.body):
+            for name in SWITCH_FIELDS:
+                value = fields.get(name)
+                if isinstance(value, dict):
+                    keys = ("enabled", "type", "effort", "max_tokens")
+                    value = next((value[key] for key in keys if key in value), None)
+                if value is not None:
+                    is_off = value in (False, "none", "disabled", lowest_effort)
+                    return Mode.SHORT if is_off else Mode.LONG
+        thinks = soft_switch(self._instructions)
+        if thinks is None:
+            return None
+        return Mode.LONG if thinks else Mode.SHORT
+
+    def obstacle(self) -> str | None:
+        """Say why a strategy cannot solve the request, if it cannot."""
+        body = self.body
+        if self._uses_tools:
+            return "tools"
+        if self._has_media:
+            return "media"
+        if body.get("response_format") not in (None, {"type": "text"}) or any(
+            value and (name in _FORMAT_FIELDS or name.startswith("guided_"))
+            for name, value in body.items()
+        ):
+            return "format"
+        if self._turns[-1].get("role") != "user":
+            return "turns"
+        if not self.has_plain_reply or any(body.get(name) for name in _GENERATION_OPTIONS):
+            return "options"
+        return None
+
+    @property
+    def has_plain_reply(self) -> bool:
+        """Whether the proxy can write the reply itself, as one text."""
+        body, limit = self.body, self.limit
+        return (
+            not self._uses_tools
+            and self._turns[-1].get("role") == "user"
+            and body.get("n") in (None, 1)
+            and not any(body.get(name) for name in _REPLY_OPTIONS)
+            and body.get("include_reasoning") is not False
+            # The upstream is left to refuse, or to make sense of, any other limit or seed.
+            and (limit is None or (type(limit) is int and limit > 0))
+            and isinstance(body.get("seed"), int | None)
+        )
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the completions route can stand in for the chat route."""
+        return self.has_plain_reply and not self._has_media and "chat_template" not in self.body
+
+    def turns(self, prompt: str, system: str | None) -> list[Body]:
+        """Return the conversation as every chat template takes it, with a mode's own prompts.
+
+        Each of those is added only if the client has not already written it.
+        """
+        if self._has_media:
+            return self._turns
+        turns = [turn | {"content": _text(turn)} for turn in self._turns]
+        for turn in turns:
+            if turn.get("role") == "developer":
+                turn["role"] = "system"
+        if not all(part.strip() in self.question for part in prompt.split("{problem}")):
+            turns[-1]["content"] = prompt.replace("{problem}", self.question)
+        if system and system not in self._instructions:
+            own = [turns.pop(0)["content"]] if turns[0].get("role") == "system" else []
+            turns.insert(0, {"role": "system", "content": "\n\n".join([system, *own])})
+        return turns
+
+    def own_fields(self) -> Body:
+        """Return the fields, such as its sampling, that go with each request for its reply."""
+        return {
+            name: value
+            for name, value in self.body.items()
+            if name not in _NOT_PASSED_ON and value not in (None, [], {}, {"type": "text"})
+        }
+
+    @property
+    def _uses_tools(self) -> bool:
+        return bool(self.body.get("tools") or self.body.get("functions")) or any(
+            turn.get("tool_calls") or turn.get("role") in ("tool", "function")
+            for turn in self._turns
+        )
+
+    @property
+    def _has_media(self) -> bool:
+        return any(
+            not (isinstance(part, dict) and part.get("type") == "text")
+            for turn in self._turns
+            if isinstance(turn.get("content"), list)
+            for part in turn["content"]
+        )
+
+
+def _text(turn: Body) -> str:
+    content = turn.get("content")
+    if isinstance(content, list):
+        parts = (part["text"] for part in content if isinstance(part, dict) and "text" in part)
+        return "\n".join(map(str, parts))
+    if not isinstance(content, str | None):
+        raise ThinkworthError("a message's content must be text or a list of parts")
+    return content or ""

@@ -1,0 +1,138 @@
+"""What the proxy serves, and what that comes to on one upstream. SIGHUP replaces all of it."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from thinkworth.backends.http.client import Client
+from thinkworth.backends.http.dialects import Fields
+from thinkworth.backends.http.endpoint import CHAT
+from thinkworth.backends.http.failures import KeyRefusedError
+from thinkworth.backends.probing import Prober
+from thinkworth.backends.protocol import Request, SampleError, ServerCapabilities, TransientError
+from thinkworth.measurement import Measurement
+from thinkworth.proxy.errors import CONNECTION_FAULTS
+from thinkworth.records import Mode, ThinkworthError
+from thinkworth.scorers.protocol import Scorer
+from thinkworth.strategies.builtin.early_exit import EarlyExit
+from thinkworth.strategies.live_context import check_server
+from thinkworth.strategies.load import LoadedStrategy
+from thinkworth.strategies.protocol import Strategy
+from thinkworth.thinking.modes import ModeSettings, Overrides, is_built_in, resolve_mode
+from thinkworth.thinking.steering import ANY_QUESTION
+from thinkworth.thinking.stop_points import Spacing
+
+log = logging.getLogger(__name__)
+
+_CHECK_SECONDS = 20
+
+
+class LearnSettings(NamedTuple):
+    folder: Path
+    max_changed: float | None
+    confidence: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    loaded: LoadedStrategy
+    """Under ``--learn`` this is the tuned folder to start from, or else ``loop``."""
+    settings: Measurement
+    """The model, cue and spacing, with all else that a tuned folder has recorded."""
+    scorer: Scorer
+    defined: dict[str, Overrides] = field(default_factory=dict)
+    holdout: float | None = None
+    learn: LearnSettings | None = None
+    same_weights: bool = False
+
+    @property
+    def mode_names(self) -> list[str]:
+        """The modes that the strategy and its baseline draw on."""
+        strategies = (self.loaded.served, self.loaded.baseline)
+        names = [name for one in strategies for name in (*one.requires.samples, one.single_mode)]
+        return [name for name in dict.fromkeys(names) if name]
+
+    @property
+    def sends_sampling(self) -> bool:
+        """Whether to sample as a run does, where the client does not say how."""
+        if self.settings.modes or not all(map(is_built_in, self.mode_names)):
+            return True
+        requires = self.loaded.served.requires
+        return not self.learn and bool(requires.stops or requires.answers)
+
+
+class Setup(NamedTuple):
+    """A deployment, fitted to what one upstream can do."""
+
+    deployment: Deployment
+    prober: Prober
+    modes: dict[str, ModeSettings]
+    chat_modes: frozenset[str]
+    """The modes in which a request can be passed through."""
+    budget_fields: Fields
+    """These give the server's own budget to a request that the strategy cannot solve."""
+    refusal: str | None
+    """Why the strategy must not be used on this upstream, if that is so."""
+
+
+async def fit(deployment: Deployment, client: Client, credentials: dict[str, str]) -> Setup:
+    capabilities = await client.open(credentials)
+    prober = Prober(capabilities, deployment.settings.spacing or Spacing(), deployment.scorer)
+    modes = {mode.value: capabilities.modes[mode] for mode in Mode if mode in capabilities.modes}
+    strategy = EarlyExit(confidence=1, loop=True) if deployment.learn else deployment.loaded.served
+    request = Request(messages=ANY_QUESTION, mode=modes[Mode.LONG], headers=credentials)
+    budget_fields, refusal = {}, None
+    try:
+        modes = _measured_modes(deployment, capabilities, list(modes))
+        async with asyncio.timeout(_CHECK_SECONDS):
+            await check_server(strategy, prober, client, request)
+            budget_fields = await _working_budget(deployment.loaded.served, client, request)
+    except KeyRefusedError:
+        raise
+    except (ThinkworthError, SampleError) as error:
+        refusal = str(error)
+    except (TransientError, *CONNECTION_FAULTS) as error:
+        # That is no reason to refuse, since a probe that fails never stops a trace.
+        log.warning("the upstream's probes could not be checked (%s)", type(error).__name__)
+    default_prompts = {deployment.scorer.prompt, *(m.prompt for m in capabilities.modes.values())}
+    routes, chat_modes = client.routes(credentials), set()
+    for name, mode in modes.items():
+        if mode.prompt in default_prompts:  # Only a client may ask for an answer in some format.
+            modes[name] = replace(mode, prompt="{problem}")
+        if is_built_in(name) and not (mode.budget or await client.endpoint.needs_raw(routes, mode)):
+            chat_modes.add(name)
+    return Setup(deployment, prober, modes, frozenset(chat_modes), budget_fields, refusal)
+
+
+def _measured_modes(
+    deployment: Deployment, capabilities: ServerCapabilities, plain: list[str]
+) -> dict[str, ModeSettings]:
+    """Return each mode as it was tuned, or refuse if the server or a modes file contradicts it."""
+    settings, defined = deployment.settings, deployment.defined
+    modes = {
+        name: resolve_mode(name, capabilities.modes, Overrides(), defined)
+        for name in [*plain, *deployment.mode_names]
+    }
+    modes = settings.apply_to(
+        Measurement(settings.model, capabilities.checkpoint, modes=modes),
+        deployment.loaded.name,
+        defined=defined,
+        # Learning goes on under other weights, from the start.
+        same_weights=deployment.same_weights or bool(deployment.learn),
+    ).modes
+    return {name: mode.with_fields(settings.extra_body or {}) for name, mode in modes.items()}
+
+
+async def _working_budget(strategy: Strategy, client: Client, request: Request) -> Fields:
+    """Try the server's own budget once, since some refuse it unless they were started for it."""
+    stops = strategy.requires.stops
+    fields = client.endpoint.budget_fields(stops.budget) if stops and stops.budget else None
+    if not fields:
+        return {}
+    body = {"model": client.model.name, "messages": request.messages, "max_tokens": 1} | fields
+    async with client.session.post(client.url + CHAT, json=body, headers=request.headers) as reply:
+        return fields if reply.ok else {}

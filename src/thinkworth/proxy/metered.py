@@ -1,0 +1,90 @@
+"""An upstream as one request's strategy sees it: counted, with deadlines and a few retries."""
+
+import asyncio
+from collections.abc import Sequence
+
+from thinkworth.backends.http.client import Client
+from thinkworth.backends.protocol import (
+    Completion,
+    Listener,
+    Located,
+    Request,
+    Sent,
+    TransientError,
+)
+from thinkworth.proxy.forwarding import Exchange
+from thinkworth.proxy.metrics import Metrics
+
+PAUSES = (0.1, 0.5, 2.0, 5.0)
+"""The seconds before each retry, unless the server asks for another pause."""
+
+_LONGEST_PAUSE = 20
+_PATIENCE_IN_THE_BACKGROUND = 6
+
+
+class MeteredBackend:
+    """Tokens are counted as they arrive, so those of a request that is cancelled count too."""
+
+    def __init__(
+        self, client: Client, metrics: Metrics, probe_timeout: float, *, cancels: bool
+    ) -> None:
+        self.exchange = Exchange()
+        self.hold_seconds = probe_timeout / 10
+        """The longest that text is kept from the client while a probe is awaited."""
+        self._client, self._metrics = client, metrics
+        self._probe_timeout, self._cancels = probe_timeout, cancels
+
+    async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
+        # A first request is not retried, since the client should hear of a busy upstream, and nor
+        # is a probe that a client waits for. But a reply that has begun must be finished.
+        may_wait = request.background or (request.purpose == "reply" and request.prefix)
+        for pause in PAUSES if may_wait else ():
+            before = self.exchange.tokens
+            try:
+                return await self._generate_once(request, listen)
+            except TransientError as error:
+                if listen and self.exchange.tokens > before:  # The caller goes on from that text.
+                    raise
+                await asyncio.sleep(min(max(pause, error.wait or 0), _LONGEST_PAUSE))
+        return await self._generate_once(request, listen)
+
+    async def count(self, request: Request, text: str) -> int | None:
+        async with asyncio.timeout(self._deadline(request)):
+            return await self._client.count(request, text)
+
+    async def locate(
+        self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
+    ) -> Located | None:
+        """Without a tokenizer here, that takes a request for each place. An estimate will do."""
+        if self._client.endpoint.tokenizer:
+            return await self._client.locate(request, text, counts, offsets)
+        return None
+
+    async def describe(self, request: Request) -> Sent:
+        return await self._client.describe(request)
+
+    async def _generate_once(self, request: Request, listen: Listener | None) -> Completion:
+        exchange, pieces = self.exchange, 0
+
+        def hear(field: str, piece: str) -> None:
+            nonlocal pieces
+            pieces += 1
+            exchange.tokens += 1
+            if listen:
+                listen(field, piece)
+
+        # A server on which nothing is cancelled is asked for whole strides, and must stay so.
+        listener = hear if listen or self._cancels else None
+        is_probe = request.purpose == "probe"
+        if is_probe:
+            self._metrics.probes.inc()
+        try:
+            async with asyncio.timeout(self._deadline(request) if is_probe else None):
+                completion = await self._client.generate(request, listener)
+        except TimeoutError:
+            raise TransientError("a probe took too long") from None
+        exchange.tokens += (completion.reply.tokens or pieces) - pieces
+        return completion
+
+    def _deadline(self, request: Request) -> float:
+        return self._probe_timeout * (_PATIENCE_IN_THE_BACKGROUND if request.background else 1)
