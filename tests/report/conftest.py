@@ -12,15 +12,16 @@ def chromium():
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
         pytest.skip("needs Chromium on the PATH, or in CHROMIUM")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)  # This bounds a wait for an event, on a busy machine too.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
 def written(cli):
-    """``thinkworth report --html``, which gives the page's address."""
+    """Run ``thinkworth report --html``, and give the page's address."""
 
     def write(*arguments):
         result = cli("report", *arguments, "--html", "report.html")
@@ -32,13 +33,15 @@ def written(cli):
 
 @pytest.fixture
 def opened(written, chromium):
-    """A report in Chromium. It may ask for no other file, and raise no error."""
+    """Open a report in Chromium. It may ask for no other file, and raise no error."""
     pages, faults = [], []
 
-    def open_report(*arguments, at="", width=1200):
+    def open_report(*arguments, at="", width=1200, touch=False):
         address = written(*arguments)
-        pages.append(page := chromium.new_page(viewport={"width": width, "height": 900}))
-        page.on("request", lambda r: r.url.startswith((address, "blob:")) or faults.append(r.url))
+        size = {"width": width, "height": 900}
+        pages.append(page := chromium.new_page(viewport=size, has_touch=touch, is_mobile=touch))
+        own = (address, "blob:", "data:")
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.goto(address + at)

@@ -1,11 +1,15 @@
 import csv
+import errno
 import io
 from pathlib import Path
 
 import pyarrow.parquet
 import pytest
 
-from tests.recorded import make_run, reply
+import thinkworth
+from tests.recorded import make_run, probed, reply
+from thinkworth.proxy.learn_folder import LearnRecord, write_record
+from thinkworth.proxy.learning import Learner, Tally
 from thinkworth.report import export, output
 from thinkworth.report.table import Column, Table, Unit
 
@@ -91,3 +95,86 @@ def test_a_table_too_wide_for_the_terminal_goes_on_below(capsys, monkeypatch):
     out = capsys.readouterr().out
     assert max(map(len, out.splitlines())) <= 30
     assert all(f"1,000,00{n}" in out for n in range(5))
+
+
+def test_a_table_has_few_columns_unless_it_is_wide(cli):
+    cut = {"response": r"<think>\boxed{0}", "finish_reason": "length"}
+    rows = [
+        reply(n, "long", True, 12_345, sample=sample, model=model, benchmark=task)
+        | (cut if n == 0 else {})
+        for model in ("deepseek-ai/DeepSeek-R1-Distill-Qwen-1.5B", "other")
+        for task in ("olympiadbench", "gsm8k")
+        for n in range(4)
+        for sample in range(2)
+    ]
+    run = make_run("run", rows)
+    plain, wide = cli("report", run), cli("report", run, "--wide")
+    assert max(map(len, plain.out.splitlines())) <= 100
+    assert plain.out.count("accuracy") == 1
+    assert "policy auto: Only the text after the thinking is scored" in plain.out
+    assert "trace only: The right answer is only in the thinking" in plain.out
+    assert "median tokens" not in plain.out
+    assert "median tokens" in wide.out
+    assert "median tokens" in cli("report", run, "--format", "csv").out
+    assert (plain.err.count("were cut"), wide.err.count("were cut")) == (1, 4)
+    assert "and 3 more like it" in plain.err
+    found = cli("report", run, "--json").json
+    assert [notice["code"] for notice in found["notices"]] == ["cut"] * len(found["warnings"])
+
+
+def test_replay_opens_with_the_best_of_each_kind(cli):
+    run = make_run("run", probed(range(30), samples=3))
+    lines, rows = cli("replay", run).out.splitlines(), cli("replay", run, "--json").json["rows"]
+    assert len(lines) <= 24 < len(rows)
+    assert max(map(len, lines)) <= 100
+    assert "Below 0 is a gain" in " ".join(lines)
+    lossless = [row for row in rows if row["curve"] == "confidence" and row["worst_loss"] <= 0.01]
+    best = min(lossless, key=lambda row: row["mean_tokens"])
+    assert best["strategy"] in [line.split()[0] for line in lines if line]
+    assert all(row["strategy"] in cli("replay", run, "--wide").out for row in rows[:3])
+
+
+def test_without_golds_nothing_is_called_right_or_wrong(cli):
+    run = make_run("run", [reply(n, "long", True, 9, gold=None) for n in range(3)])
+    printed = cli("report", run, "--export", "rows.parquet")
+    assert "accuracy  " not in printed.out
+    assert "no golds" in printed.out
+    assert "undecided" not in printed.err
+    first = pyarrow.parquet.read_table("rows.parquet").to_pylist()[0]
+    assert (first["gold"], first["correct"], first["score"]) == (None, None, None)
+    assert thinkworth.samples(run).correct.isna().all()
+    assert cli("show", run).out.startswith("no gold")
+    (row,) = csv.DictReader(cli("report", run, "--format", "csv").out.splitlines())
+    assert (row["accuracy"], float(row["tokens"])) == ("", 9)
+
+
+def test_partial_scores_are_exported():
+    class Half(thinkworth.Scorer):
+        def score(self, answer, problem):
+            return 0.5
+
+    frame = thinkworth.samples(make_run("run", [reply(0, "long", True, 9)]), scorer=Half())
+    assert (frame.score[0], frame.correct[0], frame.judged[0]) == (0.5, False, False)
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl", "rows.parquet", "page.html"])
+def test_a_full_disk_leaves_the_old_file_whole(cli, monkeypatch, name):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run = make_run("run", [reply(0, "long", True, 9)])
+    Path("out").mkdir()
+    Path("out", name).write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    flag = "--html" if name.endswith("html") else "--export"
+    assert "No space left" in cli("report", run, flag, f"out/{name}").error
+    assert [(path.name, path.read_text()) for path in Path("out").iterdir()] == [(name, "old")]
+
+
+def test_a_folder_of_a_learning_proxy(cli):
+    learner = Learner(max_changed=0.02, confidence=0.9, ladder=[Tally("confidence=0.99+loop")])
+    write_record(Path("learned"), LearnRecord(model="m", conditions={}, learner=learner))
+    assert "The proxy is watching, and changes no reply" in cli("report", "learned").out
+    status = cli("report", "learned", "--json").json
+    assert (status["stage"], status["bound"], status["saved"]) == ("watching", 1, 0)
+    assert "holds counts and no replies" in cli("report", "learned", "--html", "x.html").error

@@ -33,7 +33,7 @@ def test_search_filters_and_links_survive_back(opened):
     expect(listed(page)).to_have_text(["3"])
 
     listed(page).click()
-    short, long = page.locator("article").nth(0), page.locator("article").nth(1)
+    long, short = page.locator("article").nth(0), page.locator("article").nth(1)
     expect(long).to_contain_text("Trace held3 right, but it earns nothing")
     expect(short).to_contain_text("correct")
     assert short.bounding_box()["y"] == long.bounding_box()["y"]
@@ -48,6 +48,58 @@ def test_search_filters_and_links_survive_back(opened):
     page.goto("about:blank")
     page.goto(link)
     expect(page.locator(".statement h2")).to_have_text("sums, problem 3")
+
+
+def test_a_problem_is_found_by_its_task_and_id(opened):
+    rows = [
+        reply(n, "long", True, 9, benchmark=task, problem=f"A {kind} problem: 5 + 13 + {n}")
+        for task, kind in (("gsm8k", "word"), ("math500", "hard"))
+        for n in range(20)
+    ]
+    page = opened(make_run("run", rows), at="#problems")
+    first = page.locator("#problem-list .name").first
+    for query, found in [
+        ("problem 13", "gsm8k 13"),
+        ("math500 5", "math500 5"),
+        ("MATH-500, Problem #15", "math500 15"),
+        ("#7", "gsm8k 7"),
+    ]:
+        page.fill("[name=q]", query)
+        expect(first).to_have_text(found)
+
+
+def test_a_filtered_problem_opens_on_the_reply_that_matched(opened):
+    rows = [
+        reply(0, mode, (mode, sample) != ("long", 3), 9, sample=sample)
+        for mode in ("short", "long")
+        for sample in range(5)
+    ]
+    page = opened(make_run("run", rows), at="#problems?outcome=wrong", width=390, touch=True)
+    listed(page).tap()
+    first = page.locator("article").first
+    expect(first.locator("h3")).to_have_text("longmatches the filters")
+    expect(first.locator("[aria-pressed=true]")).to_have_text("✗ 3")
+    expect(page.locator(".match:visible")).to_have_count(1)
+    first.get_by_label("Sample 1").tap()
+    expect(page.locator(".match:visible")).to_have_count(0)
+
+
+def test_the_advice_links_to_the_replies_that_it_changes_and_shows_its_stop(opened):
+    rows = doubting(range(700))
+    for probe in rows[7]["probes"]:
+        probe["answer"] = "99"
+    page = opened(make_run("run", rows))
+    page.get_by_text("See the 1 stored reply whose answer it changes").click()
+    expect(listed(page)).to_have_text(["7"])
+    expect(page.locator("[name=changed]")).to_be_checked()
+    listed(page).click()
+    stop = "stops at 450 tokens, 99% sure, with 99. That changes the answer."
+    expect(page.locator("p.stop")).to_contain_text(stop)
+    bars = [bar.bounding_box() for bar in page.locator(".timeline i").all()]
+    assert bars[0]["height"] < bars[1]["height"] < bars[2]["height"]
+    assert abs(page.locator(".timeline b").bounding_box()["x"] - bars[1]["x"]) < 4
+    page.click(".thinking summary")
+    expect(page.locator(".thinking .stop")).to_have_count(1)
 
 
 def test_a_reply_is_whole_and_typeset_when_it_is_opened(opened):
@@ -67,7 +119,7 @@ def test_probes_stand_along_the_trace(opened):
     page = opened(make_run("run", doubting([1])), at="#problems?in=sums&open=1")
     expect(page.locator(".probes summary")).to_have_text("3 probes: first right at 450 tokens")
     page.locator(".timeline i").first.hover()
-    expect(page.locator("#tooltip")).to_have_text("At 150 tokens, at a doubt: -1 (wrong, 40% sure)")
+    expect(page.locator("#tooltip")).to_have_text("At 150 tokens: -1 (wrong, 40% sure)")
     page.click(".thinking summary")
     expect(page.locator(".probe")).to_have_count(3)
     parts = page.locator(".thinking .prose > *").evaluate_all(

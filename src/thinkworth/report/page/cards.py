@@ -133,7 +133,7 @@ def _comparison_card(methods: Sequence[Method], view: str) -> Card:
     if ranking:
         best, tied = methods[ranking.best.step], [methods[one.step] for one in ranking.tied]
         headline, figures = f"{best.name} scores highest", [_score(best.row, best.name)]
-        detail = f"On {_scope(view, ranking.problems)} that all have, a paired test "
+        detail = f"On the {counted(ranking.problems, 'problem')} that all have, a paired test "
         if tied:
             detail += f"cannot tell {listed(method.name for method in tied)} from it."
         else:

@@ -22,7 +22,7 @@ COLOURS = (
     *("#3fa7cf", "#7a5c45", "#6b7f1f", "#5b5fc7", "#c43c53"),
 )
 PERCENT_AXIS = {"format": ".3~%", "tickCount": 6}
-TOKEN_AXIS = {"format": ",~r", "labelFlush": False, "tickCount": 7}
+TOKEN_AXIS = {"format": ",~r", "labelFlush": False, "tickCount": {"expr": "max(3, width / 130)"}}
 READ_OUT: Spec = {"tooltip": {"field": "read_out"}, "description": {"field": "name"}}
 """The channels of a mark that can be pointed at. ``read_out`` makes the fields."""
 

@@ -9,8 +9,8 @@ const LINEAR_SCALE = { type: "linear", zero: true };
 let library;
 
 export function loadLibrary() {
-  library ??= unpack(byId("vega")).then((code) =>
-    import(URL.createObjectURL(new Blob([code], { type: "text/javascript" }))),
+  library ??= unpack(byId("vega")).then(
+    (code) => import(URL.createObjectURL(new Blob([code], { type: "text/javascript" }))),
   );
   return library;
 }
@@ -24,8 +24,7 @@ function specOf(chart, form) {
   });
   for (const parameter of spec.params ?? [])
     parameter.value = form?.[parameter.name]?.checked ?? parameter.value;
-  if (form?.log)
-    Object.assign(spec.encoding.x.scale, form.log.checked ? LOG_SCALE : LINEAR_SCALE);
+  if (form?.log) Object.assign(spec.encoding.x.scale, form.log.checked ? LOG_SCALE : LINEAR_SCALE);
   const width = chart.clientWidth;
   const entryWidth = 30 + 7 * Math.max(0, ...names.map((name) => String(name).length));
   const columns = Math.max(1, Math.floor((width - 60) / entryWidth));

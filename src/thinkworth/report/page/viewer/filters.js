@@ -43,8 +43,11 @@ export function showFilters(filters) {
 // The filters that are set, in the words of their controls.
 export function activeFilters() {
   return [...form.elements].flatMap((control) => {
-    if (control.type === "checkbox") return control.checked ? [control.labels[0].textContent.trim()] : [];
+    if (control.type === "checkbox")
+      return control.checked ? [control.labels[0].textContent.trim()] : [];
     if (!control.value) return [];
-    return control.options ? `${control.name} ${control.selectedOptions[0].text}` : `“${control.value}”`;
+    return control.options
+      ? `${control.name} ${control.selectedOptions[0].text}`
+      : `“${control.value}”`;
   });
 }

@@ -12,7 +12,10 @@ const container = byId("view");
 const first = { view: menu.value, html: container.innerHTML };
 let shown;
 
-menu.addEventListener("change", () => (location.hash = addressOf({ view: menu.value }, "overview")));
+menu.addEventListener(
+  "change",
+  () => (location.hash = addressOf({ view: menu.value }, "overview")),
+);
 
 export async function showOverview(wanted) {
   const position = [...menu.options].findIndex((option) => option.value === wanted);

@@ -7,7 +7,12 @@ const MAX_NINES = 4; // a bar is at its full height from 99.99% confidence
 
 const answerOf = ({ answer }) => (answer ? element("code", {}, answer) : "no answer");
 const traceLength = (reply) =>
-  Math.max(1, reply.thinking ?? reply.tokens ?? 0, reply.probes.at(-1)?.at ?? 0, reply.stop?.at ?? 0);
+  Math.max(
+    1,
+    reply.thinking ?? reply.tokens ?? 0,
+    reply.probes.at(-1)?.at ?? 0,
+    reply.stop?.at ?? 0,
+  );
 
 // Rounded down, so that a probe never seems surer than it was.
 const sureness = ({ confidence }) =>
@@ -36,7 +41,9 @@ export function probeTimeline(reply) {
   const length = traceLength(reply);
   const firstRight = probes.find((probe) => probe.outcome === "correct");
   const isScored = probes.some((probe) => ["correct", "wrong"].includes(probe.outcome));
-  const verdict = firstRight ? `: first right at ${whole(firstRight.at)} tokens` : ": none is right";
+  const verdict = firstRight
+    ? `: first right at ${whole(firstRight.at)} tokens`
+    : ": none is right";
   const stopLine =
     stop?.at !== undefined && element("b", { style: `left: ${(100 * stop.at) / length}%` });
   const hasConfidence = probes.some((probe) => probe.confidence !== undefined);
@@ -44,7 +51,12 @@ export function probeTimeline(reply) {
   return element(
     "div",
     { class: "probes" },
-    element("div", { class: "timeline" }, stopLine, probes.map((probe) => bar(probe, length))),
+    element(
+      "div",
+      { class: "timeline" },
+      stopLine,
+      probes.map((probe) => bar(probe, length)),
+    ),
     element("div", { class: "ends" }, quiet("0"), quiet(key), quiet(`${whole(length)} tokens`)),
     element(
       "details",
@@ -64,7 +76,9 @@ export function stopNote({ stop, probes }) {
     { class: "stop" },
     `The advised strategy stops at ${whole(stop.at)} tokens${sureness(probe ?? {})}, with `,
     answerOf(stop),
-    stop.changed ? [". ", element("b", {}, "That changes the answer.")] : ". The answer is the same.",
+    stop.changed
+      ? [". ", element("b", {}, "That changes the answer.")]
+      : ". The answer is the same.",
   );
 }
 
@@ -73,7 +87,13 @@ export function stopNote({ stop, probes }) {
 export function traceWithProbes(reply, asWritten) {
   const notes = reply.probes.map((probe) => {
     const words = ` Probe near here (${whole(probe.at)} tokens${sureness(probe)}): `;
-    const note = element("aside", { class: "probe" }, outcomeMark(probe.outcome), words, answerOf(probe));
+    const note = element(
+      "aside",
+      { class: "probe" },
+      outcomeMark(probe.outcome),
+      words,
+      answerOf(probe),
+    );
     return { at: probe.at, note };
   });
   if (reply.stop?.at !== undefined) {

@@ -13,7 +13,10 @@ const MAX_SAMPLES_SIDE_BY_SIDE = 3;
 function replyColumn(problem, replies, positions, matching, data) {
   const rowNumber = problem.samples[positions[0]].row;
   const row = data.rows[rowNumber];
-  const [body, match] = [element("div"), element("span", { class: "match" }, "matches the filters")];
+  const [body, match] = [
+    element("div"),
+    element("span", { class: "match" }, "matches the filters"),
+  ];
   const buttons = positions.map((at) => {
     const { outcome } = problem.samples[at];
     const title = `Sample ${replies[at].sample}: ${OUTCOMES[outcome].name}`;
@@ -21,7 +24,9 @@ function replyColumn(problem, replies, positions, matching, data) {
     return element("button", properties, `${OUTCOMES[outcome].sign} ${replies[at].sample}`);
   });
   function show(at) {
-    buttons.forEach((button, number) => button.setAttribute("aria-pressed", positions[number] === at));
+    buttons.forEach((button, number) =>
+      button.setAttribute("aria-pressed", positions[number] === at),
+    );
     match.hidden = !matching.includes(at);
     fill(body, replyCard(replies[at], problem.samples[at], row));
   }
@@ -57,14 +62,20 @@ function navigation(problem, matches, filters) {
 function statementCard(problem, unpacked) {
   const statement = element("div");
   const absent = element("p", { class: "quiet" }, "The problem's text was not recorded.");
-  const showStatement = () => fill(statement, problem.text ? prose(unpacked.text, showsSource()) : absent);
+  const showStatement = () =>
+    fill(statement, problem.text ? prose(unpacked.text, showsSource()) : absent);
   function onchange() {
     showStatement();
     for (const details of byId("problem").querySelectorAll("details")) details.layOut?.();
   }
   showStatement();
   const link = { href: addressOfProblem(problem, {}), title: "A link to this problem" };
-  const box = element("input", { type: "checkbox", name: "source", checked: showsSource(), onchange });
+  const box = element("input", {
+    type: "checkbox",
+    name: "source",
+    checked: showsSource(),
+    onchange,
+  });
   const heading = element(
     "div",
     { class: "heading" },

@@ -63,6 +63,10 @@ export function showList(matches, filters, data) {
   fill(byId("problem-list"), items);
   const turn = (to, words) =>
     to >= 1 && to <= pages && element("a", { href: addressOf({ ...filters, page: to }) }, words);
-  const pager = [turn(page - 1, "← Previous"), quiet(`Page ${page} of ${pages}`), turn(page + 1, "Next →")];
+  const pager = [
+    turn(page - 1, "← Previous"),
+    quiet(`Page ${page} of ${pages}`),
+    turn(page + 1, "Next →"),
+  ];
   fill(byId("pages"), pages > 1 && pager);
 }

@@ -55,7 +55,11 @@ export function replyCard(reply, { outcome, flags = [] }, row) {
     element("p", { class: "verdict" }, badge, quiet(facts.filter(Boolean).join(" · "))),
     definitions(
       ["Answer", reply.answer ? writtenAnswer(reply.answer) : noAnswer],
-      reply.held && ["Trace held", writtenAnswer(reply.held), "held_is_right" in reply && quiet(worth)],
+      reply.held && [
+        "Trace held",
+        writtenAnswer(reply.held),
+        "held_is_right" in reply && quiet(worth),
+      ],
       reply.golds && ["Its gold", golds(reply.golds)],
       reply.id && ["Its id", reply.id],
       ["Why", reply.reason],

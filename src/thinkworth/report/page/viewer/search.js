@@ -46,13 +46,21 @@ export async function search({ problems, rows }, filters) {
       passes(sample, rows[sample.row], filters) ? [at] : [],
     );
     const isNamed = query && isNamedBy(query, problem);
-    problem.searched ??= [problem.task, problem.id, ...problem.other_ids, problem.text, problem.gold]
+    problem.searched ??= [
+      problem.task,
+      problem.id,
+      ...problem.other_ids,
+      problem.text,
+      problem.gold,
+    ]
       .join("\n")
       .toLowerCase();
     const absent = isNamed ? [] : words.filter((word) => !problem.searched.includes(word));
     if (absent.length && positions.length) {
       const texts = filters.deep && (await textsOfReplies(problem));
-      positions = positions.filter((at) => texts && absent.every((word) => texts[at].includes(word)));
+      positions = positions.filter(
+        (at) => texts && absent.every((word) => texts[at].includes(word)),
+      );
     }
     if (positions.length) (isNamed ? named : others).push({ problem, positions });
   }
