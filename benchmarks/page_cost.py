@@ -15,8 +15,6 @@ from statistics import median
 from playwright.sync_api import Playwright, sync_playwright
 
 import thinkworth
-from thinkworth.report.page.document import render
-from thinkworth.runs.folder import Run
 
 FILES = (
     "strategies/probes_qwen3-8b",
@@ -29,7 +27,7 @@ WATCH = """
 window.seen = {};
 new MutationObserver(() => {
   if (document.body?.dataset.shows !== undefined) seen.usable ??= performance.now();
-  if (document.querySelector("#trade-off[data-drawn]")) seen.chart ??= performance.now();
+  if (document.querySelector("#trade-off [data-drawn]")) seen.chart ??= performance.now();
 }).observe(document, { subtree: true, attributeFilter: ["data-shows", "data-drawn"] });
 """
 OPEN_A_TRACE = """async () => {
@@ -47,10 +45,10 @@ OPEN_A_TRACE = """async () => {
 
 
 def write_page(replies: Path, folder: Path) -> tuple[Path, float]:
-    """The page of a file of replies, and the seconds that it took once they were graded."""
+    """Write the page of a file of replies, and time that without the grading."""
     run, page = folder / replies.name.partition(".")[0], folder / "report.html"
     report, start = thinkworth.score(replies, out=run), time.perf_counter()
-    page.write_bytes(render([Run(run)], report))
+    report.write_page(page)
     return page, time.perf_counter() - start
 
 
@@ -59,7 +57,7 @@ def load_times(playwright: Playwright, path: Path) -> tuple[float, float, float]
     page = browser.new_page()
     page.add_init_script(WATCH)
     page.goto(path.as_uri())
-    page.wait_for_selector("#trade-off[data-drawn]")
+    page.wait_for_selector("#trade-off [data-drawn]")
     seen, trace = page.evaluate("seen"), page.evaluate(OPEN_A_TRACE)
     browser.close()
     return seen["usable"], seen["chart"], trace

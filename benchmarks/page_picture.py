@@ -1,4 +1,4 @@
-"""Draw docs/report.png: the advice and the chart of the page on recorded Qwen3-8B traces.
+"""Draw docs/report.png: the top of the page for recorded Qwen3-8B traces.
 
 python benchmarks/page_picture.py DATA
 """
@@ -25,12 +25,7 @@ def main() -> None:
         page = browser.new_page(viewport=size, device_scale_factor=1.5)
         page.goto(write_page(replies, Path(folder))[0].as_uri())
         page.add_style_tag(content=".warnings { display: none }")  # they would dwarf the chart
-        page.wait_for_selector("#trade-off[data-drawn]")
-        for name in ("majority vote", "vote until sure"):  # these cost more than long mode
-            page.get_by_label(name).uncheck()
-        page.get_by_label("Log scale").uncheck()
-        page.mouse.move(0, 0)
-        page.wait_for_function("() => self['trade-off'].layout.xaxis.type != 'log'")
+        page.wait_for_selector("#trade-off [data-drawn]")
         card = page.locator("#trade-off-card").bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": card["y"] + card["height"] + 12}
         page.screenshot(path=PICTURE, clip=clip)

@@ -31,9 +31,11 @@ _AREA_COLUMNS = [
     Column("AUC-AC", Unit.NUMBER, why_empty=_UNDEFINED, footnote=True,
            help="The mean accuracy as the cost goes from never thinking to always thinking."),
     Column("nAUC-AC", Unit.NUMBER, why_empty=_UNDEFINED, footnote=True,
-           help="How much of that area lies above a choice made at random. 0 is chance."),
+           help="The mean accuracy gained over a random choice at equal cost. 0 is chance."),
     Column("95% interval", Unit.NUMBER, interval=True, why_empty=_UNDEFINED,
            help="The interval of nAUC-AC."),
+    Column("in tokens", Unit.COUNT, why_empty=_UNDEFINED, footnote=True, csv_name="nauc_ac_tokens",
+           help="nAUC-AC times the gap in tokens between the modes: the paper's nAUC-AC."),
 ]  # fmt: skip
 
 
@@ -87,10 +89,10 @@ def areas_table(routers: Sequence[Curves], view: str | None = None) -> Table:
     for router in routers:
         wholes = [router.average, router.pooled] if len(router.tasks) > 1 else []
         shown = filter(None, [_curve_in(router, view)]) if view else [*router.tasks, *wholes]
-        rows += [
-            [router.name, c.task, c.problems, c.auc_ac, c.nauc_ac, (c.ci95 or {}).get("nauc_ac")]
-            for c in shown
-        ]
+        for curve in shown:
+            interval = (curve.ci95 or {}).get("nauc_ac")
+            areas = [curve.auc_ac, curve.nauc_ac, interval, curve.nauc_ac_tokens]
+            rows.append([router.name, curve.task, curve.problems, *areas])
     return Table("Area under accuracy against tokens", _AREA_COLUMNS, rows)
 
 

@@ -63,6 +63,9 @@ def row_notices(row: Result, series: Series, price: Price | None) -> Iterator[No
 
 def run_notices(run: Run) -> Iterator[Notice]:
     yield from run.notices
+    yield from run.scorer.notices(
+        sample.verdict(series.policy) for series in run.series for sample in series.all_samples()
+    )
     for reason, count in run.failures().most_common(3):
         yield Notice("failed_requests", f"missing samples ({count}): {reason}")
     for source in run.manifest.sources:
