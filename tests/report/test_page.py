@@ -145,7 +145,14 @@ def test_a_switcher_is_not_pooled_beside_modes_that_have_a_harder_task(opened):
 
 
 def test_the_users_switcher_is_drawn_with_its_area(opened, cli):
-    cli("train", make_run("train", learnable(range(100, 160))), "--out", "mine", "--think-share", 0.4)
+    cli(
+        "train",
+        make_run("train", learnable(range(100, 160))),
+        "--out",
+        "mine",
+        "--think-share",
+        0.4,
+    )
     page = opened(make_run("run", learnable(range(30))), "--switcher", "mine")
     assert {"mine at its threshold", "random"} <= chart(page).keys()
     page.get_by_role("button", name="nAUC-AC").hover()

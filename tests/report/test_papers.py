@@ -53,7 +53,9 @@ def test_seven_benchmarks_fit_the_page(cli, seven, layout):
     )
     preamble = f"\\documentclass[{layout}]{{article}}\\usepackage{{booktabs,graphicx}}"
     Path("paper.tex").write_text(f"{preamble}\\begin{{document}}{tables}\\end{{document}}")
-    done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, text=True)
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in Path("paper.log").read_text(errors="replace")
 

@@ -1,8 +1,9 @@
 """Print results on standard output. Progress and warnings go to standard error."""
 
 import json
+import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,18 +11,17 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth.commands.command import Group, Help
-from thinkworth.commands.results import Shown
-from thinkworth.records import ThinkworthError, option
-from thinkworth.report import documents, output, terminal
-from thinkworth.report.command_result import CommandResult
-from thinkworth.report.plots.chart import check_chart_path
-from thinkworth.report.tables import Table
-from thinkworth.report.text import printable
+from thinkworth.records import Notice, ThinkworthError, option
+from thinkworth.report.charts.chart import check_chart_path
+from thinkworth.report.command_result import CommandResult, by_kind
+from thinkworth.report.output import print_tables, wrapped
 
 if TYPE_CHECKING:
     from thinkworth.report.curve_result import CurveResult
     from thinkworth.report.replay_result import ReplayResult
     from thinkworth.report.summary import Report
+
+log = logging.getLogger(__name__)
 
 OUTPUT = Group("Output")
 Json = Annotated[bool, OUTPUT, Help("Print JSON, not a table.")]
@@ -70,32 +70,27 @@ Paper = Annotated[PaperOptions, Group("For a paper")]
 
 
 def print_result(
-    result: Shown | CommandResult,
-    *,
-    json: Json = False,
-    format: Format = "text",
-    wide: Wide = False,
+    result: CommandResult, *, json: Json = False, format: Format = "text", wide: Wide = False
 ) -> None:
-    if isinstance(result, CommandResult):
-        output.print_result(result, json=json, format=format, wide=wide)
-        return
+    """Print a result. The keyword parameters are flags of every command that uses this."""
+    if json and result.paper_rows is not None:
+        raise ThinkworthError("--paper and --row go with --format, and not with --json")
     if json:
-        print_json(result)
+        print_json(result.to_dict())
     else:
-        print_tables(result.tables(), format)
-    result.warn()
-    if not json and (conclusion := result.conclusion()):
-        # A document that is redirected to a file must hold only its tables.
-        print(printable(conclusion), file=sys.stdout if format == "text" else sys.stderr)
+        print_tables(result.tables(wide=wide or format != "text"), format=format, wide=wide)
+    for line in map(str, result.notices) if wide else _one_line_per_kind(result.notices):
+        log.warning("%s%s", result.warning_lead, line)
+    if not json:
+        for conclusion in result.conclusions():
+            # A document that is redirected to a file must hold only its tables.
+            print(wrapped(conclusion), file=sys.stdout if format == "text" else sys.stderr)
 
 
 def print_json(value: object) -> None:
     print(json.dumps(msgspec.to_builtins(value, str_keys=True), indent=2))
 
 
-def print_tables(tables: Sequence[Table], format: str) -> None:
-    if format == "text":
-        for table in tables:
-            terminal.print_table(table)
-    else:
-        print("\n".join(documents.WRITERS[format](table) for table in tables), end="")
+def _one_line_per_kind(notices: Sequence[Notice]) -> Iterator[str]:
+    for first, *others in by_kind(notices):
+        yield f"{first} (and {len(others)} more like it; see --wide)" if others else str(first)

@@ -19,8 +19,6 @@ from thinkworth.scorers.load import GivenScorer
 
 log = logging.getLogger(__name__)
 
-ReportResult = Report
-
 
 def print_report(
     result: Report | LearningReport,

@@ -2,6 +2,7 @@
 
 import html
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -88,6 +89,14 @@ class CommandResult:
         parts = [to_html(table.without_details()) for table in tables]
         parts += [f"<p>{html.escape(sentence)}</p>" for sentence in dict.fromkeys(sentences)]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def by_kind(notices: Sequence[Notice]) -> list[list[Notice]]:
+    """Group notices by their code, with each only once."""
+    groups = defaultdict(list)
+    for notice in dict.fromkeys(notices):
+        groups[notice.code].append(notice)
+    return [*groups.values()]
 
 
 def flatten(row: Struct) -> Iterator[tuple[str, Any]]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from thinkworth.analysis import stats
+from thinkworth.report.charts.chart import Chart
+from thinkworth.report.charts.trade_off import Point, Role, pick_lines, trade_off_chart
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.paper_table import Cell, paper_table, pick_rows
-from thinkworth.report.plots.chart import Chart
-from thinkworth.report.plots.trade_off import Point, Role, pick_lines, trade_off_chart
 from thinkworth.report.table import Column, Table, Unit, Value
 from thinkworth.report.views import AVERAGE, POOLED, pick_view, view_title
 from thinkworth.tasks.catalogue import recognised
@@ -73,7 +73,7 @@ class CurveResult(Evaluation, CommandResult, dict=True):
                 task: Cell(point.accuracy, point.tokens) if point else Cell()
                 for task, point in points.items()
             }
-        oracles = [name for name, baseline in picked.items() if baseline is self.table[-1]]
+        oracles = [name for name, baseline in picked.items() if baseline.is_bound]
         return paper_table(methods, oracles, f"{self.model}: accuracy in % and mean tokens")
 
     def chart(self, view: str | None = None, lines: Sequence[str] = ()) -> Chart:

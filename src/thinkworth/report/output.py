@@ -1,7 +1,5 @@
-"""Print a command's result. Tables go to standard output, and warnings to standard error."""
+"""Print tables, laid out for a terminal or in the format of a document."""
 
-import json as json_module
-import logging
 import shutil
 import sys
 import textwrap
@@ -13,33 +11,13 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from thinkworth.records import Notice, ThinkworthError
-from thinkworth.report.command_result import CommandResult
 from thinkworth.report.table import Table, Unit
 from thinkworth.report.text import one_line, printable
 from thinkworth.report.writers import WRITERS
 
-log = logging.getLogger(__name__)
-
 MAX_WIDTH = 100
 _UNLIMITED = 10_000
 _GAP = "  "
-
-
-def print_result(
-    result: CommandResult, *, json: bool = False, format: str = "text", wide: bool = False
-) -> None:
-    if json and result.paper_rows is not None:
-        raise ThinkworthError("--paper and --row go with --format, and not with --json")
-    if json:
-        print(json_module.dumps(result.to_dict(), indent=2))
-    else:
-        print_tables(result.tables(wide=wide or format != "text"), format=format, wide=wide)
-    for line in map(str, result.notices) if wide else one_line_per_kind(result.notices):
-        log.warning("%s%s", result.warning_lead, line)
-    if not json:
-        for conclusion in result.conclusions():  # a document holds only its tables
-            print(_wrapped(conclusion), file=sys.stdout if format == "text" else sys.stderr)
 
 
 def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = False) -> None:
@@ -51,25 +29,17 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
     console = Console(soft_wrap=True)
     for table in shown:
         if table.title:
-            console.print(Text(_wrapped(table.title), "bold"))
+            console.print(Text(wrapped(table.title), "bold"))
         console.print(Text("\n").join(_lines(table, room if wide else min(room, MAX_WIDTH))))
     notes = [note for table in shown for note in table.notes]
     notes += [f"{c.name}: {c.help}" for table in shown for c in table.columns if c.footnote]
     if shown != [*tables]:
         notes.append("--wide shows more.")
     for note in dict.fromkeys(notes):
-        console.print(Text(_wrapped(note), "dim"))
+        console.print(Text(wrapped(note), "dim"))
 
 
-def one_line_per_kind(notices: Sequence[Notice]) -> Iterator[str]:
-    by_code = defaultdict(list)
-    for notice in dict.fromkeys(notices):
-        by_code[notice.code].append(notice)
-    for first, *others in by_code.values():
-        yield f"{first} (and {len(others)} more like it; see --wide)" if others else str(first)
-
-
-def _wrapped(text: str) -> str:
+def wrapped(text: str) -> str:
     return textwrap.fill(printable(text), MAX_WIDTH, break_on_hyphens=False, break_long_words=False)
 
 

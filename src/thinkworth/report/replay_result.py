@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from thinkworth.report.charts.chart import Chart
+from thinkworth.report.charts.trade_off import pick_lines, trade_off_chart
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.paper_table import paper_table, pick_rows, with_average
-from thinkworth.report.plots.chart import Chart
-from thinkworth.report.plots.trade_off import pick_lines, trade_off_chart
 from thinkworth.report.strategy_rows import (
     BEST_OF_EACH_KIND,
     best_of_each_kind,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from thinkworth.analysis.summary import Result
-from thinkworth.records import Graded, Mode, Notice, Outcome, Policy, Price, Series
+from thinkworth.records import Ending, Graded, Mode, Notice, Outcome, Policy, Price, Series
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import SUITES, part_of_suite
 
@@ -50,6 +50,13 @@ def row_notices(row: Result, series: Series, price: Price | None) -> Iterator[No
             "over a third of the replies hold no answer that the scorer can read; check the prompt"
         )
         yield Notice("no_answer", message)
+    in_trace = sum(sample.ending is Ending.INSIDE and sample.cut is False for sample in samples)
+    if in_trace * 2 > len(samples):
+        message = (
+            f"{in_trace} replies ended inside their trace without being cut; the server may have "
+            "filed whole replies as reasoning"
+        )
+        yield Notice("ended_in_trace", message)
     yield from _source_disagreements(series.scored().all_samples(), series.policy)
     uncounted = sum(sample.tokens is None for sample in samples)
     if 0 < uncounted < len(samples):

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from thinkworth.analysis import stats
 from thinkworth.records import Estimate
+from thinkworth.report.charts.trade_off import Point, Role
 from thinkworth.report.paper_table import Cell
-from thinkworth.report.plots.trade_off import Point, Role
 from thinkworth.report.table import Unit
 from thinkworth.report.views import AVERAGE, POOLED
 from thinkworth.strategies.goal import DEFAULT_CHANGED, DEFAULT_LOSS

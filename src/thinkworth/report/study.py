@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from thinkworth.analysis.summary import Result
 from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
+from thinkworth.report.charts.chart import Chart
+from thinkworth.report.charts.trade_off import Point, pick_lines, trade_off_chart
 from thinkworth.report.curve_result import router_points
-from thinkworth.report.plots.chart import Chart
-from thinkworth.report.plots.trade_off import Point, pick_lines, trade_off_chart
 from thinkworth.report.strategy_rows import in_view, point_of, tasks_of
 from thinkworth.report.subjects import Subject
 from thinkworth.report.summary import Report

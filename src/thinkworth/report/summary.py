@@ -30,7 +30,7 @@ from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import recognised
 
 if TYPE_CHECKING:
-    from thinkworth.report.plots.chart import Chart
+    from thinkworth.report.charts.chart import Chart
 
 _IDENTITY = attrgetter("run", "model", "task", "mode")
 

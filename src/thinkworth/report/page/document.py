@@ -10,7 +10,8 @@ import jinja2
 from markupsafe import Markup
 
 from thinkworth.files.storage import output_file
-from thinkworth.records import Notice, Series
+from thinkworth.records import Series
+from thinkworth.report.command_result import by_kind
 from thinkworth.report.page import assets, glossary
 from thinkworth.report.page.links import notice_link
 from thinkworth.report.page.overview import gaps, overview
@@ -35,7 +36,11 @@ MAX_TASKS_NAMED = 6
 def write_page(studies: Studies, path: Path, wanted: SampleFilter) -> None:
     """``wanted`` picks the replies that the page holds. Its overview always covers all of them."""
     report = studies.report
-    first_view, warnings = _first_view(studies), _warnings(studies)
+    first_view = _first_view(studies)
+    warnings = [
+        [(notice, notice_link(report, notice)) for notice in alike]
+        for alike in by_kind([*report.notices, *studies.notices])
+    ]
     views = {
         view: _template("view.html").render(overview(studies, view), warnings=warnings)
         for view in views_of(report.tasks)
@@ -97,14 +102,6 @@ def _first_view(studies: Studies) -> str:
         return max(tasks, key=tasks.count)
     is_advised = any(study.tuning for study in studies.all)
     return POOLED if is_advised and not report.checkpoints else AVERAGE
-
-
-def _warnings(studies: Studies) -> list[list[tuple[Notice, str | None]]]:
-    """Return the warnings of each kind, each with a link to its replies if it has any."""
-    by_code = defaultdict(list)
-    for notice in dict.fromkeys([*studies.report.notices, *studies.notices]):
-        by_code[notice.code].append((notice, notice_link(studies.report, notice)))
-    return [*by_code.values()]
 
 
 def _row(report: Report, subject: int, series: Series) -> dict[str, object]:

@@ -1,6 +1,6 @@
-"""LaTeX as MathML, unless typesetting could change what it says.
+"""Typeset LaTeX as MathML, unless typesetting could change what it says.
 
-Models and benchmarks mix LaTeX with plain notation, which TeX reads otherwise than a person does:
+Models and benchmarks mix LaTeX with plain notation, which TeX reads differently from a person:
 ``1 2/3`` loses its space, and ``2^10`` raises only the 1. Such a formula is left as it was written.
 """
 
@@ -9,8 +9,8 @@ from functools import lru_cache
 
 from math_core import LatexError, LatexToMathML
 
-LONGEST = 4000
-DEEPEST = 30
+MAX_LENGTH = 4000
+MAX_DEPTH = 30
 
 _CONVERTER = LatexToMathML(fancy_error=False, macros={"dotsb": r"\cdots", "dotsm": r"\cdots"})
 
@@ -32,7 +32,7 @@ _MISREAD = re.compile(
     """,
     re.VERBOSE,
 )
-_HIDES = re.compile(
+_HIDES_TEXT = re.compile(
     r"\\(?:[hv]?phantom|\w*color\w*|(?:math)?[lrc]lap|smash|m?kern|[hm]skip|[hm]space\s*\{\s*-"
     r"|raisebox|(?:re)?newcommand|providecommand|[egx]?def|let|href|label|(?:eq)?ref)(?![A-Za-z])"
     r"|(?:\\!\s*){3}"
@@ -40,16 +40,16 @@ _HIDES = re.compile(
 
 
 def has_words(latex: str) -> bool:
-    """Whether there is prose outside ``\\text``, whose spaces TeX would drop."""
+    """Say whether there is prose outside ``\\text``, whose spaces TeX would drop."""
     return bool(_WORDS.search(_COMMAND.sub("§", _TEXT.sub("§", latex))))
 
 
 @lru_cache(maxsize=20_000)
 def typeset(latex: str, *, display: bool = False) -> str | None:
-    """The viewer trusts none of this, and keeps only the elements that it knows."""
-    if not latex.strip() or len(latex) > LONGEST or _depth(latex) > DEEPEST:
+    """Return a formula's MathML. The viewer keeps only the elements of it that it knows."""
+    if not latex.strip() or len(latex) > MAX_LENGTH or _depth(latex) > MAX_DEPTH:
         return None
-    if has_words(latex) or _HIDES.search(latex) or _MISREAD.search(_TEXT.sub("§", latex)):
+    if has_words(latex) or _HIDES_TEXT.search(latex) or _MISREAD.search(_TEXT.sub("§", latex)):
         return None
     try:
         return _CONVERTER.convert_with_local_state(_as_meant(latex), displaystyle=display)
@@ -58,7 +58,7 @@ def typeset(latex: str, *, display: bool = False) -> str | None:
 
 
 def _as_meant(latex: str) -> str:
-    """A percent sign starts no comment, and equations bear only their own numbers."""
+    """Keep a percent sign from starting a comment, and equations from being numbered anew."""
     latex = re.sub(r"(\\.)|%", lambda match: match[1] or r"\%", latex)
     latex = re.sub(r"\\tag\{([^{}]*)\}", r"\\qquad\\text{(\1)}", latex)
     latex = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "{,}", latex)
@@ -66,9 +66,9 @@ def _as_meant(latex: str) -> str:
 
 
 def _depth(latex: str) -> int:
-    """The converter recurses, in native code."""
+    """Return the depth of nesting. The converter recurses in native code, so it must be bounded."""
     depth = deepest = 0
-    for brace in re.findall(r"[{}]|\\left|\\right", latex) if len(latex) > 2 * DEEPEST else ():
+    for brace in re.findall(r"[{}]|\\left|\\right", latex):
         depth += 1 if brace in ("{", r"\left") else -1
         deepest = max(deepest, depth)
     return deepest

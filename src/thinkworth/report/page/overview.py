@@ -7,12 +7,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from thinkworth.records import Series
+from thinkworth.report.charts import breakdowns, trade_off
+from thinkworth.report.charts.chart import Chart
+from thinkworth.report.charts.steps import step_charts
 from thinkworth.report.curve_result import areas_table
 from thinkworth.report.page.cards import cards
 from thinkworth.report.paper_table import Cell, paper_table
-from thinkworth.report.plots import breakdowns, trade_off
-from thinkworth.report.plots.chart import Chart
-from thinkworth.report.plots.steps import step_charts
 from thinkworth.report.ranking import rank_checkpoints
 from thinkworth.report.strategy_rows import BEST_OF_EACH_KIND, best_of_each_kind, paper_cells
 from thinkworth.report.strategy_table import strategy_table

@@ -1,4 +1,4 @@
-"""A model's text as HTML: its formulas, and as much of its Markdown as cannot change a sum.
+"""Render a model's text as HTML: its formulas, and the Markdown that cannot change its meaning.
 
 Each paragraph is rendered alone, so a delimiter that a cut left open spoils no other.
 """
@@ -12,44 +12,46 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 
-from thinkworth.report.page.formulas import LONGEST, has_words, typeset
+from thinkworth.report.page.formulas import MAX_LENGTH, has_words, typeset
 from thinkworth.report.text import printable
 
 Block = str | tuple[str, str]
 """A paragraph as it was written, with its HTML if that differs."""
 
-LONGEST_PARAGRAPH = 30_000
+MAX_PARAGRAPH_LENGTH = 30_000
 
-# These stand in for what Markdown must not see.
-_HELD, _HELD_END, _BREAKS_LINE = "\ue000", "\ue001", "\ue002"
-_PLACEHOLDER = re.compile(f"{_HELD}(\\d+){_HELD_END}")
-_BREAK_AT_DISPLAY = re.compile(f"(?:<br>\\s*)?{_BREAKS_LINE}(?:\\s*<br>)?")
+# Characters of the private use area stand in for what the Markdown parser must not see.
+_PLACEHOLDER_START, _PLACEHOLDER_END, _DISPLAY_EDGE = "\ue000", "\ue001", "\ue002"
+_PLACEHOLDER = re.compile(f"{_PLACEHOLDER_START}(\\d+){_PLACEHOLDER_END}")
+_BREAK_AT_DISPLAY = re.compile(f"(?:<br>\\s*)?{_DISPLAY_EDGE}(?:\\s*<br>)?")
 
 _CODE = re.compile(
     r"(^ *```[^`]{0,20000}?^ *```|\[asy\](?:(?!\[asy\]).){0,20000}?\[/asy\])", re.M | re.S
 )
 _PARAGRAPH_END = re.compile(r"(?<=\n\n)(?=\S)")
 _BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"
-_INSIDE = rf"(?:(?!\n\n|\\\[|\\\()(?:\\.|[^\\])){{1,{LONGEST}}}?"
+_INSIDE = rf"(?:(?!\n\n|\\\[|\\\()(?:\\.|[^\\])){{1,{MAX_LENGTH}}}?"
 _SPAN = re.compile(
     rf"""
       (?P<skipped> `[^`\n]+` | \\[\\$] )
-    | \$\$ (?P<dollars> (?:(?!\n\n).){{1,{LONGEST}}}? ) \$\$
+    | \$\$ (?P<dollars> (?:(?!\n\n).){{1,{MAX_LENGTH}}}? ) \$\$
     | \\\[ (?P<brackets> {_INSIDE} ) \\\]
     | \\\( (?P<parentheses> {_INSIDE} ) \\\)
     | (?P<environment> \\begin\{{ (?P<name>[a-z]+\*?) \}}
-        (?:(?!\\begin\{{(?P=name)).){{1,{LONGEST}}}? \\end\{{ (?P=name) \}} )
+        (?:(?!\\begin\{{(?P=name)).){{1,{MAX_LENGTH}}}? \\end\{{ (?P=name) \}} )
     | (?P<box> \\boxed {_BRACED} )
     | (?P<unclosed> \$\$ )
-    | \$ (?P<dollar> (?:\\.|[^$\\\n]){{1,{LONGEST}}} ) \$
+    | \$ (?P<dollar> (?:\\.|[^$\\\n]){{1,{MAX_LENGTH}}} ) \$
     """,
     re.VERBOSE | re.DOTALL,
 )
 _MAY_HOLD_MATHS = re.compile(r"[$\\]")
 _MAY_HOLD_MARKDOWN = re.compile(r"\*\*|`|^ *(?:[-*+#|]|\d\d?[.)] )", re.MULTILINE)
-_STARTS_AN_ITEM = re.compile(rf"{_HELD}|\*\*|[A-Z][a-z]|[a-z]{{4}}|[A-Za-z]+ [a-z]{{2}}")
+_STARTS_AN_ITEM = re.compile(
+    rf"{_PLACEHOLDER_START}|\*\*|[A-Z][a-z]|[a-z]{{4}}|[A-Za-z]+ [a-z]{{2}}"
+)
 # Stars are mostly products and powers, and a line may start with "# of" or be the answer "42."
-_KEPT_OR_HELD = re.compile(
+_NOT_MARKDOWN = re.compile(
     r"""
       (?P<kept> ^\ *\*\ (?=\S) )
     | (?<![\w)\]*]) \*\* (?P<bold> [^\s*] (?:[^*\n]{0,500}[^\s*])? ) \*\* (?![\w(*])
@@ -62,7 +64,7 @@ _KEPT_OR_HELD = re.compile(
 
 
 def blocks(text: str) -> list[Block]:
-    """Their sources, joined, are the whole text."""
+    """Split a text into paragraphs whose sources, when joined, are the whole text again."""
     rendered: list[Block] = []
     for at, part in enumerate(_CODE.split(printable(text.replace("\r\n", "\n")))):
         if at % 2:
@@ -81,31 +83,35 @@ def answer(text: str) -> Block:
 
 
 def _block(source: str) -> Block:
-    if len(source) > LONGEST_PARAGRAPH or re.search(f"[{_HELD}-{_BREAKS_LINE}]", source):
+    if len(source) > MAX_PARAGRAPH_LENGTH or re.search(
+        f"[{_PLACEHOLDER_START}-{_DISPLAY_EDGE}]", source
+    ):
         return source
-    held: list[str] = []
+    protected: list[str] = []
 
-    def hold(html: str) -> str:
-        held.append(html)
-        return f"{_HELD}{len(held) - 1}{_HELD_END}"
+    def protect(html: str) -> str:
+        protected.append(html)
+        return f"{_PLACEHOLDER_START}{len(protected) - 1}{_PLACEHOLDER_END}"
 
-    def hold_signs(match: re.Match[str]) -> str:
+    def protect_signs(match: re.Match[str]) -> str:
         if match["bold"]:
-            return f"**{re.sub('_+', lambda low: hold(low[0]), match['bold'])}**"
-        return match["kept"] or hold(match[0])
+            return f"**{re.sub('_+', lambda low: protect(low[0]), match['bold'])}**"
+        return match["kept"] or protect(match[0])
 
     pieces = _pieces(source) if _MAY_HOLD_MATHS.search(source) else [(source, False)]
-    text = "".join(hold(piece) if is_html else piece for piece, is_html in pieces)
+    text = "".join(protect(piece) if is_html else piece for piece, is_html in pieces)
     if _MAY_HOLD_MARKDOWN.search(text):
         markdown = _WITH_TABLES if _has_even_rows(text) else _WITHOUT_TABLES
-        marked = _KEPT_OR_HELD.sub(hold_signs, text)
+        marked = _NOT_MARKDOWN.sub(protect_signs, text)
         html = markdown.render(marked)
         html = html if _keeps_every_word(marked, html) else _plain(text)
-    elif held:
+    elif protected:
         html = _plain(text)
     else:
         return source
-    return source, _BREAK_AT_DISPLAY.sub("", _PLACEHOLDER.sub(lambda at: held[int(at[1])], html))
+    return source, _BREAK_AT_DISPLAY.sub(
+        "", _PLACEHOLDER.sub(lambda at: protected[int(at[1])], html)
+    )
 
 
 def _plain(text: str) -> str:
@@ -113,13 +119,13 @@ def _plain(text: str) -> str:
 
 
 def _keeps_every_word(text: str, html: str) -> bool:
-    """The parser drops what is nested too deeply."""
+    """Check the rendering, since the parser drops text that is nested too deeply."""
     shown = unescape(re.sub(r'<li value="(\d+)">|<[^>]*>', r"\1", html))
     return re.sub(r"\W", "", shown) == re.sub(r"\W", "", text)
 
 
 def _pieces(text: str) -> Iterator[tuple[str, bool]]:
-    """Stretches of text, and between them the HTML of formulas."""
+    """Yield the stretches of text and the formulas between them, each with whether it is HTML."""
     done = start = 0
     while match := _SPAN.search(text, start):
         kind, start = match.lastgroup or "", match.end()
@@ -131,7 +137,7 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
         display = kind in ("dollars", "brackets", "environment")
         html = typeset(match[kind], display=display)
         if html and display:
-            html = f"{_BREAKS_LINE}<div>{html}</div>{_BREAKS_LINE}"
+            html = f"{_DISPLAY_EDGE}<div>{html}</div>{_DISPLAY_EDGE}"
         yield text[done : match.start()], False
         yield html or f"<span>{escape(match[0])}</span>", True
         done = start
@@ -139,6 +145,7 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _is_between_prices(inside: str, following: str) -> bool:
+    """Say whether two dollar signs belong to prices, and so enclose no formula."""
     if following.isdigit() or has_words(inside) or not inside.strip():
         return True
     if inside[0].isspace() != inside[-1].isspace():
@@ -148,13 +155,13 @@ def _is_between_prices(inside: str, following: str) -> bool:
 
 
 def _has_even_rows(text: str) -> bool:
-    """A table drops the cells that its header lacks, and ``|x|`` would make some."""
+    """A Markdown table drops cells beyond its header's, and an absolute value adds cells."""
     rows = [line for line in text.splitlines() if "|" in line]
     return len({row.count("|") for row in rows}) == 1 and "\\|" not in text
 
 
 def _markdown(*more_rules: str) -> MarkdownIt:
-    """Links, quotes, escapes and entities are left out: each would swallow signs of a sum."""
+    """Links, quotes, escapes and entities are left out: each would swallow mathematical signs."""
 
     def list_item(renderer: RendererHTML, tokens: Sequence[Token], at: int, *rest: Any) -> str:
         item = tokens[at]

@@ -8,7 +8,7 @@ import numpy as np
 from thinkworth.analysis import stats
 from thinkworth.analysis.slices import slices
 from thinkworth.records import Outcome, Series
-from thinkworth.report.plots.chart import (
+from thinkworth.report.charts.chart import (
     INK,
     PERCENT_AXIS,
     READ_OUT,

@@ -9,8 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkworth.records import ThinkworthError
-from thinkworth.report.paper_table import pick_rows
-from thinkworth.report.plots.chart import (
+from thinkworth.report.charts.chart import (
     COLOURS,
     GREY,
     INK,
@@ -25,6 +24,7 @@ from thinkworth.report.plots.chart import (
     quantity,
     read_out,
 )
+from thinkworth.report.paper_table import pick_rows
 from thinkworth.report.table import Interval
 from thinkworth.report.text import one_line
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from thinkworth.analysis.checkpoints import Ranking
-from thinkworth.report.plots.chart import (
+from thinkworth.report.charts.chart import (
     PERCENT_AXIS,
     READ_OUT,
     TOKEN_AXIS,
@@ -14,7 +14,7 @@ from thinkworth.report.plots.chart import (
     quantity,
     read_out,
 )
-from thinkworth.report.plots.trade_off import STAR
+from thinkworth.report.charts.trade_off import STAR
 from thinkworth.report.subjects import trainings
 from thinkworth.report.summary import Report
 from thinkworth.report.text import one_line
