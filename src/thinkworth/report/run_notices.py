@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from thinkworth.analysis.summary import Result
 from thinkworth.records import Ending, Graded, Mode, Notice, Outcome, Policy, Price, Series
+from thinkworth.report.subjects import Subject
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import SUITES, part_of_suite
 
@@ -20,7 +23,27 @@ _DISAGREEMENTS = {
 }
 
 
-def row_notices(row: Result, series: Series, price: Price | None) -> Iterator[Notice]:
+def notices_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> Iterator[Notice]:
+    for subject in subjects:
+        for series in subject.series:
+            row, about = subject.row_of(series), f"{series.spec} ({series.mode})"
+            if len(subjects) > 1:
+                about = f"{subject.name}, {about}"
+            place = {"run": row.run, "model": row.model, "task": row.task, "mode": row.mode}
+            for notice in _row_notices(row, series, subject.price):
+                yield replace(notice, **place, about=about)
+    for run in runs:
+        for notice in _run_notices(run):
+            notice = replace(notice, run=str(run.path))
+            yield within(str(run.path), notice) if len(runs) > 1 else notice
+
+
+def within(name: str, notice: Notice) -> Notice:
+    """Say which of several runs or models a notice is about."""
+    return replace(notice, about=f"{name}, {notice.about}" if notice.about else name)
+
+
+def _row_notices(row: Result, series: Series, price: Price | None) -> Iterator[Notice]:
     samples = series.all_samples()
     if row.missing:
         message = f"missing samples: {row.missing}; the figures cover the {row.samples} stored"
@@ -68,7 +91,7 @@ def row_notices(row: Result, series: Series, price: Price | None) -> Iterator[No
         yield Notice("short_thinks", f"{with_trace} of {len(samples)} short replies hold a trace")
 
 
-def run_notices(run: Run) -> Iterator[Notice]:
+def _run_notices(run: Run) -> Iterator[Notice]:
     yield from run.notices
     yield from run.scorer.notices(
         sample.verdict(series.policy) for series in run.series for sample in series.all_samples()

@@ -1,7 +1,7 @@
 """What ``replay`` and ``tune`` would say of each model in a report, for its page and its chart."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
 from thinkworth.report.charts.chart import Chart
 from thinkworth.report.charts.trade_off import Point, pick_lines, trade_off_chart
 from thinkworth.report.curve_result import router_points
+from thinkworth.report.run_notices import within
 from thinkworth.report.strategy_rows import in_view, point_of, tasks_of
 from thinkworth.report.subjects import Subject
 from thinkworth.report.summary import Report
-from thinkworth.report.views import view_title
+from thinkworth.report.views import WHOLES, view_title
 from thinkworth.runs.probes import PROBES
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.goal import Goal
@@ -65,6 +66,7 @@ class Studies:
         self.all: list[Study] = []
         self.notices: list[Notice] = []
         self._switchers = {str(path): Switcher.load(path) for path in switchers}
+        self._tasks = {t for s in report.subjects for mode in s.modes for t in s.by_task(mode)}
         bests = {(ranking.best.run, ranking.best.model) for ranking in report.checkpoints}
         others = {(s.run, s.model) for r in report.checkpoints for s in (*r.tied, *r.worse)}
         subjects = [
@@ -85,18 +87,25 @@ class Studies:
     def of(self, subject: Subject) -> Study | None:
         return next((study for study in self.all if study.subject is subject), None)
 
-    def chart(self, view: str, lines: Sequence[str] = ()) -> Chart:
-        return trade_off_chart(pick_lines(self.points(view), lines), view_title(view))
+    def chart(self, view: str, lines: Sequence[str]) -> Chart:
+        """A chart cannot carry warnings, so those on its strategies are logged."""
+        chart = trade_off_chart(pick_lines(self.points(view), lines), view_title(view))
+        for notice in (*self.notices, *self.left_out(view)):
+            log.warning("%s", notice)
+        return chart
 
     def points(self, view: str) -> list[Point]:
         points = [
             _mode_point(subject, row)
             for subject in self.report.subjects
             for mode in subject.modes
-            for row in self.report.rows_in(view, subject, mode)
+            if not self._lacks_tasks(subject.by_task(mode), view)
+            for row in subject.rows_in(view, mode)
         ]
         for study in self.all:
             name, against = study.subject.name, study.replay.against
+            if self._lacks_tasks(tasks_of(study.replay.rows), view):
+                continue
             rows = [row for row in study.rows_in(view) if row.role != "mode"]
             points += [point_of(row, name, against) for row in rows]
             if advised := study.advised(view):
@@ -105,22 +114,37 @@ class Studies:
                 points += router_points(study.switchers, view, name)
         return points
 
+    def left_out(self, view: str) -> Iterator[Notice]:
+        """Name what is drawn for single tasks, and not in this view of them all."""
+        several = len(self.report.subjects) > 1
+        names = [
+            f"{subject.name} ({mode})" if several else mode
+            for subject in self.report.subjects
+            for mode in subject.modes
+            if (tasks := subject.by_task(mode)) and self._lacks_tasks(tasks, view)
+        ]
+        for row in (row for study in self.all for row in study.replay.rows):
+            if row.role == "strategy" and self._lacks_tasks(tasks_of([row]), view):
+                names.append(row.curve or row.strategy)
+        if names:
+            listed = "; ".join(dict.fromkeys(names))
+            yield Notice("not_drawn", f"drawn only task by task, since they lack some tasks: {listed}")
+
+    def _lacks_tasks(self, tasks: Collection[str], view: str) -> bool:
+        """Without a hard task, a row would seem to beat those that have it."""
+        return view in WHOLES and len(tasks) < len(self._tasks)
+
     def _study(self, subject: Subject) -> None:
         log.info("trying strategies on %s", subject.name)
-        notices: list[Notice] = []
         try:
-            study = self._replay(subject)
-            notices += study.replay.notices
-            self.all.append(study)
+            self.all.append(self._replay(subject))
+            notices = self.all[-1].replay.notices
         except ThinkworthError as error:
             if self._switchers:
                 raise
-            notices.append(Notice("not_studied", f"no strategy is drawn: {error}"))
-        about = subject.name if len(self.report.subjects) > 1 else ""
-        for notice in dict.fromkeys(notices):
-            self.notices.append(
-                replace(notice, about=", ".join(filter(None, (about, notice.about))))
-            )
+            notices = [Notice("not_studied", f"no strategy is drawn: {error}")]
+        several = len(self.report.subjects) > 1
+        self.notices += [within(subject.name, n) if several else n for n in dict.fromkeys(notices)]
 
     def _replay(self, subject: Subject) -> Study:
         problems = {(series.task, name) for series in subject.series for name in series.samples}
@@ -131,7 +155,7 @@ class Studies:
             )
         data = gather([subject.run], subject.model)
         against = data.usual_baseline
-        table = OutcomeTable(data, OneMode(against), self.report.price)
+        table = OutcomeTable(data, OneMode(against), subject.price)
         study = Study(subject, overview(table, against, fit_switcher=not self._switchers))
         if self._switchers and set(data.modes) >= set(Mode):
             study.switchers = evaluate(data, self._switchers, (), None, Recipe(), ThresholdRule())

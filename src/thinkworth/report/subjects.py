@@ -5,7 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from thinkworth.records import Series
+from msgspec.structs import replace
+
+from thinkworth.analysis.summary import Result, averages, summarize
+from thinkworth.records import Price, Series
+from thinkworth.report.views import AVERAGE, POOLED, pool
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import recognised
 
@@ -20,6 +24,7 @@ class Subject:
     """Its label or else its model, with its step. Several subjects may share a title."""
     name: str
     """The title, with the run's folder where that is needed to tell it from the others."""
+    price: Price | None
 
     @property
     def step(self) -> int | None:
@@ -41,6 +46,33 @@ class Subject:
                 rows.setdefault(recognised(series.task), series)
         return rows
 
+    def row_of(self, series: Series) -> Result:
+        return self._rows[series.spec, series.mode]
+
+    def rows_in(self, view: str, mode: str) -> list[Result]:
+        """Return a mode's figures in a view. There are several where a task has several specs."""
+        own = [series for series in self.series if series.mode == mode]
+        if not self.by_task(mode):
+            return []
+        if view == POOLED:
+            return [self._pooled_rows[mode]]
+        if view == AVERAGE:
+            return averages([*map(self.row_of, own)], own)
+        return [self.row_of(s) for s in own if s.samples and recognised(s.task) == view]
+
+    def summarize(self, series: Series) -> Result:
+        row = summarize(series, self.price)
+        return replace(row, run=str(self.run.path), label=self.run.manifest.label, step=self.step)
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str], Result]:
+        return {(series.spec, series.mode): self.summarize(series) for series in self.series}
+
+    @cached_property
+    def _pooled_rows(self) -> dict[str, Result]:
+        pools = {mode: pool(by_task) for mode in self.modes if (by_task := self.by_task(mode))}
+        return {mode: replace(self.summarize(one), policy=None) for mode, one in pools.items()}
+
 
 def in_order(runs: Sequence[Run]) -> list[Run]:
     """Sort runs by step. Those that have none come first, in the order given."""
@@ -48,8 +80,8 @@ def in_order(runs: Sequence[Run]) -> list[Run]:
     return sorted(distinct, key=lambda run: -1 if run.manifest.step is None else run.manifest.step)
 
 
-def subjects_of(runs: Sequence[Run]) -> list[Subject]:
-    titled = [(run, model, _title(run, model)) for run in runs for model in _models(run)]
+def subjects_of(runs: Sequence[Run], price: Price | None) -> list[Subject]:
+    titled = [(run, model, _title(run, model)) for run in runs for model in run.models]
     titles = Counter(title for _, _, title in titled)
     folders = Counter(run.path.name for run in runs)
 
@@ -57,7 +89,7 @@ def subjects_of(runs: Sequence[Run]) -> list[Subject]:
         folder = run.path.name if run.path.name and folders[run.path.name] == 1 else run.path
         return title if titles[title] == 1 else f"{title} ({folder})"
 
-    return [Subject(run, model, title, name(run, title)) for run, model, title in titled]
+    return [Subject(run, model, title, name(run, title), price) for run, model, title in titled]
 
 
 def trainings(subjects: Sequence[Subject]) -> dict[str, list[Subject]]:
@@ -81,14 +113,10 @@ def trainings(subjects: Sequence[Subject]) -> dict[str, list[Subject]]:
     return {name: group for name, group in groups.items() if len({s.step for s in group}) > 1}
 
 
-def _models(run: Run) -> list[str]:
-    return list(dict.fromkeys(series.model for series in run.series))
-
-
 def _title(run: Run, model: str) -> str:
     label, step = run.manifest.label, run.manifest.step
     title = label or model
-    if label and len(_models(run)) > 1:
+    if label and len(run.models) > 1:
         title += f", {model}"
     return title if step is None else f"{title}, step {step}"
 

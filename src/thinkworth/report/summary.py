@@ -17,10 +17,11 @@ from thinkworth.analysis.summary import Result, averages, summarize
 from thinkworth.records import Notice, Price, Series
 from thinkworth.report.command_result import CommandResult, flatten
 from thinkworth.report.fairness import unlike_rows
-from thinkworth.report.paper_table import Cell, paper_table, pick_rows, with_average
+from thinkworth.report.methods import method_cells
+from thinkworth.report.paper_table import paper_table
 from thinkworth.report.ranking import describe_checkpoints, rank_checkpoints
 from thinkworth.report.results_table import results_table
-from thinkworth.report.run_notices import row_notices, run_notices
+from thinkworth.report.run_notices import notices_of
 from thinkworth.report.samples import SampleFilter
 from thinkworth.report.scoring import scoring_notes
 from thinkworth.report.subjects import Subject, in_order, subjects_of
@@ -31,6 +32,7 @@ from thinkworth.tasks.catalogue import recognised
 
 if TYPE_CHECKING:
     from thinkworth.report.charts.chart import Chart
+    from thinkworth.report.study import Studies
 
 _IDENTITY = attrgetter("run", "model", "task", "mode")
 
@@ -48,7 +50,7 @@ class Report(Struct, CommandResult, dict=True):
     text_keys = ("warnings",)
 
     # These two have no annotation, which keeps them out of the JSON.
-    price = None  # type: Price | None
+    subjects = ()  # type: Sequence[Subject]
     complete = True
     """False if the ``run`` or ``score`` that returned this report could not do all of its work."""
 
@@ -57,10 +59,6 @@ class Report(Struct, CommandResult, dict=True):
         return [*map(str, self.notices)]
 
     @cached_property
-    def subjects(self) -> list[Subject]:
-        return subjects_of(self.runs)
-
-    @property
     def tasks(self) -> list[str]:
         return list(dict.fromkeys(recognised(s.task) for run in self.runs for s in run.series))
 
@@ -96,9 +94,7 @@ class Report(Struct, CommandResult, dict=True):
 
     def chart(self, view: str | None = None, lines: Sequence[str] = ()) -> "Chart":
         """Return accuracy against tokens, for every run, mode and strategy."""
-        from thinkworth.report.study import Studies
-
-        return Studies(self).chart(pick_view(view or AVERAGE, self.tasks), lines)
+        return self._studies.chart(pick_view(view or AVERAGE, self.tasks), lines)
 
     def write_page(
         self,
@@ -110,7 +106,8 @@ class Report(Struct, CommandResult, dict=True):
         from thinkworth.report.page.document import write_page
         from thinkworth.report.study import Studies
 
-        write_page(Studies(self, switchers), Path(path), wanted or SampleFilter())
+        studies = Studies(self, switchers) if switchers else self._studies
+        write_page(studies, Path(path), wanted or SampleFilter())
 
     def results_table(self, rows: Sequence[Result]) -> Table:
         """Return a table of these rows, each after its slices."""
@@ -125,117 +122,33 @@ class Report(Struct, CommandResult, dict=True):
 
     def paper_table(self, rows: Sequence[str] = ()) -> Table:
         """Return methods by benchmarks. ``rows`` picks methods, and ``NAME=LABEL`` renames one."""
-        return paper_table(self.paper_cells(AVERAGE, rows))
-
-    def paper_cells(self, whole: str, rows: Sequence[str] = ()) -> dict[str, dict[str, Cell]]:
-        """Return each method's cells by task, with the average or the pool: the ``whole``."""
-        methods = pick_rows(self._methods(), rows)
-        benchmarks = [task for task in self.tasks if any(task in own for own in methods.values())]
-        table = {}
-        for name, by_task in methods.items():
-            cells = {task: _cell(self.row_of(*place)) for task, place in by_task.items()}
-            if whole == AVERAGE:
-                cells = with_average(cells, benchmarks)
-            elif len(benchmarks) > 1 and by_task.keys() >= set(benchmarks):
-                cells[POOLED] = _cell(summarize(pool({t: by_task[t][1] for t in benchmarks})))
-            table[name] = cells
-        return table
-
-    def row_of(self, subject: Subject, series: Series) -> Result:
-        identity = (str(subject.run.path), series.model, series.spec, series.mode)
-        return next(row for row in self.rows if _IDENTITY(row) == identity)
-
-    def rows_in(self, view: str, subject: Subject, mode: str) -> list[Result]:
-        """Return a mode's figures in a view. There are several where a task has several specs."""
-        if not (by_task := subject.by_task(mode)):
-            return []
-        if view == POOLED:
-            return [self._pooled[subject, mode]]
-        if view == AVERAGE:
-            identity = (str(subject.run.path), subject.model, AVERAGE, mode)
-            return [row for row in self.average if _IDENTITY(row) == identity]
-        own = (series for series in subject.series if series.mode == mode and series.samples)
-        return [
-            self.row_of(subject, s) for s in own if view in by_task and recognised(s.task) == view
-        ]
+        return paper_table(method_cells(self.subjects, AVERAGE, rows))
 
     @cached_property
-    def _pooled(self) -> dict[tuple[Subject, str], Result]:
-        return {
-            (subject, mode): replace(
-                _summarize(subject.run, pool(by_task), self.price), policy=None
-            )
-            for subject in self.subjects
-            for mode in subject.modes
-            if (by_task := subject.by_task(mode))
-        }
+    def _studies(self) -> "Studies":
+        from thinkworth.report.study import Studies
 
-    def _methods(self) -> dict[str, dict[str, tuple[Subject, Series]]]:
-        """Return each method's rows by task. A task's further specs stand under their own names.
-
-        Runs of one title are one method, unless they have a benchmark in common.
-        """
-        subjects = self.subjects
-        counts = Counter(
-            (s.title, m, task) for s in subjects for m in s.modes for task in s.by_task(m)
-        )
-        repeated = {title for (title, _, _), count in counts.items() if count > 1}
-        titles = {s: s.name if s.title in repeated else s.title for s in subjects}
-        several_modes = len({row.mode for row in self.rows}) > 1
-        methods: dict[str, dict[str, tuple[Subject, Series]]] = {}
-        for subject in subjects:
-            for series in subject.series:
-                name = titles[subject]
-                if several_modes:
-                    name = f"{name}, {series.mode}" if len({*titles.values()}) > 1 else series.mode
-                by_task, task = methods.setdefault(name, {}), recognised(series.task)
-                if task in by_task:
-                    task = series.spec if series.spec != task else f"{task}, as plain"
-                by_task[task] = subject, series
-        return methods
+        return Studies(self)
 
 
 def build_report(runs: Sequence[Run], price: Price | None = None, by: str | None = None) -> Report:
-    report = Report([], [], [])
-    report.runs, report.price = in_order(runs), price
+    runs = in_order(runs)
+    subjects = subjects_of(runs, price)
     if by:
-        check_column([series for run in report.runs for series in run.series], by)
-    for run in report.runs:
-        rows = [_summarize(run, series, price) for series in run.series]
+        check_column([series for run in runs for series in run.series], by)
+    report = Report([], [], [])
+    report.runs, report.subjects = runs, subjects
+    for run in runs:
+        by_model = {subject.model: subject for subject in subjects if subject.run is run}
+        rows = [by_model[series.model].row_of(series) for series in run.series]
         report.rows += rows
         report.average += averages(rows, run.series)
         if by:
             report.slices += [
-                replace(_summarize(run, part, price), by={by: value})
+                replace(by_model[series.model].summarize(part), by={by: value})
                 for series in run.series
                 for value, part in slices(series, by).items()
             ]
-    report.checkpoints, unranked = rank_checkpoints(report.subjects, AVERAGE)
-    report.notices = [*unlike_rows(report.subjects), *_notices(report), *unranked]
+    report.checkpoints, unranked = rank_checkpoints(subjects, AVERAGE)
+    report.notices = [*unlike_rows(subjects), *notices_of(runs, subjects), *unranked]
     return report
-
-
-def _summarize(run: Run, series: Series, price: Price | None) -> Result:
-    manifest = run.manifest
-    row = summarize(series, price)
-    return replace(row, run=str(run.path), label=manifest.label, step=manifest.step)
-
-
-def _cell(row: Result) -> Cell:
-    return Cell(row.accuracy, row.mean_tokens)
-
-
-def _notices(report: Report) -> Iterator[Notice]:
-    for subject in report.subjects:
-        for series in subject.series:
-            row, about = report.row_of(subject, series), f"{series.spec} ({series.mode})"
-            if len(report.subjects) > 1:
-                about = f"{subject.name}, {about}"
-            place = {"run": row.run, "model": row.model, "task": row.task, "mode": row.mode}
-            for notice in row_notices(row, series, report.price):
-                yield replace(notice, **place, about=about)
-    for run in report.runs:
-        for notice in run_notices(run):
-            folder = str(run.path) if len(report.runs) > 1 else ""
-            about = ", ".join(filter(None, (folder, notice.about)))
-            yield replace(notice, run=str(run.path), about=about)

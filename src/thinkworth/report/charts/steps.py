@@ -74,7 +74,7 @@ def _points(report: Report, view: str, rankings: Sequence[Ranking]) -> Iterator[
             for subject in checkpoints:
                 if view in WHOLES and subject.by_task(mode).keys() != tasks:
                     continue  # a figure that lacks a task would look like a jump
-                for row in report.rows_in(view, subject, mode)[:1]:
+                for row in subject.rows_in(view, mode)[:1]:
                     standing = standings.get((row.run or "", row.model, mode), _UNRANKED)
                     low, high = row.ci95 or (None, None)
                     figures = {

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,7 +34,6 @@ Role = Literal["bound", "curve", "mode", "advised"]
 STAR = "M0,-1.5L.35,-.48L1.43,-.46L.57,.19L.88,1.21L0,.6L-.88,1.21L-.57,.19L-1.43,-.46L-.35,-.48Z"
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
 _ROLE_COLOURS = {"bound": GREY, "mode": INK, "advised": "#c4262e"}
-_LAYERS: dict[Role, int] = {"bound": 0, "curve": 1, "mode": 2, "advised": 3}
 
 MAX_LABELS = 8
 MAX_MARKED = 30
@@ -63,21 +62,26 @@ def pick_lines(points: Sequence[Point], wanted: Sequence[str]) -> Sequence[Point
     """Keep the lines or the subjects that are named. ``NAME=LABEL`` also renames one."""
     if not wanted:
         return points
-    groups: defaultdict[str, list[Point]] = defaultdict(list)
-    for point in points:
-        for name in dict.fromkeys((point.line, point.name, f"{point.subject}, {point.line}")):
-            groups[name].append(point)
-        groups[point.subject].append(point)
+
+    def names(point: Point) -> tuple[str, ...]:
+        return point.line, f"{point.subject}, {point.line}", point.name, point.subject
+
+    labels = pick_rows({name: name for point in points for name in names(point)}, wanted, "line")
     picked = []
-    for label, name in pick_rows({name: name for name in groups}, wanted, "line").items():
-        for point in groups[name]:
-            field = "subject" if name == point.subject else "line"
-            picked.append(point if label == name else replace(point, **{field: label}))
+    for point in points:
+        own = {name: label for label, name in labels.items() if name in names(point)}
+        renamed = {
+            "subject" if name == point.subject else "line": label
+            for name, label in own.items()
+            if label != name
+        }
+        if own:
+            picked.append(replace(point, **renamed))
     return picked
 
 
 def drawable(points: Sequence[Point]) -> list[Point]:
-    """Return the points that have the best measures that any of them has."""
+    """Return the points that can share a chart: with accuracy and tokens, if any has both."""
     scored = [point for point in points if point.accuracy is not None]
     if not scored:
         return [p for p in points if p.changed is not None and p.tokens is not None]
@@ -91,17 +95,17 @@ def distant(points: Sequence[Point]) -> list[Point]:
     ceiling = max((point.tokens or 0 for point in modes), default=0)
     curves = [point for point in points if point.role == "curve"]
     low = [point for point in curves if (point.accuracy or 0) < floor]
-    dear = [point for point in curves if (point.tokens or 0) > 1.25 * ceiling]
+    costly = [point for point in curves if (point.tokens or 0) > 1.25 * ceiling]
     # Where every strategy costs more than the modes, as votes do, they are what the chart is for.
     saves = any((point.tokens or 0) < ceiling for point in curves)
-    return low + [point for point in dear if point not in low] if saves else low
+    return low + [point for point in costly if point not in low] if saves else low
 
 
 def trade_off_chart(points: Sequence[Point], title: str = "", *, focus: bool = False) -> Chart:
     """With ``focus``, distant points are drawn only if the parameter ``everything`` is set."""
-    points = sorted(drawable(points), key=lambda point: _LAYERS[point.role])
+    points = sorted(drawable(points), key=lambda point: get_args(Role).index(point.role))
     if not points:
-        raise ThinkworthError("there is nothing to draw: the rows have no accuracy in this view")
+        raise ThinkworthError("there is nothing to draw: no row has golds and every task of this view")
     hidden = distant(points) if focus else []
     several = len({point.subject for point in points}) > 1
     labelled = sum(point.role in ("mode", "advised") for point in points) <= MAX_LABELS

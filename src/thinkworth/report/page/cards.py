@@ -70,7 +70,7 @@ def _methods(report: Report, view: str) -> Iterator[Method]:
         for mode in subject.modes:
             name = f"{subject.name} ({mode})" if several_modes else subject.name
             yield from (
-                Method(name, subject, row) for row in report.rows_in(view, subject, mode)[:1]
+                Method(name, subject, row) for row in subject.rows_in(view, mode)[:1]
             )
 
 

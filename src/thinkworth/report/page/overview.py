@@ -11,6 +11,7 @@ from thinkworth.report.charts import breakdowns, trade_off
 from thinkworth.report.charts.chart import Chart
 from thinkworth.report.charts.steps import step_charts
 from thinkworth.report.curve_result import areas_table
+from thinkworth.report.methods import method_cells
 from thinkworth.report.page.cards import cards
 from thinkworth.report.paper_table import Cell, paper_table
 from thinkworth.report.ranking import rank_checkpoints
@@ -19,7 +20,7 @@ from thinkworth.report.strategy_table import strategy_table
 from thinkworth.report.study import Studies, Study
 from thinkworth.report.summary import Report
 from thinkworth.report.table import Table
-from thinkworth.report.text import counted, listed
+from thinkworth.report.text import counted, listed, sentence
 from thinkworth.report.views import AVERAGE, WHOLES
 from thinkworth.tasks.catalogue import recognised
 
@@ -79,11 +80,7 @@ def _chart_notes(
         yield "These replies came without token counts, so only their accuracy is drawn."
     if names := dict.fromkeys(f"{p.subject}, {p.line}" for p in points if p not in drawn):
         yield f"Not drawn, for lack of token counts or golds: {'; '.join(names)}."
-    for study in studies.all:
-        kinds = {row.curve or row.strategy for row in study.rows_in(view)}
-        absent = {row.curve or row.strategy for row in study.replay.rows} - kinds
-        if absent and view in WHOLES:
-            yield f"Drawn only task by task, since they lack some tasks: {listed(sorted(absent))}."
+    yield from map(sentence, map(str, studies.left_out(view)))
     if len(sizes := {point.problems for point in drawn}) > 1:
         yield (
             f"The points cover different problems, from {min(sizes):,} to {max(sizes):,} of them, "
@@ -113,7 +110,7 @@ def _methods_table(studies: Studies, view: str) -> Table | None:
     report = studies.report
     if view not in WHOLES and len(report.tasks) > 1:
         return None
-    methods = report.paper_cells(view if view in WHOLES else AVERAGE)
+    methods = method_cells(report.subjects, view if view in WHOLES else AVERAGE)
     for study in studies.all:
         if study.tuning and (advised := study.advised(view)):
             cells = paper_cells(study.tuning.chosen)
@@ -127,14 +124,14 @@ def _methods_table(studies: Studies, view: str) -> Table | None:
 
 def _results_table(report: Report, view: str) -> Table:
     rows = [
-        report.row_of(subject, series)
+        subject.row_of(series)
         for subject in report.subjects
         for series in subject.series
         if view in WHOLES or recognised(series.task) == view
     ]
     if view in WHOLES:
         modes = [(subject, mode) for subject in report.subjects for mode in subject.modes]
-        rows += [row for subject, mode in modes for row in report.rows_in(view, subject, mode)]
+        rows += [row for subject, mode in modes for row in subject.rows_in(view, mode)]
     return report.results_table(rows)
 
 
