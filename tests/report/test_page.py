@@ -74,10 +74,10 @@ def test_a_mark_reads_out_itself_and_the_chart_stays_still(opened, touch):
     """The largest budgets stop almost nothing, so their marks lie right beside long mode's."""
     page = opened(make_run("run", probed(range(40))), width=390, touch=touch)
     lines = chart(page)
-    places = {name: centre(mark(page, name)) for name in ("long", "oracle")}
+    places = {name: centre(mark(page, name)) for name in ("long", "budget=2048")}
     nearest = centre(mark(page, max(lines["budget"], key=lambda point: point["tokens"])["name"]))
     assert abs(nearest[0] - places["long"][0]) < 10
-    for name in ("long", "oracle", "long", "long"):
+    for name in ("long", "budget=2048", "long", "long"):
         (page.touchscreen.tap if touch else page.mouse.move)(*places[name])
         expect(read_out(page).locator("h2")).to_have_text(name)
     box = read_out(page).bounding_box()
@@ -266,7 +266,8 @@ def test_without_golds_the_page_shows_tokens_and_changed_answers(opened):
     rows = [{k: v for k, v in row.items() if k != "gold"} for row in doubting(range(300))]
     page = opened(make_run("run", rows))
     spending, advice = page.locator(".answer-card").all()
-    expect(spending).to_contain_text("There are no golds, so there is no score1,100 tokens")
+    expect(spending).to_contain_text("There are no golds, so there is no score")
+    expect(spending).to_contain_text("1,100 tokens")
     expect(advice).to_contain_text("0.0% of answers change")
     expect(advice).not_to_contain_text("accuracy")
     expect(page.locator("#trade-off h2")).to_have_text("Changed answers against tokens")

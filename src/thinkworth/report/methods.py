@@ -32,7 +32,9 @@ def method_cells(
 
 def _methods(subjects: Sequence[Subject]) -> dict[str, dict[str, tuple[Result, Series]]]:
     """Runs of one title are one method, unless they have a benchmark in common."""
-    counts = Counter((s.title, mode, task) for s in subjects for mode in s.modes for task in s.by_task(mode))
+    counts = Counter(
+        (s.title, mode, task) for s in subjects for mode in s.modes for task in s.by_task(mode)
+    )
     repeated = {title for (title, _, _), count in counts.items() if count > 1}
     titles = {s: s.name if s.title in repeated else s.title for s in subjects}
     several_modes = len({mode for subject in subjects for mode in subject.modes}) > 1

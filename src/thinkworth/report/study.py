@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from thinkworth.analysis.summary import Result
 from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
 from thinkworth.report.charts.chart import Chart
@@ -128,7 +126,9 @@ class Studies:
                 names.append(row.curve or row.strategy)
         if names:
             listed = "; ".join(dict.fromkeys(names))
-            yield Notice("not_drawn", f"drawn only task by task, since they lack some tasks: {listed}")
+            yield Notice(
+                "not_drawn", f"drawn only task by task, since they lack some tasks: {listed}"
+            )
 
     def _lacks_tasks(self, tasks: Collection[str], view: str) -> bool:
         """Without a hard task, a row would seem to beat those that have it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from thinkworth.analysis.checkpoints import Ranking
 from thinkworth.analysis.slices import check_column, slices
-from thinkworth.analysis.summary import Result, averages, summarize
-from thinkworth.records import Notice, Price, Series
+from thinkworth.analysis.summary import Result, averages
+from thinkworth.records import Notice, Price
 from thinkworth.report.command_result import CommandResult, flatten
 from thinkworth.report.fairness import unlike_rows
 from thinkworth.report.methods import method_cells
@@ -26,7 +26,7 @@ from thinkworth.report.samples import SampleFilter
 from thinkworth.report.scoring import scoring_notes
 from thinkworth.report.subjects import Subject, in_order, subjects_of
 from thinkworth.report.table import Table
-from thinkworth.report.views import AVERAGE, POOLED, pick_view, pool
+from thinkworth.report.views import AVERAGE, pick_view
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import recognised
 
@@ -49,8 +49,8 @@ class Report(Struct, CommandResult, dict=True):
 
     text_keys = ("warnings",)
 
-    # These two have no annotation, which keeps them out of the JSON.
-    subjects = ()  # type: Sequence[Subject]
+    if TYPE_CHECKING:  # With an annotation that ran, it would become a key of the JSON.
+        subjects: Sequence[Subject] = ()
     complete = True
     """False if the ``run`` or ``score`` that returned this report could not do all of its work."""
 

@@ -1,6 +1,5 @@
 """The chart of accuracy against tokens. Without golds, it shows the answers that change."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Literal, get_args
@@ -105,7 +104,9 @@ def trade_off_chart(points: Sequence[Point], title: str = "", *, focus: bool = F
     """With ``focus``, distant points are drawn only if the parameter ``everything`` is set."""
     points = sorted(drawable(points), key=lambda point: get_args(Role).index(point.role))
     if not points:
-        raise ThinkworthError("there is nothing to draw: no row has golds and every task of this view")
+        raise ThinkworthError(
+            "there is nothing to draw: no row has golds and every task of this view"
+        )
     hidden = distant(points) if focus else []
     several = len({point.subject for point in points}) > 1
     labelled = sum(point.role in ("mode", "advised") for point in points) <= MAX_LABELS

@@ -69,9 +69,7 @@ def _methods(report: Report, view: str) -> Iterator[Method]:
     for subject in report.subjects:
         for mode in subject.modes:
             name = f"{subject.name} ({mode})" if several_modes else subject.name
-            yield from (
-                Method(name, subject, row) for row in subject.rows_in(view, mode)[:1]
-            )
+            yield from (Method(name, subject, row) for row in subject.rows_in(view, mode)[:1])
 
 
 def _score(row: Result, meaning: str) -> Figure:
