@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 import thinkworth
-from tests import processes
+from tests import processes, real_servers
 from tests.fake_server import Said, error
 from thinkworth.runs import judge_client
 from thinkworth.scorers.judge import read_ruling
@@ -73,6 +73,15 @@ def test_the_judge_is_asked_only_what_the_rules_cannot_decide(serve, score, cli)
     assert len(server.requests) == 4 + 3  # Each credit is checked against a false gold.
     warnings = cli("report", "run", "--json").json["warnings"]
     assert "the judge fake graded 4 samples: 3 correct, 1 wrong" in " ".join(warnings)
+
+
+@pytest.mark.parametrize(
+    ("gold", "asked"), [("Cs3Bi", 1), ("Paris", 1), ("B", 0), ("Yes", 0), ("2x", 0), ("", 0)]
+)
+def test_a_wrong_answer_goes_to_the_judge_only_if_the_gold_is_words(serve, score, gold, asked):
+    write((r"\boxed{7}", gold), (r"\boxed{7}", "7"))
+    server = serve(fault=fair)
+    assert (score(server).status, len(server.requests)) == (0, asked)
 
 
 def test_judge_all_overrules_the_rules(serve, score):
@@ -228,3 +237,19 @@ def test_a_mistake_in_the_options_is_found_before_any_work(serve, run, given, me
 )
 def test_a_ruling_is_one_word_on_a_line_of_its_own(text, ruling):
     assert read_ruling(text) == ruling
+
+
+def test_a_real_server_is_asked_nothing_twice_across_a_kill(tiny, cli):
+    """The tiny model cannot judge, so this checks the requests and the storing, not the rulings."""
+    write(*[WRONG] * 12)
+    stored = Path("run/judgements.jsonl")
+    with real_servers.llama(tiny) as (url, model):
+        command = ["score", "replies.jsonl", "--out", "run", "--scorer", "judge"]
+        command += ["--judge-model", model, "--judge-base-url", url, "--judge-max-tokens", 24]
+        with processes.started([*processes.THINKWORTH, *command]) as process:
+            processes.wait_for(lambda: processes.lines_in(stored) > 1)
+            process.kill()
+        assert cli(*command, "--json").row["judged"] == 1
+    questions = [json.loads(line)["question"] for line in stored.read_text().splitlines()[1:]]
+    assert len(questions) == len(set(questions)) >= 12
+    assert cli("report", "run", "--json").row["judged"] == 1

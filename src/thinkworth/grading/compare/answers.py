@@ -16,6 +16,9 @@ from thinkworth.grading.parse.reading import (
 from thinkworth.grading.values import Bracketed, Collection, Value, Word
 from thinkworth.records import Gold, Outcome
 
+_CODE_NAME = r"[A-Z]\d*[A-Za-z][A-Za-z\d]*"
+"""A name such as RNA or Cs3Bi, which the parser takes for a product."""
+
 Finding = tuple[Outcome, str]
 """An outcome, and the end of a sentence whose subject is the answer."""
 
@@ -45,8 +48,9 @@ def fault(gold: Gold) -> str | None:
 def is_worded(gold: Gold) -> bool:
     """Whether a gold is a name, a phrase or anything else that the rules can only match as text."""
     return any(
-        reference.text.strip() and not gold_letters(reference.text) and _is_words(reference.value)
+        _is_words(reference.value) or re.fullmatch(_CODE_NAME, reference.text)
         for reference in read_golds(gold.answers, gold.multiple)
+        if reference.text.strip() and not gold_letters(reference.text)
     )
 
 
