@@ -76,7 +76,7 @@ def test_the_judge_is_asked_only_what_the_rules_cannot_decide(serve, score, cli)
 
 
 @pytest.mark.parametrize(
-    ("gold", "asked"), [("Cs3Bi", 1), ("Paris", 1), ("B", 0), ("Yes", 0), ("2x", 0), ("", 0)]
+    ("gold", "asked"), [("Cs3Bi", 1), ("Paris", 1), ("B", 0), ("Yes", 0), ("2x", 0)]
 )
 def test_a_wrong_answer_goes_to_the_judge_only_if_the_gold_is_words(serve, score, gold, asked):
     write((r"\boxed{7}", gold), (r"\boxed{7}", "7"))

@@ -24,7 +24,3 @@ def majority(verdicts: Sequence[Verdict], scorer: Scorer = MATHS) -> float:
         groups[number].append(score)
     largest = max(map(len, groups.values()))
     return fmean(fmean(scores) for scores in groups.values() if len(scores) == largest)
-
-
-def agree(a: str | None, b: str | None) -> bool:
-    return a is not None and b is not None and MATHS.same(a, b)

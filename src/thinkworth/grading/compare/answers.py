@@ -16,7 +16,7 @@ from thinkworth.grading.parse.reading import (
 from thinkworth.grading.values import Bracketed, Collection, Value, Word
 from thinkworth.records import Gold, Outcome
 
-_CODE_NAME = r"[A-Z]\d*[A-Za-z][A-Za-z\d]*"
+_CODE_NAME = r"[A-Z][a-z]*[A-Z\d][A-Za-z\d]*"
 """A name such as RNA or Cs3Bi, which the parser takes for a product."""
 
 Finding = tuple[Outcome, str]
