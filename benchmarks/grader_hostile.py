@@ -6,9 +6,10 @@ python -m benchmarks.grader_hostile
 import time
 from collections.abc import Iterator
 
-from thinkworth import grade
+from thinkworth import Gold, grade
 
 GOLDS = ("5", r"\sqrt2", r"\sqrt2, \sqrt3", "x^2 + |y|", "y = 2x", r"[1, 2) \cup (3, 4)", "C")
+CHOICE = Gold(("C",), options=tuple(rf"\sqrt{{{n}}} + x" for n in range(2, 12)))
 
 ANSWERS = {
     "power tower": "9^{" * 12 + "9" + "}" * 12,
@@ -35,16 +36,9 @@ ANSWERS = {
 REPEATED = (
     *(r"\boxed{1} ", r"\boxed{1}, \boxed{2} or ", r"\boxed{}", "\\boxed{", "boxed "),
     *("The answer is ", "The answer is 1 or ", "#", "$", "\\", " ", "1", "1,", "1 or ", "½"),
-    *(
-        "1个",
-        '{"answer": ',
-        "```",
-        "Thus, 1\n",
-        "\\[1\\]\n\n",
-        "(A) ",
-        "<thought>",
-        "Answer: a b 1\n",
-    ),
+    *("1个", '{"answer": ', "```", "Thus, 1\n", "\\[1\\]\n\n", "(A) ", "<thought>"),
+    *("Answer: a b 1\n", "Answer: If 1, 1. ", "Answer:\n- 1\n- 1\n", "#### 1\n", "1. 1\n"),
+    "So " + "it is 1+" * 45 + "1.\n",
 )
 
 
@@ -59,7 +53,7 @@ def replies(size: int = 10**7) -> Iterator[tuple[str, str]]:
 def main() -> None:
     times = []
     for name, reply in replies():
-        for gold in GOLDS:
+        for gold in (*GOLDS, CHOICE):
             start = time.process_time()
             grade(reply, gold, last_number=True)
             times.append((time.process_time() - start, name))

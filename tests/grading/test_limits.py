@@ -8,7 +8,7 @@ import mpmath
 import pytest
 
 from benchmarks.grader_fuzz import FRAMES, trials
-from benchmarks.grader_hostile import ANSWERS, GOLDS, replies
+from benchmarks.grader_hostile import ANSWERS, CHOICE, GOLDS, replies
 from thinkworth import Outcome, grade
 from thinkworth.grading.limits import MAX_DEPTH, MAX_LENGTH
 
@@ -23,7 +23,7 @@ def bracketed(depth):
 
 @pytest.mark.parametrize("reply", [pytest.param(r, id=name) for name, r in replies(size=100_000)])
 def test_hostile_replies_get_a_short_verdict_and_no_credit(reply):
-    for gold in GOLDS:
+    for gold in (*GOLDS, CHOICE):
         verdict = grade(reply, gold, last_number=True)
         assert not verdict.correct
         assert len(verdict.answer or "") <= 1_000

@@ -162,6 +162,7 @@ CITIES = ("Lyon", "Paris", "The old port of Marseille", "Nice")
         (r"\boxed{2.4}, so the answer is (A).", NUMBERS, "wrong", "(A)"),
         ("So the mean is not 2.4.", NUMBERS, "no_answer", None),
         ("A. 2\nB. 2.4", NUMBERS, "no_answer", None),
+        (r"\boxed{x + 2\sqrt3}", tuple(rf"\sqrt{{{n}}} + x" for n in range(3, 13)), "wrong", "J"),
         (r"\boxed{\text{paris}}", CITIES, "correct", "B"),
         ("Paris.", CITIES, "correct", "B"),
         ("The capital of France is **Paris**.", CITIES, "correct", "B"),

@@ -9,14 +9,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from thinkworth.grading.golds import gold_answers, is_missing
-from thinkworth.grading.verdict import grade_answer, grade_text
+from thinkworth.grading.verdict import grade_text
 from thinkworth.records import (
     UNFINISHED,
-    Ending,
     Gold,
-    Graded,
     Mode,
-    Outcome,
     Policy,
     Reply,
     ThinkworthError,

@@ -13,6 +13,7 @@ from thinkworth.grading.extract.answer import BESIDE, BOX, boxed_parts, extract,
 from thinkworth.grading.extract.hedges import OFFERED
 from thinkworth.grading.extract.plain import plain_ending
 from thinkworth.grading.letters import letters
+from thinkworth.grading.limits import Budget
 from thinkworth.records import Gold, Outcome, Verdict
 
 _BOX_EQUALS = f"{BOX} equals the gold"
@@ -115,9 +116,9 @@ def same_answer(a: str, b: str) -> bool:
     """Whether two extracted answers are the same, as a majority vote needs to know."""
     if a == b:
         return True
-    from thinkworth.grading.compare.answers import against_answer
+    from thinkworth.grading.compare.answers import same_value
 
-    return any(against_answer(x, y)[0] is Outcome.CORRECT for x, y in ((a, b), (b, a)))
+    return same_value(a, b, Budget())
 
 
 def gold_fault(gold: Gold) -> str | None:

@@ -26,6 +26,7 @@ from thinkworth.thinking.trace import split
 log = logging.getLogger(__name__)
 
 _MAX_FAILURES_IN_A_ROW = 20
+_LOG_EVERY = 500
 
 _Case = tuple[str, Problem, str]
 """A task's name, one of its problems, and a text to be judged."""
@@ -53,7 +54,9 @@ def _judge(folder: Path, options: JudgeOptions) -> bool:
         if settings != stored_settings:
             _append(file, settings)
         session = _JudgingSession(judge, options, file)
-        run_blocking(session.judge_all(_unjudged(Run(folder), judge)))
+        if cases := list(_unjudged(Run(folder), judge)):
+            log.info("asking the judge %s about %s answers", settings.model, f"{len(cases):,}")
+            run_blocking(session.judge_all(iter(cases)))
         os.fsync(file.fileno())
     if session.last_failure:
         log.warning(
@@ -135,6 +138,8 @@ class _JudgingSession:
         cut_at = self._options.judge_max_tokens if reply.cut else None
         _append(self._file, Judgement(question.id, task, problem.id, ruling, parts.final, cut_at))
         self._judge.rulings[question.id] = ruling
+        if len(self._judge.rulings) % _LOG_EVERY == 0:
+            log.info("%s rulings are stored", f"{len(self._judge.rulings):,}")
 
 
 def _append(file: BinaryIO, line: JudgeSettings | Judgement) -> None:

@@ -24,12 +24,16 @@ Finding = tuple[Outcome, str]
 
 
 def against_gold(answer: str, gold: Gold) -> Finding:
-    return _compare(answer, read_golds(gold.answers, gold.multiple), gold.tolerance)
+    return _compare(answer, read_golds(gold.answers, gold.multiple), gold.tolerance, Budget())
 
 
-def against_answer(answer: str, other: str) -> Finding:
-    # Another reply's answer is not worth a place in the cache of golds.
-    return _compare(answer, (read_gold(other, multiple=False),), None)
+def same_value(a: str, b: str, budget: Budget) -> bool:
+    """Whether either answer is correct when the other is taken for the gold."""
+    # An answer is not worth a place in the cache of golds, so it is read afresh.
+    return any(
+        _compare(one, (read_gold(other, multiple=False),), None, budget)[0] is Outcome.CORRECT
+        for one, other in ((a, b), (b, a))
+    )
 
 
 def count_parts(gold: Gold) -> int:
@@ -73,8 +77,10 @@ def _refuse_anagram(answer: str, gold: str) -> None:
             raise UndecidedError("it has the gold's letters in another order")
 
 
-def _compare(answer: str, references: tuple[ParsedGold, ...], tolerance: float | None) -> Finding:
-    budget, obstacle = Budget(), None
+def _compare(
+    answer: str, references: tuple[ParsedGold, ...], tolerance: float | None, budget: Budget
+) -> Finding:
+    obstacle = None
     for gold in references:
         if (wanted := gold_letters(gold.text)) and (chosen := letters(answer)):
             if chosen == wanted:

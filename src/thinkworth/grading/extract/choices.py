@@ -25,6 +25,7 @@ _LEADS_TO_OPTION = (
     r"(?:\b(?:is|are|be|to|option|choice)\b:?|[=-]>|[→⇒⟹∴:：是为]|\\(?:Rightarrow|implies)) ?"
     r"|(?<=[a-z]{2} )(?<!So )(?<!Thus )(?<!Hence )(?<!like )(?=\**\([A-J]\))"
 )
+_MAX_LINKS = 6
 _ANOTHER_OPTION = r"\b[B-H]\b|\bA\W*$|\(A\)"
 
 
@@ -57,7 +58,7 @@ def closing_option(text: str, is_option: Callable[[str], object] = letters) -> M
         in_list = rivals and (not is_bare or re.fullmatch(r"\W*[A-J]\W*", previous))
         is_listed = in_list or (previous and not letters(line) and is_option(previous))
         return None if is_listed else Mention(len(above), len(text), line.strip(" *"))
-    for link in re.finditer(_LEADS_TO_OPTION, line):
+    for link in list(re.finditer(_LEADS_TO_OPTION, line))[-_MAX_LINKS:]:
         lead, rest = last_sentence(line[: link.start()]), line[link.end() :]
         if is_option(rest) and not re.search(f"(?i:{QUALIFIER}|{TRIAL})|{_ANOTHER_OPTION}", lead):
             return Mention(len(text) - len(rest), len(text), rest.strip(" *."))

@@ -62,7 +62,7 @@ _ITEM = r"(?:[-*•] +|\(?\d\d?[.)] +|(?=[A-Za-z][\w ]{0,20} = [^=\n]+$))(.+)"
 _LIST = rf"(?m)\**\s*+(?:{_ITEM}(?:\n\s*+{_ITEM})+|^1[.)] +\S.*)"
 _PLACEHOLDER = r"(?i)[\[<{($]+[a-z_ ]*(?:letter|answer|option|choice|number)\b(?! ?=)|tags?\b|</"
 _QUOTED = r"""[a-z][:,]? ['"`“‘](?:\w+ ){0,2}$"""
-_OTHER_CASE = r"(?i)\A[^\n]*\n*[^\n]*\b(?:if|otherwise|else)\b[^.\n]*\d"
+_OTHER_CASE = r"(?i)\b(?:if|otherwise|else)\b[^.\n]*\d"
 _DISPLAY = r"(?s)\s*+(?:\$\$(.+?)\$\$|\\\[(.+?)\\\])"
 _LEAD_IN = r"[A-Za-z][^\n]{5,300}?(?::|\b(?:is|are))\** *\n\s*(?=\$\$|\\\[)"
 _ENVIRONMENT = r"(?s)\\begin\{(\w+)\}.{1,2000}?\\end\{\1\}"
@@ -154,7 +154,7 @@ def _statement(text: str, phrase: re.Match[str], limit: int) -> Mention | None:
     if not stop and limit < len(text):
         # The words that lead up to the next phrase are no part of this answer.
         sentence = re.sub(r"[A-Za-z ,;*]+$", "", sentence)
-    if re.match(r"(?i)\W*if\b", sentence) and re.search(_OTHER_CASE, body[len(sentence) :]):
+    if re.match(r"(?i)\W*if\b", sentence) and re.search(_OTHER_CASE, body[len(sentence) :][:200]):
         return Mention(phrase.start(), limit, body)
     verb = phrase["verb"] or phrase["foreign_verb"]
     if re.match(_REMARK, sentence) if verb else _opens_working(sentence, body):
