@@ -67,7 +67,8 @@ class Sample(Struct, kw_only=True, eq=False, dict=True):
     def write_up_after(self, place: Place, conclusion: str | None) -> WriteUp | None:
         """Return the stored reply to a stop here, if the trace was concluded in the same way."""
         wanted = (_KINDS[place.point], place.tokens, conclusion)
-        return next((w for w in self.write_ups if (w.kind, w.at, w.concluded_with) == wanted), None)
+        newest_first = reversed(self.write_ups)
+        return next((w for w in newest_first if (w.kind, w.at, w.concluded_with) == wanted), None)
 
     def budget_probe(self, budget: int) -> Probe | None:
         """Return the first budget probe at or after this many tokens."""

@@ -118,6 +118,8 @@ def _saving(router: Curves, problems: int) -> str:
             f"{1 - chosen.tokens / long.tokens:.0%} of the tokens of always thinking and "
             f"{'loses' if lost > 0 else 'gains'} {abs(lost):.1f} points"
         )
+    if chosen:
+        part += "its own threshold saves nothing, and "
     cheapest = min(p.tokens for p in points if p.accuracy >= long.accuracy - ONE_POINT - 1e-9)
     return (
         f"; {part}with a threshold picked in hindsight, {router.name} saves "
