@@ -30,9 +30,9 @@ def caveats(table: OutcomeTable, rows: Sequence[StrategyRow]) -> Iterator[Notice
     if cut and len(rows) > 1:
         yield Notice(
             "cut_traces",
-            f"the cap cut {cut} of the baseline's {len(baseline)} replies. They score 0, which "
-            "flatters whatever ends them sooner, so the worst loss and any promise take them as "
-            "right",
+            f"the cap cut {cut} of the baseline's {len(baseline)} replies. The worst loss takes "
+            "them as right. For changed answers, a confident stop is compared with such a trace's "
+            f"last probe, which more thought might overturn; a higher {option('max_tokens')} shows",
         )
     if failed := sum(any(probe.failed for probe in one.probes or ()) for one in data.traces):
         yield Notice(
