@@ -5,7 +5,6 @@ switcher.decide("What is 6 times 7?")      # Mode.SHORT
 """
 
 import hashlib
-import logging
 import math
 import os
 import shutil
@@ -22,8 +21,6 @@ from thinkworth.records import Mode, ThinkworthError
 from thinkworth.switcher.encoders import Embedding, Encoder
 from thinkworth.switcher.predictor import WEIGHTS, Predictor
 from thinkworth.version import __version__
-
-log = logging.getLogger(__name__)
 
 FORMAT = 1
 RECORD = "switcher.json"
@@ -138,11 +135,6 @@ def digest(folder: Path) -> str:
         with path.open("rb") as file:
             sha256.update(hashlib.file_digest(file, "sha256").digest())
     return sha256.hexdigest()[:16]
-
-
-def warn_if_foreign(switcher: Switcher, model: str) -> None:
-    if switcher.record.model != model:
-        log.warning("the switcher was trained on %s, not %s", switcher.record.model, model)
 
 
 def _load_predictor(record: Record, folder: Path) -> Predictor:
