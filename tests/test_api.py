@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -131,7 +132,7 @@ def test_paths_may_be_strings(serve):
     [
         (
             lambda: thinkworth.run("demo", model="m", out="o", limit="many"),
-            "limit= must be 1 or more",
+            "limit= cannot be 'many'",
         ),
         (lambda: thinkworth.run("demo", model="m", out="o", thinking="deep"), "thinking"),
         (lambda: thinkworth.run("demo", model=None, out="o"), "model is required"),
@@ -172,6 +173,10 @@ def test_a_function_shows_its_flat_options():
         *inspect.signature(thinkworth.run).parameters
     }
     assert "temperature: " in inspect.getdoc(thinkworth.run)
+
+
+def test_a_function_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(thinkworth.summarize)) is thinkworth.summarize
 
 
 def test_a_strategy_may_be_an_object(serve):

@@ -29,6 +29,7 @@ def test_every_command_has_help(cli, command):
         ([*RUN, "--top-p", "2"], "--top-p must be from"),
         ([*RUN, "--temperature", "inf"], "--temperature must be a finite number"),
         ([*RUN, "--extra-body", '{"a": NaN}'], "--extra-body must be a JSON object"),
+        ([*RUN, "--system", "a\udc80"], "--system is not valid UTF-8"),
         ([*RUN, "--prompt", "Solve it"], "{problem}"),
         ([*RUN, "--base-url", "localhost:8000"], "http://"),
         ([*RUN, "--base-url", "http://me:secret@127.0.0.1/v1"], "must hold no key"),

@@ -66,6 +66,8 @@ class Option:
 
 
 class Command(Generic[Result]):
+    """A function that takes its options flat, and checks and converts them."""
+
     def __init__(self, function: Callable[..., Result], printer: Printer | None) -> None:
         functools.update_wrapper(self, function)
         self.printer = printer
@@ -88,19 +90,25 @@ class Command(Generic[Result]):
         finally:
             called_from_python.reset(token)
 
+    def __reduce__(self) -> str:
+        """Pickle it by name, as a plain function is."""
+        return self._function.__name__
+
     def bind(self, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options that were given, by name, each converted to its type."""
         given = self._name_positionals(arguments)
         known = {spelling: name for name, one in self.options.items() for spelling in one.names}
         for spelling, value in keywords.items():
             if spelling not in known:
-                (nearest,) = difflib.get_close_matches(spelling, known, n=1, cutoff=0)
-                raise ArgumentError(f"unknown option {spelling!r}; the nearest is {nearest!r}")
+                similar = difflib.get_close_matches(spelling, known, n=1)
+                hint = f"; did you mean {similar[0]!r}?" if similar else ""
+                raise ArgumentError(f"unexpected keyword argument {spelling!r}{hint}")
             if value is None:  # None leaves an option at its default.
                 continue
             if given.get(known[spelling]) is not None:
                 raise ArgumentError(f"{option(known[spelling])} was given twice")
-            given[known[spelling]] = value
+            is_variadic = self.options[known[spelling]].parameter.kind is Parameter.VAR_POSITIONAL
+            given[known[spelling]] = (value,) if is_variadic else value
         values = {}
         for name, one in self.options.items():
             if given.get(name) is not None:

@@ -36,22 +36,26 @@ def convert(parameter: Parameter, value: Any) -> Any:
     kind = parameter.annotation
     if parser := metadata(kind, Parser):
         return parser.parse(value)
-    given = plain(value)
+    by_position = parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
+    name, given = parameter.name if by_position else option(parameter.name), plain(value)
+    if get_origin(kind) is dict:
+        return _parse_json_object(name, given)
     if parameter.kind is Parameter.VAR_POSITIONAL:
         kind = tuple[kind, ...]  # type: ignore[valid-type]
         given = [item for group in as_list(given) for item in as_list(group)]
     elif _is_tuple(kind):
         given = as_list(given)
-    elif get_origin(kind) is dict:
-        return _parse_json_object(parameter.name, given)
     elif type(given) is int and kind == str | None:  # A problem's id is often its position.
         given = str(given)
-    by_position = parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL)
-    name = parameter.name if by_position else option(parameter.name)
     try:
         converted = msgspec.convert(given, kind, strict=False, dec_hook=lambda _, text: Path(text))
+        if isinstance(converted, str):
+            converted.encode()
+    except UnicodeError:
+        raise ArgumentError(f"{name} is not valid UTF-8: {given!r:.60}") from None
     except msgspec.ValidationError as error:
-        if allowed := _allowed_range(kind):
+        is_right_type = type(given) is int or (type(given) is float and _mentions(kind, float))
+        if is_right_type and (allowed := _allowed_range(kind)):
             raise ArgumentError(f"{name} must be {allowed}, not {given!r:.60}") from None
         raise ArgumentError(f"{name} cannot be {given!r:.60}: {error}") from None
     if isinstance(converted, float) and not math.isfinite(converted):
@@ -104,12 +108,17 @@ def _allowed_range(kind: Any) -> str | None:
     return " and ".join(words.format(limit) for limit, words in wordings if limit is not None)
 
 
+def _mentions(annotation: Any, kind: type) -> bool:
+    return annotation is kind or any(_mentions(part, kind) for part in get_args(annotation))
+
+
 def _parse_json_object(name: str, given: Any) -> dict[str, Any]:
     try:
-        fields = msgspec.json.decode(given) if isinstance(given, str) else plain(given)
+        # An empty text is what a script passes from a variable that is not set.
+        fields = msgspec.json.decode(given or "{}") if isinstance(given, str) else given
         json.dumps(fields, allow_nan=False)
     except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
         fields = None
     if not isinstance(fields, dict):
-        raise ArgumentError(f"{option(name)} must be a JSON object, not {given!r:.60}")
+        raise ArgumentError(f"{name} must be a JSON object, not {given!r:.60}")
     return fields

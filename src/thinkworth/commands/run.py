@@ -127,16 +127,16 @@ class ProbeOptions(Struct, frozen=True, kw_only=True):
         return replace(default, **{name: n for name, n in given.items() if n is not None})
 
 
-def _specs_or_rows(given: Any) -> tuple[Any, ...]:
+def _specs_or_rows(given: tuple[Any, ...]) -> tuple[Any, ...]:
     """Flatten specs, lists of specs, and problems in a list, a data frame or a ``Dataset``."""
     items = []
-    for table in given if isinstance(given, tuple) else [given]:
+    for table in given:
         if isinstance(table, Mapping):
             raise ArgumentError(
                 "problems are a list of dicts, a data frame or one Dataset, not a "
                 f"{type(table).__name__} of {', '.join(map(str, table)):.60}"
             )
-        if hasattr(table, "notna"):
+        if hasattr(table, "iterrows"):
             table = table.astype(object).where(table.notna(), None).to_dict("records")
         rows = plain(table)
         items += rows if isinstance(rows, list) else [rows]
