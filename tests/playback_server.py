@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from tests.fake_server import FakeServer
+from tests.fake_server import FakeServer, error
 
 CUE = "\n**Final Answer**\n\\boxed"
 TEMPLATE = (
@@ -33,7 +33,7 @@ class Played:
 
     tokens: list
     probe: object
-    """From the tokens so far, and whether a doubt follows, to pieces and log-probabilities."""
+    """From the tokens so far, and whether a "wait" follows, to pieces and log-probabilities."""
     short: str = "It is \\boxed{-1}."
 
     def __post_init__(self):
@@ -64,6 +64,14 @@ class PlaybackServer(FakeServer):
     logprobs: bool = True
     continues: bool = True
     """Whether its chat route continues a last assistant turn."""
+    context: int | None = None
+    """The tokens past which it refuses a prompt, and cuts a reply."""
+    stall_at: int | None = None
+    """A stream stays silent after so many tokens, until it is cancelled."""
+    tokenize_fault: object = None
+    """It may give a response in place of that of /tokenize."""
+    chunks: object = None
+    """From a token's text to the pieces in which it is sent."""
     probe_pause: float = 0
     generated: int = 0
     cancelled: int = 0
@@ -87,6 +95,8 @@ class PlaybackServer(FakeServer):
 
     async def _tokenize(self, request):
         body = await request.json()
+        if isinstance(fault := self.tokenize_fault and self.tokenize_fault(), web.Response):
+            return fault
         if "messages" not in body:
             return web.json_response({"tokens": [0] * self.count(body["prompt"])})
         if self.kind != "vllm":
@@ -118,15 +128,25 @@ class PlaybackServer(FakeServer):
             return words(played.short.removeprefix(said.removeprefix("<think></think>"))), None
         trace = said.removesuffix(CUE)
         if said.endswith(CUE):
-            doubts = played.text[len(trace) :].lower().startswith("wait")
-            return played.probe(bisect.bisect_right(played.ends, len(trace)), doubts)
+            waits = played.text[len(trace) :].lower().startswith("wait")
+            return played.probe(bisect.bisect_right(played.ends, len(trace)), waits)
         if played.text.startswith(said):
             return played.tokens[bisect.bisect_right(played.ends, len(said)) :], None
         thought, _, answered = said.partition("</think>\n\n")
-        pieces, _ = played.probe(len(words(thought)), False)
-        return words(
-            f"I would say \\boxed{''.join(pieces[:3]).strip()}.".removeprefix(answered)
-        ), None
+        _, concluded, box = thought.partition(CUE)
+        if not concluded:
+            box = "".join(played.probe(len(words(thought)), False)[0][:3])
+        return words(f"I would say \\boxed{box.strip()}.".removeprefix(answered)), None
+
+    def _until_stop_string(self, tokens, body):
+        """Only vLLM and SGLang can be told to keep the stop string in the text."""
+        keeps = body.get("include_stop_str_in_output") or body.get("no_stop_trim")
+        for count, text in enumerate(itertools.accumulate(tokens) if "stop" in body else (), 1):
+            for stop in (stop for stop in body["stop"] if stop in text):
+                trimmed = 0 if keeps else len(text) - text.index(stop)
+                last = tokens[count - 1]
+                return [*tokens[: count - 1], last[: max(0, len(last) - trimmed)]]
+        return tokens
 
     async def _answer(self, request, body):
         if isinstance(fault := self.fault and self.fault(body), web.StreamResponse):
@@ -137,20 +157,16 @@ class PlaybackServer(FakeServer):
         raw = "prompt" in body
         prompt = body["prompt"] if raw else self._render(body)
         script, logprobs = self._script(prompt)
-        tokens = script[: body.get("max_tokens", 10**9)]
-        size = (
-            self.count(prompt.replace("<|assistant|>", "<|assistant|> ").rstrip())
-            if self.usage
-            else 0
-        )
+        script = self._until_stop_string(script, body)
+        size = self.count(prompt.replace("<|assistant|>", "<|assistant|> ").rstrip())
+        if self.context and size >= self.context:
+            return error(400, "the request exceeds the available context size")
+        cap = min(body.get("max_tokens", 10**9), (self.context or 10**9) - size)
+        tokens, size = script[:cap], size if self.usage else 0
         usage = {"prompt_tokens": size, "completion_tokens": len(tokens)}
         if self.cache:
             usage["prompt_tokens_details"] = {"cached_tokens": size // 2}
-        finish = (
-            "stop"
-            if len(tokens) == len(script) and body.get("max_tokens") != len(script)
-            else "length"
-        )
+        finish = "stop" if len(script) < cap else "length"
         apart = self.shape == "apart" and not raw and "</think>" not in prompt
         parts = self._parts(tokens, apart)
         if not body.get("stream"):
@@ -179,6 +195,14 @@ class PlaybackServer(FakeServer):
                 if fault == "broken" and at == 100:
                     request.transport.abort()
                     return response
+                if at == self.stall_at:
+                    await asyncio.Future()
+                if self.chunks and not body.get("logprobs") and "content" in part and not apart:
+                    *early, token = self.chunks(token)
+                    part = {"content": token}
+                    for piece in early:
+                        early_part = {"text": piece} if raw else {"delta": {"content": piece}}
+                        await send(choices=[{"index": 0, **early_part}])
                 choice = {"index": 0, **({"text": token} if raw else {"delta": part})}
                 if body.get("logprobs") and logprobs and self.logprobs:
                     choice["logprobs"] = {"tokens": [token], "token_logprobs": [logprobs[at]]}

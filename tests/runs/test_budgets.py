@@ -10,6 +10,8 @@ from tests.recorded import stored
 SERVERS = ["vllm", "sglang", "llama", "unknown"]
 WHOLE = len(settling(0).tokens)
 ANSWER = len(words("I would say \\boxed{1}."))
+CHECK = {"unknown": 4}
+"""The tokens of the check that a server of an unknown kind continues a trace."""
 
 
 def figures(result, *names):
@@ -23,7 +25,7 @@ def test_a_budget_closes_the_trace_and_lets_the_model_answer(play, run, kind, sh
     result = run(server, "--mode", "budget_120", "--limit", 4)
     names = ("accuracy", "mean_tokens", "mean_thinking_tokens", "truncated")
     assert figures(result, *names) == {"budget_120": (0.5, 120 + ANSWER, 120, 0)}
-    assert server.generated == 4 * (120 + ANSWER)
+    assert server.generated == 4 * (120 + ANSWER) + CHECK.get(kind, 0)
     assert stored()[0]["text"].startswith(
         "".join(settling(0).tokens[:120]) + "\n</think>\n\nI would"
     )
@@ -34,7 +36,7 @@ def test_a_sweep_costs_one_trace_and_shows_what_each_mode_costs_alone(play, run,
     modes, server = ["budget_60", "budget_180", "budget_1000"], play(kind)
     sweep = run(server, "--mode", ",".join([*modes, "long"]), "--limit", 4)
     counting = sum(body["max_tokens"] == 1 for body in server.requests)
-    assert server.generated == 4 * (WHOLE + 2 * ANSWER) + counting
+    assert server.generated == 4 * (WHOLE + 2 * ANSWER) + counting + CHECK.get(kind, 0)
     assert bool(counting) == (kind == "unknown")
     assert f"generated {4 * (WHOLE + 2 * ANSWER)} tokens" in sweep.err
     names = ("accuracy", "mean_tokens", "mean_prompt_tokens")
@@ -82,9 +84,31 @@ def test_qwen3_is_closed_in_its_makers_words(play, run):
     )
 
 
-def test_a_server_that_does_not_continue_or_keep_the_cap_is_caught(play, serve, run):
-    assert "began a new reply" in run(play("unknown", continues=False), "--mode", "budget_50").error
-    assert "cannot keep a thinking budget" in run(serve(), "--mode", "budget_50").error
+@pytest.mark.parametrize("shape", ["inline", "prefilled"])
+def test_a_server_that_does_not_continue_is_caught_before_any_trace(serve, run, shape):
+    server = serve(shape=shape)
+    assert "began a new reply" in run(server, "--mode", "budget_50").error
+    assert [body["max_tokens"] for body in server.requests] == [32]
+
+
+def test_a_cap_is_not_raised_on_a_server_that_would_glue_on_a_second_trace(serve, run):
+    server = serve(shape="prefilled")
+    run(server, "--max-tokens", 2000)
+    before = stored()
+    assert "began a new reply" in run(server, "--max-tokens", 4000).error
+    assert stored() == before
+
+
+def test_a_server_that_does_not_keep_the_cap_is_caught(serve, run):
+    server = serve(listing={"owned_by": "sglang"})
+    assert "cannot keep a thinking budget" in run(server, "--mode", "budget_50").error
+
+
+def test_the_strategy_budget_is_the_mode(play, run):
+    run(play(), "--mode", "budget_120", "--limit", 2)
+    server = play()
+    assert run(server, "--strategy", "budget=120", "--limit", 2).row["mode"] == "budget_120"
+    assert not server.requests
 
 
 @pytest.mark.parametrize(("tokens", "kept"), [(60, True), (2000, False)])
@@ -120,7 +144,7 @@ def test_a_raised_cap_continues_only_what_was_cut(play, run, kind, shape, cap):
     run(server, *flags, "--max-tokens", cap)
     before = Path("run/replies.jsonl").read_bytes()
     assert figures(run(server, *flags, "--max-tokens", 999), *names) == clean
-    assert server.generated == 2 * (WHOLE + 3)
+    assert server.generated == 2 * (WHOLE + 3) + CHECK.get(kind, 0)
     assert Path("run/replies.jsonl").read_bytes().startswith(before)
 
 

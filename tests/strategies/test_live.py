@@ -1,83 +1,97 @@
-"""`run --strategy` must give what `replay` gives."""
+"""`run --strategy`. That it gives what `replay` gives is in test_agreement.py."""
 
 import pytest
 from msgspec.structs import replace
 
-from tests.fake_server import error
-from tests.playback_server import CUE
+from tests.playback_server import CUE, Played, settling, words
 from tests.processes import wait_for
-from tests.recorded import learnable, make_run, stored
+from tests.recorded import learnable, make_run, stored, write_lines
 from thinkworth.backends.http import dialects
 
 FEW = ("--limit", 8)
-EARLY = [
-    "confidence=0.99",
-    "budget=100",
-    "confidence=0.99+budget=200",
-    "confidence=1+skip_write_up",
-]
+CHECK_TOKENS = 4
 
 
 def replayed(cli, strategy, folder="probed"):
     return cli("replay", folder, "--strategy", strategy, "--json").json["rows"][0]
 
 
-def overshoot(folder):
-    counts = [reply.get("overshoot_tokens", 0) for reply in stored(folder)]
-    return sum(counts) / len(counts)
-
-
-@pytest.mark.parametrize(
-    ("kind", "shape"), [("vllm", "apart"), ("llama", "apart"), ("sglang", "inline")]
-)
-def test_early_exit_gives_the_answers_and_tokens_of_replay(play, run, cli, kind, shape):
-    server = play(kind, shape=shape)
-    run(server, "--probes", "--probe-every", 100, *FEW, out="probed")
-    for at, strategy in enumerate(EARLY):
-        row, expected = (
-            run(server, "--strategy", strategy, *FEW, out=at).row,
-            replayed(cli, strategy),
-        )
-        assert (row["mode"], row["accuracy"]) == (strategy, expected["accuracy"])
-        assert row["mean_tokens"] - overshoot(str(at)) == pytest.approx(
-            expected["mean_tokens"], abs=1
-        )
-
-
-def test_a_stop_cancels_the_trace_and_bills_what_was_generated(play, run):
-    server = play(pause=0.002)
+def test_a_stop_cancels_the_trace_and_the_model_writes_its_reply(play, run):
+    server = play(stall_at=300)
     row = run(server, "--strategy", "confidence=0.99", "--limit", 4).row
     wait_for(lambda: server.open == 0)
-    assert (row["accuracy"], row["mean_tokens"] < 250, server.cancelled) == (1, True, 4)
-    assert 4 * row["mean_tokens"] == pytest.approx(server.generated, rel=0.05)
+    assert (row["accuracy"], server.cancelled) == (1, 4)
     for reply in stored():
-        assert reply["text"].endswith(f"</think>\n\n\\boxed{{{int(reply['problem']) + 1}}}")
-        assert reply["probe_tokens"] >= 4
+        box = f"\\boxed{{{int(reply['problem']) + 1}}}"
+        assert reply["text"].endswith(f"**Final Answer**\n{box}\n</think>\n\nI would say {box}.")
+        spent = reply["forced_at"] + reply["probe_tokens"] + reply.get("overshoot_tokens", 0)
+        assert reply["tokens"] == spent + 4
 
 
-def test_a_server_that_can_hang_on_a_cancel_gets_none(play, run, cli, monkeypatch):
+@pytest.mark.parametrize("kind", ["vllm", "llama"])
+def test_the_prompts_of_cancelled_requests_and_probes_are_billed(play, run, kind):
+    server = play(kind, stall_at=100)
+    run(server, "--strategy", "confidence=0.99", "--limit", 1)
+    (reply,), (_check, trace, probe, write_up) = stored(), server.requests
+    prompts = [server._render(trace), probe["prompt"], write_up["prompt"]]
+    sizes = [
+        server.count(text.replace("<|assistant|>", "<|assistant|> ").rstrip()) for text in prompts
+    ]
+    assert reply["prompt_tokens"] == pytest.approx(sum(sizes), abs=1)
+    assert reply["cached_tokens"] == sizes[1] // 2 + sizes[2] // 2
+
+
+def test_a_server_that_can_hang_on_a_cancel_gets_none(play, run, monkeypatch):
     monkeypatch.setattr(dialects, "LLAMA", replace(dialects.LLAMA, cancels=dialects.OLLAMA.cancels))
-    run(play("llama"), "--probes", "--probe-every", 100, *FEW, out="probed")
-    server = play("llama", pause=0.0001)
-    for at, strategy in enumerate(EARLY):
-        row, expected = (
-            run(server, "--strategy", strategy, *FEW, out=at).row,
-            replayed(cli, strategy),
-        )
-        assert (row["accuracy"], server.cancelled) == (expected["accuracy"], 0)
-        assert 0 <= overshoot(str(at)) < 64
-        assert row["mean_tokens"] - overshoot(str(at)) == pytest.approx(
-            expected["mean_tokens"], abs=1
-        )
+    server = play("llama")
+    row = run(server, "--strategy", "confidence=0.99", *FEW).row
+    assert (row["accuracy"], server.cancelled) == (1, 0)
+    assert all(reply.get("overshoot_tokens", 0) < 64 for reply in stored())
+    assert sum(reply["tokens"] for reply in stored()) + CHECK_TOKENS == server.generated
 
 
-def test_a_stored_trace_is_not_generated_again(play, run, cli):
+def test_a_probed_run_is_asked_only_for_write_ups_and_replay_then_uses_them(play, run, cli):
     server = play()
     run(server, "--probes", *FEW)
+    estimate = replayed(cli, "confidence=0.99", "run")["mean_tokens"]
     server.requests.clear()
-    rows = run(server, "--strategy", "confidence=0.99", *FEW).json["rows"]
-    assert not server.requests
-    assert rows[-1]["mean_tokens"] == replayed(cli, "confidence=0.99", "run")["mean_tokens"]
+    row = run(server, "--strategy", "confidence=0.99", *FEW).json["rows"][-1]
+    assert [body["prompt"][-10:] for body in server.requests] == ["</think>\n\n"] * 8
+    assert row["mean_tokens"] == replayed(cli, "confidence=0.99", "run")["mean_tokens"] != estimate
+    run(server, "--strategy", "confidence=0.98", *FEW)
+    assert len(server.requests) == 8
+
+
+def test_a_loop_is_ended_without_log_probabilities(play, run):
+    def looping(number):
+        text = "<think>\nSo far so good. " + "And then we add one more. " * 2000
+        return Played(words(text), settling(number).probe)
+
+    server = play(plays=looping, logprobs=False, stall_at=900)
+    row = run(server, "--strategy", "loop", "--limit", 2).row
+    assert (row["accuracy"], row["truncated"]) == (1, 0)
+    assert all(reply["forced_at"] < 600 for reply in stored())
+
+
+def test_a_strategy_beside_its_baseline_draws_each_sample_once(play, run):
+    server = play()
+    flags = ("--strategy", "vote=3", "--mode", "long", "--samples", 2, "--limit", 2)
+    result = run(server, *flags)
+    assert (result.status, len(server.requests)) == (0, 12)
+    assert [row["samples"] for row in result.json["rows"]] == [4, 4]
+
+
+def test_a_conversation_is_sent_whole(play, run):
+    turns = [("system", "Be brief."), ("user", "2 + 2?"), ("assistant", "4"), ("user", "And #1?")]
+    messages = [{"role": role, "content": content} for role, content in turns]
+    write_lines("log.jsonl", [{"messages": messages}])
+    server = play()
+    row = run(server, "--strategy", "confidence=0.99", spec="log.jsonl").row
+    assert (row["accuracy"], row["missing"]) == (None, 0)
+    assert server.requests[1]["messages"] == messages
+    run(server, "--prompt", "{problem} Box it.", "--system", "Hi.", spec="log.jsonl", out="own")
+    sent = [turn["content"] for turn in server.requests[-1]["messages"]]
+    assert sent == ["Hi.", "2 + 2?", "4", "And #1? Box it."]
 
 
 @pytest.mark.parametrize("strategy", ["drafts=2", "vote=3", "sure_vote=8:0.9"])
@@ -105,13 +119,10 @@ def test_a_cut_trace_that_was_never_stopped_scores_0(play, run):
     assert (row["accuracy"], row["truncated"], row["outcomes"]["unfinished"]) == (0, 1, 8)
 
 
-def test_a_trace_that_fills_the_context_is_cut_and_not_missing(play, run):
-    def past_context(body):
-        fits = len(body.get("prompt", "").split()) <= 100
-        return None if fits else error(400, "the request exceeds the available context size")
-
-    row = run(play("llama", fault=past_context), "--strategy", "confidence=1", "--limit", 2).row
-    assert (row["missing"], row["truncated"], row["accuracy"]) == (0, 1, 0)
+@pytest.mark.parametrize("kind", ["vllm", "llama"])
+def test_a_trace_that_fills_the_context_is_cut_and_not_missing(play, run, kind):
+    result = run(play(kind, context=137), "--strategy", "confidence=1", "--limit", 2)
+    assert (result.row["missing"], result.row["truncated"], result.row["accuracy"]) == (0, 1, 0)
 
 
 def test_a_tuned_folder_runs_and_a_changed_one_is_refused(play, run, cli):

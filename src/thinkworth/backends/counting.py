@@ -72,8 +72,9 @@ async def locate_by_counting(
     before, start, tokens = [], 0, 0
     for offset in offsets:
         end = max(start, token_boundary(text, offset))
-        start, tokens = end, tokens + await count(start, end)
-        before.append(Position(offset, tokens))
+        before.append(Position(offset, tokens + await count(start, end)))
+        if not text[end - 1 : end + 1].isalnum():  # The two halves of a word would both count.
+            start, tokens = end, before[-1].tokens
     return reached, before
 
 
