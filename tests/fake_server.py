@@ -116,6 +116,7 @@ class FakeServer:
         return web.json_response(routes[request.path_qs])
 
     async def _embed(self, request):
+        self._refuse_key(request)
         body = await request.json()
         self.requests.append(body)
         vectors = [[float("hard" in text), len(text) / 50, 1.0] for text in body["input"]]

@@ -81,3 +81,26 @@ def test_a_model_that_must_reason_has_no_short_mode(serve, run):
     server = serve(listing={"reasoning": reasoning})
     assert "it can do long, low, high" in run(server, "--mode", "both").error
     assert not server.requests
+
+
+def test_top_p_gives_way_where_a_server_takes_only_one_of_the_two(serve, run):
+    def fault(body):
+        refusal = "`temperature` and `top_p` cannot both be specified for this model."
+        return {"temperature", "top_p"} <= body.keys() and error(400, refusal)
+
+    assert run(serve(fault=fault), "--limit", 3).row["missing"] == 0
+    assert ("temperature" in sent("long"), "top_p" in sent("long")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "host", ["api.groq.com", "generativelanguage.googleapis.com", "api.anthropic.com"]
+)
+def test_a_service_that_cannot_be_probed_is_refused_before_any_trace(hosted, run, host):
+    server = hosted(host)
+    assert "continue a trace" in run(server, "--probes").error
+    assert not server.requests
+
+
+def test_groqs_short_mode_is_no_effort(hosted, run):
+    run(hosted("api.groq.com"), "--mode", "short", "--family", "qwen3", "--limit", 1)
+    assert sent("short")["reasoning_effort"] == "none"

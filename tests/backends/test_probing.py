@@ -26,7 +26,7 @@ def with_client(server, work, family=None):
             capabilities = await client.open()
             turns = [{"role": "user", "content": "Problem #1"}]
             request = Request(messages=turns, mode=capabilities.modes["long"], max_tokens=50)
-            return await work(client, capabilities, request)
+            return await asyncio.wait_for(work(client, capabilities, request), 120)
         finally:
             await client.close()
 

@@ -91,3 +91,9 @@ def test_an_answer_in_both_fields_is_no_trace(serve, run):
     result = run(serve(fault=lambda _: events(twice)), "--mode", "short", "--limit", 5)
     assert (result.row["thought_share"], result.row["accuracy"]) == (0, 0.2)
     assert "STILL THINKS" not in result.err
+
+
+def test_finished_replies_that_are_filed_whole_as_reasoning_are_called_out(serve, run):
+    misfiled = said(reasoning="Let me see. It is \\boxed{1}.")
+    result = run(serve(fault=lambda _: events(misfiled)), "--limit", 5)
+    assert (result.row["accuracy"], "NEVER LEAVES ITS TRACE" in result.err) == (0, True)

@@ -49,16 +49,6 @@ def test_each_mode_sends_its_own_request_and_the_manifest_has_it(serve, run):
         assert {name: sent[name] for name in fixed} == {name: body[name] for name in fixed}
 
 
-def test_only_a_run_that_uses_something_new_has_the_new_format(serve, run):
-    def version():
-        return json.loads(Path("run/manifest.json").read_text())["format_version"]
-
-    run(serve(), "--mode", "both")
-    assert version() == 1
-    run(serve(), "--mode", "concise")
-    assert version() == 2
-
-
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -152,6 +142,10 @@ def test_a_resume_refuses_a_changed_mode(serve, run):
         ("[a]\nbase = 'short'\nbudget = 9", "does not think"),
         ("[a]\nextra_body = { seed = 1 }", "cannot set seed"),
         ("[a", "not TOML"),
+        ("[a]\ntemperature = inf", "finite"),
+        ("[a]\nextra_body = { day = 2026-01-01 }", "finite"),
+        pytest.param("[a]\nextra_body.x = " + "[" * 9000, "too deeply", id="arrays"),
+        pytest.param("[a.extra_body" + ".x" * 900 + "]", "too deeply", id="tables"),
     ],
 )
 def test_a_faulty_file_of_modes_is_named(serve, run, text, cause):

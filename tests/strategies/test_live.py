@@ -131,7 +131,7 @@ def test_a_tuned_folder_runs_and_a_changed_one_is_refused(play, run, cli):
     cli("tune", "probed", "--max-accuracy-loss", 0.2, "--out", "tuned")
     row = run(server, "--strategy", "tuned", *FEW).row
     assert (row["mode"], row["accuracy"] >= 0.8) == ("tuned:tuned", True)
-    assert "own spacing" in run(server, "--strategy", "tuned", "--probe-gap", 9).error
+    assert "gap is 9, not 200" in run(server, "--strategy", "tuned", "--probe-gap", 9).error
     cli("tune", "probed", "--max-accuracy-loss", 0.95, "--out", "tuned")
     assert "tuned" in run(server, "--strategy", "tuned", *FEW).error
 

@@ -68,8 +68,8 @@ class GrowingReply:
         """Is called whenever the model has added to the text."""
         self.prompts = PromptBill()
         self.finish_reason: str | None = None
-        self.side_requests_stalled = False
-        """A probe or a count kept the reader waiting in vain, so no more are sent."""
+        self._counts_stall = False
+        """A count kept the reader waiting in vain, so the rest are estimated."""
         self._forced_at = start.forced_at if start else None
         self._thinking_tokens = start.reasoning_tokens if start and self.transcript.closed else None
         self._prompt_trace = TraceState.OPEN if opened else TraceState.UNKNOWN
@@ -246,12 +246,12 @@ class GrowingReply:
         return None
 
     async def _count(self, text: str) -> int | None:
-        if self.side_requests_stalled or not self._capabilities.tokenizes:
+        if self._counts_stall or not self._capabilities.tokenizes:
             return None
         with contextlib.suppress(*SIDE_REQUEST_FAILURES):
             try:
                 async with asyncio.timeout(self._reader and self._reader.hold_seconds):
                     return await self._backend.count(self._request, text)
             except TimeoutError:
-                self.side_requests_stalled = True
+                self._counts_stall = True
         return None

@@ -67,6 +67,8 @@ class GrowingTrace:
         self._news = asyncio.Event()
         self._held_too_long = -1
         """Points up to this offset no longer keep text from the reader."""
+        self._probes_stall = False
+        """A probe kept the reader waiting in vain, so no more are asked."""
         self._too_late = False
         """The reader has seen the trace end, so it can no longer be stopped."""
 
@@ -104,7 +106,7 @@ class GrowingTrace:
         if point.kind is ProbeKind.END:
             conclusion = self._prober.scorer.read_conclusion(self._transcript.words)
             return Probe(point.kind, await self._tokens_at(point), conclusion, 0)
-        if self._reply.side_requests_stalled:
+        if self._probes_stall:
             return failed_probe(point)
         if self._prober.capabilities.queues:
             await self._interrupt_stream()
@@ -258,7 +260,7 @@ class GrowingTrace:
             )
         except SIDE_REQUEST_FAILURES:
             if self._reader and time.monotonic() - started > self._reader.hold_seconds:
-                self._reply.side_requests_stalled = True
+                self._probes_stall = True
             return failed_probe(point)
         cue = self._prober.scorer.probe_cue
         self._reply.prompts.learn_from(

@@ -1,4 +1,4 @@
-"""The file of ``--modes``: a table for each mode.
+"""Read the TOML file in which a user defines modes. It has a table for each.
 
 [terse]
 base = "long"
@@ -7,6 +7,7 @@ temperature = 0.3
 budget = 2048
 """
 
+import math
 import re
 import tomllib
 from pathlib import Path
@@ -19,6 +20,7 @@ from thinkworth.records import ThinkworthError
 from thinkworth.thinking.modes import BUILT_IN, Overrides, Sampling, is_built_in
 
 _SET_BY_THE_RUN = {"model", "messages", "prompt", "n", "stream", "max_tokens", "seed"}
+_MAX_DEPTH = 32
 
 
 class _Table(Struct, forbid_unknown_fields=True):
@@ -39,6 +41,8 @@ def read_modes(path: Path) -> dict[str, Overrides]:
         tables = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise ThinkworthError(f"cannot read {path}: {error.strerror}") from None
+    except RecursionError:
+        raise ThinkworthError(f"{path} is nested too deeply") from None
     except ValueError as error:
         hint = "; text with a backslash goes in single quotes" if "\\" in str(error) else ""
         raise ThinkworthError(f"{path} is not TOML in UTF-8: {error}{hint}") from None
@@ -56,6 +60,19 @@ def check_extra_body(fields: dict[str, Any], source: str) -> None:
         raise ThinkworthError(f"{source} cannot set {min(ours)}: the run sets that")
 
 
+def _check_values(value: object, depth: int) -> None:
+    """TOML can say things that a request, which is JSON, cannot."""
+    if depth > _MAX_DEPTH:
+        raise ThinkworthError("it is nested too deeply")
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_values(inner, depth + 1)
+    elif not isinstance(value, str | int) and not (
+        isinstance(value, float) and math.isfinite(value)
+    ):
+        raise ThinkworthError(f"{value} is neither text nor a finite number")
+
+
 def _is_wrapped(tables: dict[str, Any]) -> bool:
     """``[modes.terse]`` is as good as ``[terse]``."""
     return [*tables] == ["modes"] and isinstance(tables["modes"], dict)
@@ -66,6 +83,7 @@ def _mode(name: str, table: object, above: dict[str, Overrides]) -> Overrides:
         raise ThinkworthError("that name is taken; give it another, and this one as its base")
     if not re.fullmatch(r"[\w.-]{1,64}", name):
         raise ThinkworthError("a name may hold only letters, digits and _ . -")
+    _check_values(table, depth=0)
     try:
         given = msgspec.convert(table, _Table)
     except msgspec.ValidationError as error:

@@ -30,7 +30,7 @@ class Spacing(Struct, frozen=True):
     every: int = 512
     """The tokens between budget probes."""
     growth: float = 0.05
-    """The gap grows to this share of the trace so far."""
+    """Unless the gap is 0, it grows to this share of the trace so far."""
     paragraph_gap: int | None = 1000
     """If no "wait" comes within this distance after the gap, a paragraph's end is probed."""
     short_probes: bool = True
@@ -106,7 +106,8 @@ class PointFinder:
             )
             if match[1] or is_overdue:
                 self._transitions_found += 1
-                self._gap_end = offset + max(1, spacing.gap, int(spacing.growth * offset))
+                gap = max(spacing.gap, int(spacing.growth * offset)) if spacing.gap else 1
+                self._gap_end = offset + gap
                 self._searched = self._gap_end
                 yield offset
 

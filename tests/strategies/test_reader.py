@@ -1,0 +1,111 @@
+"""What a client is shown while a strategy watches its reply, whatever becomes of side requests."""
+
+import asyncio
+from collections import defaultdict
+
+import pytest
+from msgspec.structs import replace
+
+from tests.backends.test_probing import with_client
+from tests.fake_server import error
+from tests.playback_server import CUE, settling
+from thinkworth.backends.growing_reply import Reader
+from thinkworth.backends.probing import Prober
+from thinkworth.scorers.maths import MATHS
+from thinkworth.strategies.live_context import LiveContext, Samples
+from thinkworth.strategies.registry import parse_strategy
+from thinkworth.thinking.modes import Overrides, resolve_mode
+from thinkworth.thinking.stop_points import Spacing
+
+WHOLE = settling(1)
+NEVER, AT_ONCE = 3600, 0.001
+
+
+def solve(server, spelling, hold=NEVER, bare=False, wrap=lambda client, _: client, **changes):
+    shown = defaultdict(str)
+
+    def show(field, text):
+        shown[field] += text
+
+    async def work(client, capabilities, request):
+        def request_for(mode, _):
+            settings = resolve_mode(mode, capabilities.modes, Overrides(), {})
+            return replace(request, mode=settings, **{"max_tokens": 999, **changes})
+
+        prober, reader = Prober(capabilities, Spacing(), MATHS), Reader(show, hold, bare)
+        context = LiveContext("", wrap(client, shown), prober, Samples(request_for), reader)
+        return await context.solve(parse_strategy(spelling))
+
+    return with_client(server, work), shown
+
+
+@pytest.mark.parametrize("kind", ["vllm", "llama"])
+def test_a_client_is_shown_nothing_that_a_stop_takes_back(play, kind):
+    result, shown = solve(play(kind, shape="inline"), "confidence=0.99")
+    assert shown == {"content": result.reply.text}
+    assert shown["content"].endswith(f"count. {CUE}{{2}}\n</think>\n\nI would say \\boxed{{2}}.")
+    assert (result.stopped_at, result.probes) == ("transition", 2)
+    assert result.reply.prompt_tokens == pytest.approx(2, abs=1)
+
+
+@pytest.mark.parametrize("spelling", ["confidence=0.99", "budget=120", "vote=2", "confidence=1"])
+def test_a_trace_that_came_apart_is_shown_apart(play, spelling):
+    _, shown = solve(play(), spelling)
+    assert shown["reasoning_content"].startswith("Step 0")
+    assert shown["content"] in ("I would say \\boxed{2}.", "It is \\boxed{2}.")
+    assert "think>" not in shown["reasoning_content"]
+
+
+@pytest.mark.parametrize(("bare", "content"), [(True, ""), (False, "I would say ")])
+def test_a_bare_answer_goes_only_to_a_client_who_may_have_one(play, bare, content):
+    _, shown = solve(play(), "confidence=0.99+skip_write_up", bare=bare)
+    assert shown["content"].rstrip(".") == f"{content}\\boxed{{2}}"
+
+
+@pytest.mark.parametrize("spelling", ["budget=100", "budget=100+skip_write_up", "confidence=0.99"])
+@pytest.mark.parametrize("limit", [20, 100, 102, 123, 135])
+def test_the_clients_limit_holds(play, spelling, limit):
+    server = play(shape="inline")
+    result, shown = solve(server, spelling, bare=True, max_tokens=limit)
+    assert server.count(shown["content"]) <= limit
+    assert result.reply.tokens <= limit
+    assert (result.reply.finish_reason == "stop") == (result.answer is not None)
+
+
+def test_a_stalled_probe_does_not_keep_the_reply_back(play):
+    result, shown = solve(play(shape="inline", probe_pause=NEVER), "confidence=0.99", AT_ONCE)
+    assert (shown["content"], result.stopped_at) == (WHOLE.text, None)
+
+
+def test_failing_probes_and_counts_do_not_end_the_reply(play):
+    def fault(body):
+        return body.get("prompt", "").endswith(CUE) and error(429, "busy")
+
+    server = play("sglang", fault=fault, tokenize_fault=lambda: error(500, "down"))
+    result, shown = solve(server, "confidence=0.99+budget=200+skip_write_up", bare=True)
+    assert (result.stopped_at, result.failed_probes) == ("budget", 4)
+    assert shown["content"] == "I would say \\boxed{2}."
+
+
+def test_a_late_probe_stops_the_trace_after_what_was_shown(play):
+    class Late:
+        def __init__(self, client, shown):
+            self.count, self.client, self.shown = client.count, client, shown
+
+        async def generate(self, request, listen=None):
+            while request.purpose == "probe" and "Step 3" not in self.shown["content"]:
+                await asyncio.sleep(0.001)
+            return await self.client.generate(request, listen)
+
+    result, shown = solve(play(shape="inline", stall_at=220), "confidence=0.99", AT_ONCE, wrap=Late)
+    assert shown["content"] == result.reply.text
+    assert ("Step 3" in result.reply.text, result.stopped_at) == (True, "transition")
+
+
+def test_an_uncapped_reply_is_continued_within_the_context(play):
+    def fault(body):
+        return body.get("max_tokens", 0) > 600 and error(400, "exceeds the maximum context length")
+
+    server = play(fault=fault)
+    result, _ = solve(server, "confidence=0.99", capped=False)
+    assert ("max_tokens" in server.requests[0], result.answer) == (False, "2")
