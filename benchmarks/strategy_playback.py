@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from thinkworth.strategies.recorded import recorded
+from thinkworth.strategies.replay import replay
 
 from benchmarks.measure import cost
 from tests.conftest import SHARED
@@ -27,8 +29,6 @@ from tests.recorded import make_run, stored, write_lines
 from thinkworth import grade
 from thinkworth.runs.folder import Run
 from thinkworth.strategies.parse import parse_strategy
-from thinkworth.strategies.recorded import recorded
-from thinkworth.strategies.replay import replay
 
 FILES = {"probes_qwen3-8b": "qwen3", "probes_r1-distill-7b": "hybrid"}
 STRATEGY, AT_ONCE, SECONDS_A_TOKEN = "confidence=0.995+budget=8192", 24, 0.002

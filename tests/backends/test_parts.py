@@ -8,7 +8,7 @@ import pytest
 
 from thinkworth.backends.counting import locate_by_counting, locate_by_ends
 from thinkworth.backends.http import dialects
-from thinkworth.backends.http.discovery import Stated
+from thinkworth.backends.http.discovery import ServerFacts
 from thinkworth.backends.http.endpoint import Endpoint
 from thinkworth.backends.http.failures import RejectedError
 from thinkworth.backends.http.negotiation import Negotiation
@@ -84,10 +84,10 @@ def test_a_clients_request_is_negotiated_for_itself_alone():
 @pytest.mark.parametrize("is_new", [False, True])
 def test_a_new_ollama_gets_no_second_start_token_and_no_markers_that_it_would_lose(is_new):
     def endpoint(family):
-        stated = Stated(dialects.OLLAMA, [], raw_route_is_plain=is_new, adds_start_token=True)
+        stated = ServerFacts(dialects.OLLAMA, [], raw_route_is_plain=is_new, adds_start_token=True)
         return Endpoint("m", stated, Steering(family_named(family), Template("<s>Q")), None)
 
     assert (endpoint("qwen3").continues, endpoint("magistral").continues) == (True, not is_new)
-    request = Request(mode=family_named("qwen3").modes["long"], prefix="<think>Hm")
-    body = asyncio.run(endpoint("qwen3").asking(None, request)).body
+    request = Request(messages=[], mode=family_named("qwen3").modes["long"], prefix="<think>Hm")
+    body = asyncio.run(endpoint("qwen3").prepare(None, request)).body
     assert body["prompt"] == ("Q<think>Hm" if is_new else "<s>Q<think>Hm")

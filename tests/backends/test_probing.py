@@ -10,7 +10,7 @@ from tests.fake_server import error, events
 from tests.playback_server import CUE, Played, settling
 from thinkworth.backends.http.client import Client
 from thinkworth.backends.http.failures import RejectedError
-from thinkworth.backends.probing import Prober
+from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Model, Request
 from thinkworth.records import ProbeKind
 from thinkworth.scorers.maths import MATHS

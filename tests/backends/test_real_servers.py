@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pytest
 
 from tests import real_servers
-from tests.proxy.clients import chat, proxy_client, streamed
 from tests.recorded import stored, write_lines
 from tests.tiny_thinker import ANSWER, TRACE
 from thinkworth.backends.http.embeddings import embed
@@ -86,6 +85,9 @@ def test_probes_and_a_live_stop_agree(run, cli, server):
     probes = [probe for line in stored(name="probes.jsonl") for probe in line.get("probes", ())]
     sure = [probe["answer"] for probe in probes if probe.get("confidence", 0) > 0.85]
     assert (len(probes), sure) == (6, ["7", "7"])
+    rows(run("--strategy", "confidence=0.85"))
+    write_ups = [one for line in stored(name="probes.jsonl") for one in line.get("write_ups", ())]
+    assert [(one["concluded_with"], one["text"]) for one in write_ups] == [("7", ANSWER)] * 2
     replayed = cli("replay", "run", "--strategy", "confidence=0.85", "--json").json["rows"][0]
 
     live = rows(run("--strategy", "confidence=0.85", "--probe-gap", 0, out="live"))
@@ -94,25 +96,6 @@ def test_probes_and_a_live_stop_agree(run, cli, server):
     assert live["confidence=0.85"]["mean_tokens"] - overshoot == pytest.approx(
         replayed["mean_tokens"], abs=3
     )
-
-
-def test_a_stop_is_served(server):
-    lacking(server, "log-probabilities, or no address", "engine", "transformers_serve")
-    flags = ("--strategy", "confidence=0.85", "--probe-gap", 0)
-    question, options = PROBLEMS[0], {"temperature": 0, "max_tokens": 128}
-    with proxy_client(server.url, *flags, model=server.model) as client:
-        headers, reply = chat(client, question, **options)
-        assert headers["X-Thinkworth-Stop"] == "confidence"
-        assert reply.choices[0].message.content.endswith("\\boxed{7}")
-        assert "harm" not in reply.model_dump_json()
-        chunks = list(chat(client, question, stream=True, **options)[1])
-        assert streamed(chunks) == reply.choices[0].message.content
-
-        for switch in ({"enable_thinking": False}, {"think": False}, {"thinking_budget": 0}):
-            headers, reply = chat(client, question, extra_body=switch, **options)
-            said = reply.choices[0].message.content.strip()
-            assert (headers["X-Thinkworth-Mode"], said) == ("short", ANSWER)
-            assert reply.usage.completion_tokens < 12
 
 
 def test_the_temperature_is_used(run):

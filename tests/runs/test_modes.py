@@ -209,10 +209,7 @@ def test_recorded_effort_levels(cli, shared):
     assert [round(row["mean_tokens"]) for row in rows.values()] == [1638, 4992, 10748]
 
 
-def test_train_names_the_runs_that_were_asked_differently(serve, run, cli):
+def test_train_refuses_runs_that_were_asked_differently(serve, run, cli):
     run(serve(), "--mode", "both", out="first")
-    run(serve(), "--mode", "both", "--max-tokens", 9000, "--prompt", "Do {problem}", out="second")
-    said = cli("train", "first", "second", "--out", "switcher").err
-    assert "token caps: first has 32768; second has 9000" in said
-    assert "second has 'Do {problem}'" in said
-    assert "pooling" not in cli("train", "first", "--out", "switcher").err
+    run(serve(), "--mode", "both", "--prompt", "Do {problem}", out="second")
+    assert "prompt is 'Do {problem}'" in cli("train", "first", "second", "--out", "switcher").error

@@ -1,21 +1,27 @@
 """A strategy sees and gives the same in `replay`, in `run` and in `serve`, on random traces."""
 
+import json
 import math
+import os
 import random
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 import thinkworth
 from tests import fake_server
 from tests.playback_server import PlaybackServer, Played
+from tests.proxy.clients import chat, proxy_client, streamed
 from tests.recorded import stored
+from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.protocol import Requirements, StopConditions, Strategy
 
 PROBLEMS, CAP, BUDGET = 12, 700, 300
 SERVERS = [("vllm", "apart"), ("llama", "inline"), ("sglang", "inline")]
 SEEN = {}
+ROOT = Path(__file__).parents[2]
 
 
 def tokens(text):
@@ -73,7 +79,8 @@ class Spy(Strategy, frozen=True):
         return Requirements({"long": 1}, stops, confidence=True)
 
     async def __call__(self, context):
-        seen = SEEN[re.search(r"#\d+", context.problem)[0]] = []
+        problem = re.search(r"#\d+", context.problem)[0]
+        seen = SEEN[problem] = []
         trace, confident = context.think(self.requires.stops), 0
         while point := await trace.next_point():
             probe = await trace.probe()
@@ -86,7 +93,13 @@ class Spy(Strategy, frozen=True):
         else:
             candidate = await trace.finish()
         seen.append(candidate.answer)
+        if path := os.environ.get("SEEN"):  # The proxy is another process.
+            with Path(path).open("a") as file:
+                print(json.dumps([problem, seen]), file=file)
         return candidate
+
+
+SPY, BARE_SPY = Spy(), Spy(bare=True)
 
 
 def seen_during(work, *arguments, **options):
@@ -102,7 +115,7 @@ def run(server, out, **options):
     )
 
 
-@pytest.mark.parametrize("strategy", [Spy(), Spy(bare=True)], ids=str)
+@pytest.mark.parametrize("strategy", [SPY, BARE_SPY], ids=str)
 def test_a_strategy_sees_and_spends_the_same_everywhere(server, tmp_path, strategy):
     run(server, tmp_path / "probed", probes=True, probe_every=BUDGET)
     held, _ = seen_during(run, server, tmp_path / "probed", strategy=strategy)
@@ -118,3 +131,15 @@ def test_a_strategy_sees_and_spends_the_same_everywhere(server, tmp_path, strate
     spent = [reply["tokens"] - reply.get("overshoot_tokens", 0) for reply in stored("live")]
     expected = replay.to_dict()["rows"][0]["mean_tokens"]
     assert sum(spent) / PROBLEMS == pytest.approx(expected, abs=0.5 if strategy.bare else 0.001)
+
+    texts = {int(reply["problem"]): reply["text"] for reply in stored("live")}
+    name = f"{__name__}:{'BARE_SPY' if strategy.bare else 'SPY'}"
+    environment = os.environ | {"SEEN": str(tmp_path / "seen.jsonl")}
+    with proxy_client(server.url, "--strategy", name, cwd=ROOT, env=environment) as client:
+        for number in range(PROBLEMS):
+            question = MATHS.prompt.replace("{problem}", f"Problem #{number}: what comes next?")
+            chunks = list(chat(client, question, max_tokens=CAP, stream=True)[1])
+            assert texts[number].endswith(streamed(chunks))
+            assert streamed(chunks, "reasoning_content").strip() in texts[number]
+    served = dict(map(json.loads, (tmp_path / "seen.jsonl").read_text().splitlines()))
+    assert served == json.loads(json.dumps(replayed))

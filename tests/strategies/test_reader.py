@@ -10,7 +10,7 @@ from tests.backends.test_probing import with_client
 from tests.fake_server import error
 from tests.playback_server import CUE, settling
 from thinkworth.backends.growing_reply import Reader
-from thinkworth.backends.probing import Prober
+from thinkworth.backends.prober import Prober
 from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.live_context import LiveContext, Samples
 from thinkworth.strategies.registry import parse_strategy
@@ -79,9 +79,9 @@ def test_a_stalled_probe_does_not_keep_the_reply_back(play):
 
 def test_failing_probes_and_counts_do_not_end_the_reply(play):
     def fault(body):
-        return body.get("prompt", "").endswith(CUE) and error(429, "busy")
+        return body["temperature"] == 0 and error(429, "busy")
 
-    server = play("sglang", fault=fault, tokenize_fault=lambda: error(500, "down"))
+    server = play(fault=fault, tokenize_fault=lambda: server.requests and error(500, "down"))
     result, shown = solve(server, "confidence=0.99+budget=200+skip_write_up", bare=True)
     assert (result.stopped_at, result.failed_probes) == ("budget", 4)
     assert shown["content"] == "I would say \\boxed{2}."

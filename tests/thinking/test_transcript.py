@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from thinkworth.records import ProbeKind, Reply, TraceState
 from thinkworth.thinking.markers import MARKERS, THINK
 from thinkworth.thinking.modes import soft_switch
-from thinkworth.thinking.stop_points import PointFinder, Spacing, find_loop, spacing_of_format_2
+from thinkworth.thinking.stop_points import PointFinder, Spacing, find_loop
 from thinkworth.thinking.transcript import CONTENT, Position, Transcript
 
 
@@ -96,7 +96,7 @@ def test_paragraphs_are_probed_only_where_no_wait_comes():
 
 
 def test_an_old_spacing_keeps_its_points():
-    old = spacing_of_format_2({"gap": 200, "most": 3, "every": 512})
+    old = Spacing(max_probes=3, growth=0, paragraph_gap=None)
     assert [point.offset for point in points("Wait, so. " * 999, old)] == [0, 200, 400]
     assert not points("So.\n\n" * 999, old)
     assert len(points("Wait, wait, WAIT. Awaiting a waiter.", replace(old, gap=0))) == 3

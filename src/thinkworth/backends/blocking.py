@@ -14,7 +14,7 @@ def run_blocking(work: Coroutine[Any, Any, _Result]) -> _Result:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
-    else:  # a notebook's loop is running in this thread
+    else:  # A notebook's loop is running in this thread.
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(contextvars.copy_context().run, asyncio.run, work).result()
     return asyncio.run(work)

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from thinkworth.backends.http.client import Client
 from thinkworth.backends.pool import Pool
 from thinkworth.backends.protocol import Backend, Model
 from thinkworth.records import ThinkworthError, option
@@ -62,17 +61,19 @@ class Connection(Struct, frozen=True, kw_only=True):
 
     @contextlib.contextmanager
     def _backends(self) -> Iterator[list[Backend]]:
+        from thinkworth.backends.http.client import Client
+
         model = Model(self.model, self.family, self.tokenizer)
         if self.base_url:
             yield [Client(url, model, self.timeout) for url in self.base_url]
             return
         from thinkworth.backends import ray
-        from thinkworth.backends.http.launched import Launched
+        from thinkworth.backends.http.launched import LaunchedServer
         from thinkworth.backends.local.engine import Engine
 
         make: Callable[[], Backend] = partial(Engine, model)
         if self.server_command:
-            make = partial(Launched, self.server_command, model, self.timeout)
+            make = partial(LaunchedServer, self.server_command, model, self.timeout)
         if self.ray:
             with ray.workers(self.ray, self.workers, make) as workers:
                 yield workers

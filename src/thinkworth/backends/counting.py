@@ -6,12 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
-from thinkworth.backends.protocol import Located
+from thinkworth.backends.protocol import Positions
 from thinkworth.records import Ending, Reply
 from thinkworth.thinking.trace import split
 from thinkworth.thinking.transcript import Position
-
-__all__ = ["Located"]
 
 SpanCounter = Callable[[int, int], Awaitable[int]]
 """Counts the tokens between two offsets."""
@@ -46,7 +44,7 @@ def with_answer_tokens(reply: Reply, count: int) -> Reply:
     return replace(reply, reasoning_tokens=max(0, (reply.tokens or 0) - count))
 
 
-def locate_by_ends(ends: Sequence[int], counts: Sequence[int], offsets: Sequence[int]) -> Located:
+def locate_by_ends(ends: Sequence[int], counts: Sequence[int], offsets: Sequence[int]) -> Positions:
     """Locate, given the offset at which each token ends."""
     reached = [Position(ends[count - 1], count) for count in counts if count < len(ends)]
     return reached, [Position(offset, bisect_right(ends, offset)) for offset in offsets]
@@ -54,7 +52,7 @@ def locate_by_ends(ends: Sequence[int], counts: Sequence[int], offsets: Sequence
 
 async def locate_by_counting(
     text: str, total: int, count: SpanCounter, counts: Sequence[int], offsets: Sequence[int]
-) -> Located:
+) -> Positions:
     """Locate without a tokenizer at hand. A count is met at the last word that fits within it."""
     places = [0, *(match.start() for match in _BOUNDARY.finditer(text)), len(text)]
     reached, low, below = [], 0, 0

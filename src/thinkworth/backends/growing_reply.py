@@ -57,6 +57,8 @@ class GrowingReply:
         self._backend, self._capabilities, self._reader = backend, capabilities, reader
         if capabilities.continues and request.mode.budget:
             request = replace(request, mode=replace(request.mode, budget=None))
+        if reader:
+            request = replace(request, render_seconds=reader.hold_seconds)
         self._request, self._cap = request, request.max_tokens
         markers = capabilities.family.markers
         opened = False if request.mode.thinks is False else capabilities.opened

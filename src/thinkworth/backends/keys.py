@@ -31,10 +31,6 @@ def key_for(url: str) -> str | None:
     return _variable(OPENAI_KEY_VARIABLE) if _may_see_openai_key(url) else None
 
 
-def api_key() -> str | None:
-    return _variable(KEY_VARIABLE) or _variable(OPENAI_KEY_VARIABLE)
-
-
 def where_the_key_comes_from(url: str) -> str:
     if _may_see_openai_key(url):
         return f"the key is read from {KEY_VARIABLE} or {OPENAI_KEY_VARIABLE}"

@@ -17,15 +17,15 @@ from thinkworth.backends.protocol import (
     Completion,
     HaltError,
     Listener,
-    Located,
+    Positions,
     Request,
+    RequestDescription,
     SampleError,
-    Sent,
     ServerCapabilities,
     TransientError,
     checkpoint_change,
 )
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,10 @@ _Result = TypeVar("_Result")
 class _Member:
     backend: Backend
     capabilities: ServerCapabilities | None = None
-    """``None`` until it has been opened, and again once it has gone down."""
+    """These are ``None`` until it has been opened, and again once it has gone down."""
     busy: int = 0
-    strikes: int = 0
-    """Failures since its last reply."""
+    failures: int = 0
+    """How often it has failed since its last reply."""
     rests_until: float = 0.0
     limit: float = math.inf
     """How many requests at a time it has room for."""
@@ -72,7 +72,7 @@ class Pool:
                     self._capabilities, capacity=self._capabilities.capacity * len(self._members)
                 )
             if attempt >= 2 and all(isinstance(e, TransientError) and e.down for e in errors):
-                break  # a wrong address deserves a quick answer
+                break  # A wrong address deserves a quick answer.
             await asyncio.sleep(_pause(attempt))
         raise ThinkworthError(str(errors[0]))
 
@@ -80,13 +80,16 @@ class Pool:
         await asyncio.gather(*(member.backend.close() for member in self._members))
 
     async def attempt(
-        self, work: Callable[[Backend], Awaitable[_Result]], near: _Member | None, is_reply: bool
+        self,
+        work: Callable[[Backend], Awaitable[_Result]],
+        preferred: _Member | None,
+        is_reply: bool,
     ) -> tuple[_Result, _Member]:
-        """Do one request's work, at the member ``near`` as long as that is sound."""
+        """Do one request's work, with retries. ``preferred`` is used as long as it is healthy."""
         tries = 0
         replies_at_start = self._replies
         while True:
-            member = near if near and not near.strikes else self._choose()
+            member = preferred if preferred and not preferred.failures else self._choose()
             if member.busy >= member.limit:
                 await asyncio.sleep(FIRST_PAUSE / 4)
                 continue
@@ -98,8 +101,8 @@ class Pool:
             except TransientError as error:
                 failure = error
             else:
-                if is_reply:  # other work may never reach the server
-                    member.strikes, member.rests_until = 0, 0.0
+                if is_reply:  # Other work may succeed without ever reaching the server.
+                    member.failures, member.rests_until = 0, 0.0
                     self._replies += 1
                 self.refused |= member.backend.refused
                 return result, member
@@ -109,20 +112,21 @@ class Pool:
             if failure.crowded:
                 if limit == 1:
                     raise SampleError(str(failure))
-                if member.limit == limit:  # those that were open with it fail too, and count once
+                if member.limit == limit:  # The other open requests fail too, but count as one.
                     member.limit = max(1, int(min(limit, member.busy + 1)) // 2)
                     log.warning("%s; going on with %d at once", failure, member.limit)
                 continue
-            self._strike(member, failure)
-            if member.rests_until and any(not other.strikes for other in self._members):
-                continue  # the member's fault, not the sample's: a healthy one takes it at once
+            self._note_failure(member, failure)
+            if member.rests_until and any(not other.failures for other in self._members):
+                continue  # The member is at fault, so a healthy one takes the sample at once.
             if tries >= self._retries:
                 if failure.down and self._replies == replies_at_start:
                     raise HaltError(str(failure))
                 raise SampleError(f"{failure} (tried {tries + 1} times)", exhausted=True)
             await asyncio.sleep(max(_pause(tries), min(failure.wait or 0, LONGEST_ASKED_PAUSE)))
             # Waiting in the queue of a server that is answering others is no failure.
-            tries += failure.wait is None or self._replies == replies_before
+            if failure.wait is None or self._replies == replies_before:
+                tries += 1
 
     def _choose(self) -> _Member:
         now = time.monotonic()
@@ -130,17 +134,17 @@ class Pool:
         def rank(member: _Member) -> tuple[bool, int, int]:
             # A member that failed gets one request at a time until it has answered.
             unfit = member.rests_until > now or bool(member.rests_until and member.busy)
-            return unfit, member.busy, member.strikes
+            return unfit, member.busy, member.failures
 
         return min(self._members, key=rank)
 
-    def _strike(self, member: _Member, failure: TransientError) -> None:
-        member.strikes += 1
+    def _note_failure(self, member: _Member, failure: TransientError) -> None:
+        member.failures += 1
         if failure.down and member.capabilities:
-            member.capabilities = None  # what comes back at that address may be another model
+            member.capabilities = None  # What comes back at that address may be another model.
             log.warning("%s; its work goes elsewhere or waits", failure)
-        if failure.down or member.strikes > 3:
-            pause = max(_pause(min(member.strikes, 4)), failure.wait or 0)
+        if failure.down or member.failures > 3:
+            pause = max(_pause(min(member.failures, 4)), failure.wait or 0)
             member.rests_until = time.monotonic() + pause
 
     async def _open(self, member: _Member) -> None:
@@ -154,13 +158,13 @@ class Pool:
             if capabilities.family.name != first.family.name:
                 raise ThinkworthError(
                     f"the servers look like different families, {first.family.name} and "
-                    f"{capabilities.family.name}; if they hold one model, pass --family"
+                    f"{capabilities.family.name}; if they hold one model, pass {option('family')}"
                 )
             change = checkpoint_change(first.checkpoint, capabilities.checkpoint)
             if change and not self._same_weights:
                 raise ThinkworthError(
                     f"a server holds another checkpoint: {change}; if it is a copy, "
-                    "pass --same-weights"
+                    f"pass {option('same_weights', True)}"
                 )
             member.capabilities = capabilities
 
@@ -175,17 +179,17 @@ class StickySession:
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
         if listen is None:
             return await self._attempt(lambda backend: backend.generate(request), True)
-        return await self._attempt(lambda backend: _heard_once(backend, request, listen), True)
+        return await self._attempt(lambda backend: _stream(backend, request, listen), True)
 
     async def count(self, request: Request, text: str) -> int | None:
         return await self._attempt(lambda backend: backend.count(request, text))
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> Located | None:
+    ) -> Positions | None:
         return await self._attempt(lambda backend: backend.locate(request, text, counts, offsets))
 
-    async def describe(self, request: Request) -> Sent:
+    async def describe(self, request: Request) -> RequestDescription:
         return await self._attempt(lambda backend: backend.describe(request))
 
     async def _attempt(
@@ -195,7 +199,8 @@ class StickySession:
         return result
 
 
-async def _heard_once(backend: Backend, request: Request, listen: Listener) -> Completion:
+async def _stream(backend: Backend, request: Request, listen: Listener) -> Completion:
+    """A retry would repeat to the listener what it has heard, so such a failure is final."""
     heard = False
 
     def hear(field: str, piece: str) -> None:

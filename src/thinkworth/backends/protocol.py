@@ -11,9 +11,7 @@ from thinkworth.records import Key, Reply, ThinkworthError
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.template import Message
-from thinkworth.thinking.transcript import Position, Transcript
-
-__all__ = ["Position"]
+from thinkworth.thinking.transcript import Position
 
 
 class Model(Struct, frozen=True):
@@ -24,11 +22,11 @@ class Model(Struct, frozen=True):
     tokenizer: str | None = None
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, kw_only=True):
     key: Key = Key("", "", "", "", 0)
     """What the reply is stored under, if it is stored."""
-    messages: Sequence[Message] = ()
-    mode: ModeSettings = ModeSettings()
+    messages: Sequence[Message]
+    mode: ModeSettings
     max_tokens: int = 1
     seed: int | None = None
     prefix: str = ""
@@ -47,6 +45,8 @@ class Request(Struct, frozen=True):
     """Leave the sampling to the server, and send none of the mode's."""
     capped: bool = True
     """Whether ``max_tokens`` is sent, where a route can do without it."""
+    render_seconds: float | None = None
+    """If the server takes longer than this to render the prompt, the chat route is used."""
 
     def after(self, prefix: str, max_tokens: int) -> "Request":
         """Return the request that continues this one's reply from a prefix."""
@@ -65,11 +65,11 @@ Listener = Callable[[str, str], None]
 """Is called for each piece of a reply as it arrives, with the name of its field and its text."""
 
 
-Located = tuple[list[Position], list[Position]]
+Positions = tuple[list[Position], list[Position]]
 """The positions of some counts of tokens, and those of some offsets."""
 
 
-class Sent(Struct, frozen=True):
+class RequestDescription(Struct, frozen=True):
     """What a mode really sends."""
 
     request: dict[str, Any]
@@ -78,12 +78,16 @@ class Sent(Struct, frozen=True):
     """The prompt that the model sees, where that is known."""
 
 
+Sent = RequestDescription
+Located = Positions
+
+
 class ServerCapabilities(Struct, frozen=True, kw_only=True):
     """What a back end found out about its model."""
 
     family: Family
     checkpoint: dict[str, str]
-    """What tells these weights from others that are served under the same name."""
+    """The facts that tell these weights from others that are served under the same name."""
     capacity: int
     """How many requests at a time keep it busy."""
     modes: dict[str, ModeSettings]
@@ -101,12 +105,6 @@ class ServerCapabilities(Struct, frozen=True, kw_only=True):
     cancels: bool = True
     """It comes to no harm when a request is cancelled."""
 
-    def transcript(self, reply: Reply | None = None) -> Transcript:
-        transcript = Transcript(self.family.markers, self.opened)
-        if reply:
-            transcript.add_reply(reply)
-        return transcript
-
 
 class SampleError(Exception):
     """This sample cannot be had. It stays missing, and the run goes on."""
@@ -118,7 +116,7 @@ class SampleError(Exception):
 
 
 class TransientError(Exception):
-    """Worth another try, here or elsewhere."""
+    """The request is worth another try, on this back end or another."""
 
     def __init__(
         self, cause: str, wait: float | None = None, down: bool = False, crowded: bool = False
@@ -155,14 +153,14 @@ class Generator(Protocol):
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> Located | None:
+    ) -> Positions | None:
         """Find where a reply's text reaches each count of tokens, and the tokens before offsets.
 
         Both are given in order. Counts that the text does not pass are left out. The result is
         ``None`` where tokens cannot be counted at all.
         """
 
-    async def describe(self, request: Request) -> Sent:
+    async def describe(self, request: Request) -> RequestDescription:
         """Return what would be sent, or raise if the server states that it cannot take that."""
 
 
@@ -182,7 +180,7 @@ def checkpoint_change(old: dict[str, str], new: dict[str, str]) -> str | None:
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:
-    """Name the install command of a missing extra."""
+    """Raise an error that gives the install command, unless the modules are installed."""
     if not all(importlib.util.find_spec(module) for module in modules):
         raise ThinkworthError(
             f"{purpose} needs the extra '{extra}': in thinkworth's folder, run "

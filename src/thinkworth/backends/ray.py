@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -13,35 +14,35 @@ from thinkworth.backends.protocol import (
     Completion,
     HaltError,
     Listener,
-    Located,
+    Positions,
     Request,
+    RequestDescription,
     SampleError,
-    Sent,
     ServerCapabilities,
     TransientError,
     require,
 )
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 
-PLACEMENT_LIMIT = 120
+PLACEMENT_SECONDS = 120
 
 
 @contextlib.contextmanager
 def workers(
     address: str, count: int | None, make: Callable[[], Backend]
 ) -> Iterator[list[Backend]]:
-    """A worker for each GPU, or for each node where there is none, or ``count`` of them."""
-    require("ray", "--ray", "ray")
+    """Start ``count`` workers: by default one for each GPU, or else one for each node."""
+    require("ray", option("ray"), "ray")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
 
-    ours = not ray.is_initialized()
-    if ours:
-        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    starts_ray = not ray.is_initialized()
+    if starts_ray:
+        options = {"logging_level": logging.ERROR, "log_to_driver": False}
+        if address == "local":
+            options["include_dashboard"] = False
         try:
-            ray.init(
-                address, **quiet, **({"include_dashboard": False} if address == "local" else {})
-            )
+            ray.init(address, **options)
         except (ConnectionError, ValueError) as error:
             raise ThinkworthError(f"cannot join the Ray cluster at {address}: {error}") from None
     resources = ray.cluster_resources()
@@ -57,17 +58,19 @@ def workers(
     finally:
         for actor in actors:
             ray.kill(actor)
-        if ours:
+        if starts_ray:
             ray.shutdown()
 
 
 def _share(amount: float, count: int) -> float:
     """Ray hands out whole devices, or parts of a single one."""
-    return amount // count or (amount and 1 / -(-count // amount) - 1e-4)
+    if amount >= count or not amount:
+        return amount // count
+    return 1 / math.ceil(count / amount) - 1e-4  # Rounding must not make the parts exceed it.
 
 
 class _Host:
-    """Lives in the cluster. It returns errors, since Ray would wrap those that it raised."""
+    """Holds a back end in the cluster. It returns errors, since Ray would wrap raised ones."""
 
     def __init__(self, make: Callable[[], Backend]) -> None:
         self._backend = make()
@@ -84,7 +87,7 @@ class _Host:
         return result, self._backend.refused
 
     async def stream(self, request: Request) -> AsyncIterator[object]:
-        """Lists of the pieces that have arrived, and last what ``call`` returns."""
+        """Yield lists of the pieces that have arrived, and at the end what ``call`` returns."""
         pieces: list[tuple[str, str]] = []
         work = asyncio.create_task(
             self.call("generate", request, lambda *piece: pieces.append(piece))
@@ -107,15 +110,15 @@ class _Worker:
     def __init__(self, actor: Any, number: int) -> None:
         self.refused: set[str] = set()
         self._actor, self._name = actor, f"Ray worker {number}"
-        self._patience = PLACEMENT_LIMIT
+        self._placement_seconds = PLACEMENT_SECONDS
 
     async def open(self) -> ServerCapabilities:
         try:
-            await asyncio.wait_for(self._wait(self._actor.placed.remote()), self._patience)
+            await asyncio.wait_for(self._wait(self._actor.placed.remote()), self._placement_seconds)
         except TimeoutError:
             raise TransientError(f"the cluster has no room for {self._name}", down=True) from None
         finally:
-            self._patience = 5  # from now on a sample is waiting for the answer
+            self._placement_seconds = 5  # From now on, a sample is waiting for the answer.
         capabilities: ServerCapabilities = await self._call("open")
         return capabilities
 
@@ -139,11 +142,11 @@ class _Worker:
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> Located | None:
-        return cast("Located | None", await self._call("locate", request, text, counts, offsets))
+    ) -> Positions | None:
+        return cast("Positions | None", await self._call("locate", request, text, counts, offsets))
 
-    async def describe(self, request: Request) -> Sent:
-        return cast("Sent", await self._call("describe", request))
+    async def describe(self, request: Request) -> RequestDescription:
+        return cast("RequestDescription", await self._call("describe", request))
 
     async def close(self) -> None:
         with contextlib.suppress(TransientError, TimeoutError):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from thinkworth.backends.growing_reply import GrowingReply, Reader
 from thinkworth.backends.protocol import (
     Generator,
-    Located,
+    Positions,
     Request,
     SampleError,
     ServerCapabilities,
@@ -78,7 +78,7 @@ async def locate_in_trace(
     transcript: Transcript,
     budgets: Sequence[int],
     offsets: Sequence[int] = (),
-) -> Located | None:
+) -> Positions | None:
     """Locate budgets and offsets in a stored trace. Budgets that the trace kept are left out.
 
     A trace has kept a budget if its closer is whole by then, as a live request would find.

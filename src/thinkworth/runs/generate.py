@@ -9,7 +9,7 @@ from pathlib import Path
 
 from thinkworth.backends.connection import Connection
 from thinkworth.backends.pool import Pool, StickySession
-from thinkworth.backends.probing import Prober
+from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import HaltError, SampleError, ServerCapabilities
 from thinkworth.records import Graded, Key, Mode, Problem, ThinkworthError, option
 from thinkworth.runs import extend

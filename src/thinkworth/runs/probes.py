@@ -25,7 +25,7 @@ class ProbeLine(Struct, omit_defaults=True):
     write_ups: list[WriteUp] = []
 
 
-class Probed(Struct):
+class TraceProbes(Struct):
     """All that is stored of one trace."""
 
     probes: list[Probe] = []
@@ -41,6 +41,9 @@ class Probed(Struct):
         return self.covers == (sample.tokens or 0)
 
 
+Probed = TraceProbes
+
+
 class _Place(Struct):
     kind: ProbeKind
     at: int
@@ -54,9 +57,11 @@ class _PlacesOnly(Struct):
     probes: list[_Place] = []
 
 
-def read_probes(folder: Path, wanted: Callable[[Key], bool] = lambda _: True) -> dict[Key, Probed]:
+def read_probes(
+    folder: Path, wanted: Callable[[Key], bool] = lambda _: True
+) -> dict[Key, TraceProbes]:
     """A line that a kill tore is passed over, and leaves its trace incomplete."""
-    traces: dict[Key, Probed] = {}
+    traces: dict[Key, TraceProbes] = {}
     if not (folder / PROBES).is_file():
         return traces
     decode_key = msgspec.json.Decoder(_KeyOnly).decode
@@ -68,7 +73,7 @@ def read_probes(folder: Path, wanted: Callable[[Key], bool] = lambda _: True) ->
                 line = _read_line(key, data)
             except (msgspec.DecodeError, UnicodeError):
                 continue
-            trace = traces.setdefault(key, Probed())
+            trace = traces.setdefault(key, TraceProbes())
             # No strategy reads the single tokens, and they would take most of the memory.
             trace.probes += [replace(probe, pieces=None, logprobs=None) for probe in line.probes]
             trace.write_ups += line.write_ups

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from thinkworth.backends.probing import ProbedTrace, Prober
+from thinkworth.backends.prober import ProbedTrace, Prober
 from thinkworth.backends.protocol import Generator, SampleError
 from thinkworth.records import Graded, Key, Mode, Policy, ThinkworthError, option
 from thinkworth.runs.plan import PlannedSample
-from thinkworth.runs.probes import Probed, ProbeLine
+from thinkworth.runs.probes import ProbeLine, TraceProbes
 from thinkworth.runs.progress import Progress
 from thinkworth.runs.sampler import Sampler
 from thinkworth.runs.writer import Writer
@@ -25,7 +25,7 @@ _TYPICAL_TRACE_TOKENS, _TOKENS_PER_TRANSITION = 5000, 300
 
 class Probing:
     def __init__(
-        self, writer: Writer, sampler: Sampler, prober: Prober, probed: dict[Key, Probed]
+        self, writer: Writer, sampler: Sampler, prober: Prober, probed: dict[Key, TraceProbes]
     ) -> None:
         capabilities, spacing, old = sampler.capabilities, prober.spacing, writer.manifest.spacing
         if not (capabilities.continues and capabilities.family.thinks):
@@ -56,7 +56,7 @@ class Probing:
         spacing = self._prober.spacing
         stored = [graded for sample in due if (graded := self._sampler.held(sample.key))]
         if some := stored[:: 1 + len(stored) // _TRACES_READ]:
-            traces = (self._probed.get(sample.key, Probed()) for sample in due)
+            traces = (self._probed.get(sample.key, TraceProbes()) for sample in due)
             done = sum(not probe.failed for trace in traces for probe in trace.probes)
             count = max(0, round(sum(map(self._count_points, some)) / len(some) * len(due)) - done)
             log.info("about %s probes to go, on %d traces", f"{count:,}", len(due))
@@ -77,7 +77,7 @@ class Probing:
     ) -> None:
         """Ask the probes that a trace lacks, and store each as it comes."""
         key, cap, every = sample.key, sample.spec.max_tokens, self._prober.spacing.every
-        reply, probed = self._sampler.read(graded), self._probed.setdefault(key, Probed())
+        reply, probed = self._sampler.read(graded), self._probed.setdefault(key, TraceProbes())
         request = self._sampler.request(key, sample.problem, cap)
         trace = ProbedTrace(self._prober, backend, request, reply, probed.probes)
         if (reply.reasoning_tokens or 0) > 2 and not trace.transcript.end:
@@ -89,6 +89,11 @@ class Probing:
             # A stop is compared with the trace's own answer, and this probe stands in for that.
             end=bool(graded.cut) or not graded.verdict(Policy.AUTO).answer,
         )
+        if trace.places_are_estimates:
+            log.warning(
+                "tokens cannot be counted here, so the places of probes are estimates: pass %s",
+                option("tokenizer"),
+            )
         for point in points:
             if trace.known(point):
                 continue

@@ -50,7 +50,7 @@ class Sampler:
         seed = (
             None if self._options.no_seed else sample_seed(self._options.seed, self._seed_key(key))
         )
-        return Request(key, messages, mode, max_tokens, seed)
+        return Request(key=key, messages=messages, mode=mode, max_tokens=max_tokens, seed=seed)
 
     def held(self, key: Key) -> Graded | None:
         """Return a stored reply, unless a lower cap cut it."""

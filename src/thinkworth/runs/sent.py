@@ -4,7 +4,7 @@ import logging
 from itertools import combinations
 from typing import Any
 
-from thinkworth.backends.protocol import Generator, Sent
+from thinkworth.backends.protocol import Generator, RequestDescription
 from thinkworth.records import Key, Problem, ThinkworthError, option
 from thinkworth.runs.sampler import Sampler
 from thinkworth.runs.writer import Writer
@@ -19,7 +19,7 @@ _ANY_PROBLEM = Problem("", "{problem}", None)
 class SentLog:
     def __init__(self, writer: Writer, sampler: Sampler, modes: dict[str, ModeSettings]) -> None:
         self._writer, self._sampler, self._modes = writer, sampler, modes
-        self._sent: dict[str, Sent] = {}
+        self._sent: dict[str, RequestDescription] = {}
         self._refusals_noted: dict[str, int] = {}
 
     async def check(self, backend: Generator) -> None:
@@ -47,14 +47,16 @@ class SentLog:
         generation.refused_fields = sorted({*refused, *generation.refused_fields})
         self._writer.save_manifest()
 
-    async def _describe(self, backend: Generator, mode: str) -> Sent:
+    async def _describe(self, backend: Generator, mode: str) -> RequestDescription:
         request = self._sampler.request(Key("", "", "", mode, 0), _ANY_PROBLEM, 1)
         sent, budget = await backend.describe(request), self._modes[mode].budget
         capabilities = self._sampler.capabilities
         if not (budget and capabilities.continues):
             return sent
         closed_with = capabilities.family.cutoff + capabilities.family.markers.closing
-        return Sent(sent.request | {"budget": budget, "closed_with": closed_with}, None)
+        return RequestDescription(
+            sent.request | {"budget": budget, "closed_with": closed_with}, None
+        )
 
     def _refuse_identical_modes(self) -> None:
         for (a, sent_a), (b, sent_b) in combinations(self._sent.items(), 2):
@@ -72,5 +74,5 @@ class SentLog:
                 log.warning("the modes %s and %s give this model the same prompt", a, b)
 
 
-def _less_sampling(sent: Sent) -> dict[str, Any]:
+def _less_sampling(sent: RequestDescription) -> dict[str, Any]:
     return {name: value for name, value in sent.request.items() if name not in _SAMPLING}

@@ -6,11 +6,11 @@ import time
 from msgspec.structs import replace
 
 from thinkworth.backends.growing_reply import Reader
-from thinkworth.backends.probing import Prober
+from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
 from thinkworth.records import Key, Probe, Reply, WriteUp
 from thinkworth.runs.plan import PlannedSample
-from thinkworth.runs.probes import Probed, ProbeLine
+from thinkworth.runs.probes import ProbeLine, TraceProbes
 from thinkworth.runs.progress import Progress
 from thinkworth.runs.sampler import Sampler
 from thinkworth.runs.writer import Writer
@@ -28,7 +28,7 @@ class StrategyRunner:
         writer: Writer,
         sampler: Sampler,
         prober: Prober,
-        probed: dict[Key, Probed],
+        probed: dict[Key, TraceProbes],
         concurrency: int,
     ) -> None:
         self.strategy, self.sampler = strategy, sampler
@@ -63,7 +63,7 @@ class StrategyRunner:
     def held(self, key: Key) -> HeldReply | None:
         if (graded := self.sampler.held(key)) is None:
             return None
-        probed, stored_spacing = self._probed.get(key, Probed()), self._writer.manifest.spacing
+        probed, stored_spacing = self._probed.get(key, TraceProbes()), self._writer.manifest.spacing
         # Probes of another spacing stand at other points, and may have been read in another way.
         spacing = self._prober.spacing
         is_alike = stored_spacing and replace(stored_spacing, every=spacing.every) == spacing

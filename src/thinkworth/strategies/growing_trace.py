@@ -9,10 +9,10 @@ from enum import Enum, auto
 from msgspec.structs import replace
 
 from thinkworth.backends.growing_reply import SIDE_REQUEST_FAILURES, GrowingReply, Reader
-from thinkworth.backends.probing import Prober, failed_probe
+from thinkworth.backends.prober import Prober, failed_probe
 from thinkworth.backends.protocol import Generator, Request, SampleError, TransientError
 from thinkworth.records import Probe, ProbeKind
-from thinkworth.strategies.ledger import Drawn, Ledger
+from thinkworth.strategies.ledger import DrawnReply, Ledger
 from thinkworth.strategies.protocol import Candidate, StopConditions, StopPoint
 from thinkworth.thinking.stop_points import Point, PointFinder
 from thinkworth.thinking.transcript import Position, estimate_tokens
@@ -140,7 +140,7 @@ class GrowingTrace:
         self._show()
         await self._end_stream()
         await self._reply.finish()
-        return self._ledger.add(Drawn(await self._reply.result()))
+        return self._ledger.add(DrawnReply(await self._reply.result()))
 
     def abandon(self) -> None:
         """End whatever is open. A trace that the strategy left unfinished is still paid for."""
@@ -289,4 +289,4 @@ class GrowingTrace:
         self._points.clear()
         reply.close_at(position, last_words, final_text)
         await reply.finish()
-        return self._ledger.add(Drawn(await reply.result(), STOP_POINTS[point.kind], probe))
+        return self._ledger.add(DrawnReply(await reply.result(), STOP_POINTS[point.kind], probe))

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from thinkworth.backends.growing_reply import GrowingReply
-from thinkworth.backends.probing import ProbedTrace, Prober
+from thinkworth.backends.prober import ProbedTrace, Prober
 from thinkworth.backends.protocol import Generator, Request
 from thinkworth.backends.replies import reusing
 from thinkworth.records import Probe, ProbeKind, Reply, WriteUp
 from thinkworth.strategies.finished_trace import Place
 from thinkworth.strategies.growing_trace import STOP_POINTS
-from thinkworth.strategies.ledger import Drawn, Ledger
+from thinkworth.strategies.ledger import DrawnReply, Ledger
 from thinkworth.strategies.protocol import Candidate, StopConditions
 from thinkworth.thinking.stop_points import Point
 from thinkworth.thinking.transcript import Position
@@ -94,18 +94,18 @@ class HeldTrace:
             cached_tokens=write_up.cached_tokens,
         )
         reply = replace(self._priced(place, reply), reused_tokens=reused_tokens)
-        return self._ledger.add(Drawn(reply, place.point, probe if answer else None))
+        return self._ledger.add(DrawnReply(reply, place.point, probe if answer else None))
 
     async def answer(self, place: Place, probe: Probe) -> Candidate:
         if probe.failed:
             return await self.stop(place, probe)
         text = self._prober.scorer.write_answer(probe.answer) if probe.answer else ""
         reply = await self._closed_at(place, "", text).result()
-        return self._ledger.add(Drawn(self._priced(place, reply), place.point, probe))
+        return self._ledger.add(DrawnReply(self._priced(place, reply), place.point, probe))
 
     async def finish(self) -> Candidate:
         reply = self._held.reply
-        return self._ledger.add(Drawn(replace(reply, reused_tokens=reply.tokens or 0)))
+        return self._ledger.add(DrawnReply(replace(reply, reused_tokens=reply.tokens or 0)))
 
     def _closed_at(
         self, place: Place, last_words: str | None, final_text: str | None

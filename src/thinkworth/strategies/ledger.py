@@ -8,7 +8,7 @@ from thinkworth.records import Probe, Reply
 from thinkworth.strategies.protocol import Candidate, StopPoint
 
 
-class Drawn(NamedTuple):
+class DrawnReply(NamedTuple):
     reply: Reply
     stopped_at: StopPoint | None = None
     probe: Probe | None = None
@@ -18,13 +18,13 @@ class Drawn(NamedTuple):
 @dataclass
 class Ledger:
     read_answer: Callable[[Reply], str | None]
-    drawn: list[Drawn] = field(default_factory=list)
+    drawn: list[DrawnReply] = field(default_factory=list)
     probes: list[Probe] = field(default_factory=list)
     overshoot_tokens: int = 0
     """The tokens that were generated and then thrown away, as those after a stop are."""
     reused_probe_tokens: int = 0
 
-    def add(self, drawn: Drawn) -> Candidate:
+    def add(self, drawn: DrawnReply) -> Candidate:
         self.drawn.append(drawn)
         return Candidate(len(self.drawn) - 1, self.read_answer(drawn.reply))
 

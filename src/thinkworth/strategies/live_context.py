@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from thinkworth.backends.growing_reply import Reader
-from thinkworth.backends.probing import Prober
+from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
 from thinkworth.backends.replies import generate_reply
 from thinkworth.records import Mode, Probe, Reply, ThinkworthError, WriteUp
@@ -16,7 +16,7 @@ from thinkworth.scorers.replies import answer_of
 from thinkworth.strategies.finished_trace import FinishedTrace
 from thinkworth.strategies.growing_trace import GrowingTrace
 from thinkworth.strategies.held_trace import HeldReply, HeldTrace
-from thinkworth.strategies.ledger import Drawn, Ledger
+from thinkworth.strategies.ledger import DrawnReply, Ledger
 from thinkworth.strategies.protocol import (
     AT_TRANSITIONS,
     Candidate,
@@ -177,15 +177,15 @@ class LiveContext:
             )
         return self._numbers[mode].pop(0)
 
-    async def _draw(self, mode: str, number: int, *, shown: bool) -> Drawn:
+    async def _draw(self, mode: str, number: int, *, shown: bool) -> DrawnReply:
         if held := self._samples.held(mode, number):
-            return Drawn(replace(held.reply, reused_tokens=held.reply.tokens or 0))
+            return DrawnReply(replace(held.reply, reused_tokens=held.reply.tokens or 0))
         reader, capabilities = (
             self._reader_for(mode, number, shown=shown),
             self._prober.capabilities,
         )
         reply = await self._samples.generate(self._backend, capabilities, mode, number, reader)
-        return Drawn(reply)
+        return DrawnReply(reply)
 
     def _reader_for(self, mode: str, number: int, *, shown: bool) -> Reader | None:
         """A reply that may not be the one returned is counted for the reader, but not shown."""
@@ -200,7 +200,7 @@ class LiveContext:
         if field != CONTENT:
             self._trace_field = field
 
-    def _show_at_last(self, drawn: Drawn) -> None:
+    def _show_at_last(self, drawn: DrawnReply) -> None:
         """Show the returned reply, unless it was shown as it was written."""
         if self._reader is None:
             return

@@ -1,7 +1,7 @@
 """Find a model's family.
 
-A name may say nothing or mislead, and a template's text outlives the behaviour that it was written
-for. So they only propose a family, and what the template renders decides how it is switched.
+A model's name may say nothing or mislead, and templates are copied between models that behave
+differently. So those only propose a family. What the template really renders decides its switch.
 """
 
 import logging
@@ -15,10 +15,10 @@ from thinkworth.thinking.families import (
     EFFORT,
     GENERIC,
     HYBRID,
-    NAMED_PLAIN,
-    NAMED_THINKER,
     PLAIN,
-    SILENT_THINKER,
+    PLAIN_NAMES,
+    SILENT_THINKER_NAMES,
+    THINKER_NAMES,
     Family,
     family_of_model,
     family_of_template,
@@ -37,9 +37,9 @@ def detect(model: str, template: Template | None) -> Family:
     model = model.lower()
     if template is None:
         return with_card_sampling(family_of_model(model) or GENERIC, model)
-    template.render(ANY_QUESTION, {})  # one that cannot render at all says why
+    template.render(ANY_QUESTION, {})  # A template that cannot render at all raises its error here.
     renderings = Renderings(template)
-    family = _switched(family_of_template(template.source), model, renderings)
+    family = _with_working_switch(family_of_template(template.source), model, renderings)
     long = family.modes[Mode.LONG].switch
     markers = renderings.markers(long)
     if markers is None and (past := renderings.past_trace(long)) and past[1].strip():
@@ -58,7 +58,7 @@ def detect(model: str, template: Template | None) -> Family:
 
 
 def with_efforts(family: Family, template: Template) -> Family:
-    """The family, with the effort levels that its template tells apart."""
+    """Give a family the effort levels that its template tells apart."""
     if not family.thinks or family is GENERIC:
         return family
     long = family.modes[Mode.LONG]
@@ -68,16 +68,20 @@ def with_efforts(family: Family, template: Template) -> Family:
     return replace(family, modes=modes | efforts)
 
 
-def _switched(signed: Family | None, model: str, renderings: Renderings) -> Family:
-    """The family with a switch that works. ``signed`` is the one whose signature fits."""
-    thinker = signed if signed and signed.thinks else None
-    if thinker and _works(thinker, renderings):
+def _with_working_switch(proposed: Family | None, model: str, renderings: Renderings) -> Family:
+    """Return a family whose switch really changes the rendered prompt.
+
+    ``proposed`` is the family whose signature the template has, if there is one. The steps are
+    those of the table in docs/families.md.
+    """
+    thinker = proposed if proposed and proposed.thinks else None
+    if thinker and _own_switch_works(thinker, renderings):
         return thinker
     if toggle := renderings.toggle():
         return _with_toggle(thinker or HYBRID, toggle)
-    named = family_of_model(model)
-    if named and named.thinks and not signed and _works(named, renderings):
-        return named
+    by_name = family_of_model(model)
+    if by_name and by_name.thinks and not proposed and _own_switch_works(by_name, renderings):
+        return by_name
     if toggle := _effort_toggle(thinker, renderings):
         return _with_toggle(thinker or EFFORT, toggle)
 
@@ -86,26 +90,26 @@ def _switched(signed: Family | None, model: str, renderings: Renderings) -> Fami
     if renderings.state(on) is TraceState.CLOSED:
         return PLAIN
     if renderings.prompted_markers(on):
-        return _closing(family, renderings)
-    if signed and not signed.thinks:
-        return signed
+        return _with_closed_short_mode(family, renderings)
+    if proposed and not proposed.thinks:
+        return proposed
     if thinker or renderings.markers(on) or renderings.mentioned_markers():
         thinks = _thinks_unprompted(thinker, model, only_strips=renderings.only_strips_traces(on))
-        return _closing(family, renderings) if thinks else PLAIN
-    if named:
-        return _closing(named, renderings) if named.thinks else named
-    return ALWAYS if re.search(SILENT_THINKER, model) else PLAIN
+        return _with_closed_short_mode(family, renderings) if thinks else PLAIN
+    if by_name:
+        return _with_closed_short_mode(by_name, renderings) if by_name.thinks else by_name
+    return ALWAYS if re.search(SILENT_THINKER_NAMES, model) else PLAIN
 
 
-def _works(family: Family, renderings: Renderings) -> bool:
-    """Its own switch is preferred to any other that works, since stored runs record it."""
+def _own_switch_works(family: Family, renderings: Renderings) -> bool:
+    """A family's own switch is preferred to any other that works, since stored runs record it."""
     on, off = _toggle_of(family)
-    # A template may print any effort that it is given, so "none" has to prove itself.
+    # A template may print any effort that it is given, so a change for "none" proves nothing.
     return off.effort != "none" and renderings.tells_apart(on, off)
 
 
 def _effort_toggle(family: Family | None, renderings: Renderings) -> Toggle | None:
-    """For a model that always thinks: short is its lowest effort, and long its highest."""
+    """For a model that always thinks, short is its lowest effort and long is its highest."""
     levels = renderings.levels(Switch())
     ordered = [levels[level] for level in EFFORTS if level in levels]
     if not ordered:
@@ -117,23 +121,23 @@ def _effort_toggle(family: Family | None, renderings: Renderings) -> Toggle | No
     return Toggle(highest, ordered[0]) if renderings.tells_apart(highest, ordered[0]) else None
 
 
-def _thinks_unprompted(signed: Family | None, model: str, *, only_strips: bool) -> bool:
-    """The template knows of traces, but its prompt asks for none."""
+def _thinks_unprompted(proposed: Family | None, model: str, *, only_strips: bool) -> bool:
+    """Decide whether a model thinks, if its template knows of traces but asks for none."""
     names = " ".join("/".join(name.split("/")[-2:]) for name in model.split())
-    if re.search(NAMED_THINKER, names):
+    if re.search(THINKER_NAMES, names):
         return True
-    if signed:
-        return not signed.must_open
-    if re.search(NAMED_PLAIN, names):
+    if proposed:
+        return not proposed.must_open
+    if re.search(PLAIN_NAMES, names):
         return False
-    named = family_of_model(model)
-    return not only_strips or bool(named and named.thinks)
+    by_name = family_of_model(model)
+    return not only_strips or bool(by_name and by_name.thinks)
 
 
-def _closing(family: Family, renderings: Renderings) -> Family:
-    """Its switch does nothing, so short mode has to close the trace itself."""
+def _with_closed_short_mode(family: Family, renderings: Renderings) -> Family:
+    """Make short mode close the trace itself, for a family whose switch does nothing."""
     on, off = _toggle_of(family)
-    if renderings.state(off) is TraceState.OPEN:  # an open one is closed whatever the switch says
+    if renderings.state(off) is TraceState.OPEN:  # Short mode closes an open trace anyway.
         return family
     return _with_toggle(family, Toggle(on, replace(off, close=True, effort=None)))
 

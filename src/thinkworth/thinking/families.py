@@ -18,26 +18,26 @@ Modes = dict[str, ModeSettings]
 class Family(Struct, frozen=True):
     name: str
     modes: Modes
-    """Short, long and any effort levels."""
-    named: str = ""
+    """Its short mode, its long mode and any effort levels."""
+    name_pattern: str = ""
     """A pattern for the names of its models."""
     signature: tuple[str, ...] = ()
-    """Text that its chat template holds; the template must lack what follows a ``!``."""
+    """Texts that its chat template contains. One that starts with ``!`` must be absent."""
     opens: bool = False
-    """Its long prompt ends with the opener. A template, where there is one, knows better."""
+    """Its long prompt ends with the opener. The template overrides this, where there is one."""
     thinks: bool = True
     markers: Markers = THINK
     cutoff: str = ""
     """What its makers write before the closer, to end a trace early."""
     closes_when_sure: bool = False
-    """After a probe's box it closes the trace, unless it is in doubt."""
+    """After a probe's answer it closes the trace, unless it is unsure."""
     template: Template | None = None
-    """Stands in for the model's own, where that cannot be had."""
+    """This stands in for the model's own template, where that cannot be had."""
     must_open: bool = False
-    """Its signature also fits a plain sibling, whose prompt opens no trace."""
+    """Its signature also fits a model that does not think, whose prompt opens no trace."""
 
     def all_modes(self) -> Modes:
-        """With those that need nothing of the model."""
+        """Return its modes, and the two that any model can do."""
         long = self.modes[Mode.LONG]
         concise = replace(long, switch=replace(long.switch, hint=long.switch.hint + BRIEFLY))
         return self.modes | {
@@ -64,7 +64,7 @@ def _always(sampling: Sampling) -> Modes:
 
 
 def _efforts(levels: Sequence[str], sampling: Sampling) -> Modes:
-    """A model that always thinks: short is its lowest effort, and long its highest."""
+    """For a model that always thinks, short is its lowest effort and long is its highest."""
     base = ModeSettings(sampling=sampling)
     modes = {level: base.with_effort(level, in_template=True) for level in levels}
     return {"short": replace(modes[levels[0]], thinks=False), "long": modes[levels[-1]], **modes}
@@ -108,15 +108,15 @@ _DIRECT = ModeSettings(
     prompt="{problem}\n\nPut your final answer within \\boxed{}.",
 )
 PLAIN = Family("plain", {"short": _DIRECT, "long": ModeSettings()}, thinks=False)
-# Nothing is known of it, so whatever is asked for is sent, and the replies are watched.
+# Nothing is known of such a model, so any switch is sent, and the run checks its replies.
 GENERIC = Family(
     "generic",
     _HYBRID | {level: _HYBRID["long"].with_effort(level, in_template=False) for level in EFFORTS},
 )
 
 # The first match wins, so a family stands before any that its name or template would also match.
-# A run records its family's name and refuses to resume under another. So a later generation keeps
-# the name and stands before the first, and hosted services' names for a model stay generic.
+# A name may have several rows, for generations that differ. Renaming a family, or giving a model
+# another one, would keep its stored runs from resuming.
 # fmt: off
 FAMILIES = (
     Family("deepseek-v3", _HYBRID, r"deepseek-ai/deepseek-v4\.1", opens=True),
@@ -178,34 +178,36 @@ FAMILIES = (
 # fmt: on
 
 
-class CardSampling(Struct, frozen=True):
+class ModelCardSampling(Struct, frozen=True):
     """A model card's sampling, where the models of one family differ in it."""
 
-    named: str
+    name_pattern: str
     long: Sampling
     short: Sampling | None = None
     signature: tuple[str, ...] = ()
     replaces: Sampling = _USUAL
-    """A name may tell of a teacher, as a distill's does. Then its own family's sampling stands."""
+    """It applies only to a family with this sampling, since a distill is named for its teacher."""
 
 
-CARD_SAMPLINGS = (
-    CardSampling(r"nemotron-?3-nano[-:]30b", Sampling(1.0, 1.0), replaces=_WARM),
-    CardSampling(r"deepseek-v4", Sampling(1.0, 1.0), signature=("｜DSML｜", "reasoning_effort")),
-    CardSampling(r"deepseek-v3\.2", _WARM, signature=("｜DSML｜",)),
-    CardSampling(
+MODEL_CARD_SAMPLINGS = (
+    ModelCardSampling(r"nemotron-?3-nano[-:]30b", Sampling(1.0, 1.0), replaces=_WARM),
+    ModelCardSampling(
+        r"deepseek-v4", Sampling(1.0, 1.0), signature=("｜DSML｜", "reasoning_effort")
+    ),
+    ModelCardSampling(r"deepseek-v3\.2", _WARM, signature=("｜DSML｜",)),
+    ModelCardSampling(
         r"kimi-k2-thinking", _WARM, signature=("<|im_middle|>", "<think>", "!thinking is")
     ),
-    CardSampling(r"kimi-k2\.[5-9]", _WARM, _USUAL, signature=("<|im_middle|>", "<think>")),
-    CardSampling(r"minimax-m2", Sampling(1.0, 0.95, 40), signature=("]~b]", "<think>")),
-    CardSampling(r"minimax-m3", _WARM),
+    ModelCardSampling(r"kimi-k2\.[5-9]", _WARM, _USUAL, signature=("<|im_middle|>", "<think>")),
+    ModelCardSampling(r"minimax-m2", Sampling(1.0, 0.95, 40), signature=("]~b]", "<think>")),
+    ModelCardSampling(r"minimax-m3", _WARM),
 )
 
 # Templates that only tidy the traces of earlier turns are shared by models that think and models
 # that do not. Then these patterns for a model's name decide, in this order.
-NAMED_THINKER = r"(?<![a-z])(think(ing|er)?|reason(ing|er)|r1)(?![a-z])|lfm2\.5-8b"
-NAMED_PLAIN = r"instruct|coder|lfm2"
-SILENT_THINKER = r"minimax-m1|mimo-(vl-)?7b-rl"
+THINKER_NAMES = r"(?<![a-z])(think(ing|er)?|reason(ing|er)|r1)(?![a-z])|lfm2\.5-8b"
+PLAIN_NAMES = r"instruct|coder|lfm2"
+SILENT_THINKER_NAMES = r"minimax-m1|mimo-(vl-)?7b-rl"
 """Models that think, though their templates show nothing of it."""
 
 
@@ -219,7 +221,9 @@ def family_named(name: str) -> Family:
 
 
 def family_of_model(name: str) -> Family | None:
-    return next((f for f in FAMILIES if f.named and re.search(f.named, name.lower())), None)
+    return next(
+        (f for f in FAMILIES if f.name_pattern and re.search(f.name_pattern, name.lower())), None
+    )
 
 
 def family_of_template(source: str) -> Family | None:
@@ -227,9 +231,9 @@ def family_of_template(source: str) -> Family | None:
 
 
 def with_card_sampling(family: Family, model: str, source: str = "") -> Family:
-    """The family, with the sampling for a model of this name, or else with this template."""
-    fitting = [card for card in CARD_SAMPLINGS if re.search(card.named, model.lower())]
-    fitting += [card for card in CARD_SAMPLINGS if _has_signature(source, card.signature)]
+    """Give a family the sampling of the model card that fits a name, or else a template."""
+    fitting = [card for card in MODEL_CARD_SAMPLINGS if re.search(card.name_pattern, model.lower())]
+    fitting += [card for card in MODEL_CARD_SAMPLINGS if _has_signature(source, card.signature)]
     if not (fitting and family.thinks) or family.modes[Mode.LONG].sampling != fitting[0].replaces:
         return family
     long, short = fitting[0].long, fitting[0].short or fitting[0].long

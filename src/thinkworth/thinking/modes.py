@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.records import Mode, ThinkworthError, option
 
 BOXED = "{problem}\n\nPlease reason step by step, and put your final answer within \\boxed{}."
 BRIEFLY = "\n\nThink briefly: keep your reasoning as short as the problem allows."
@@ -28,7 +28,7 @@ _SOFT_SWITCH = re.compile(
 
 
 class Sampling(Struct, frozen=True):
-    """All of it is sent, since servers' own defaults differ. A ``top_k`` of 0 means no limit."""
+    """Every field is sent, since servers' own defaults differ. A ``top_k`` of 0 means no limit."""
 
     temperature: float = 0.6
     top_p: float = 0.95
@@ -41,11 +41,11 @@ class Switch(Struct, frozen=True, omit_defaults=True):
     """What puts a model in a mode."""
 
     kwargs: dict[str, Any] = {}
-    """For the chat template."""
+    """The arguments for the chat template."""
     effort: str | None = None
     """The request's ``reasoning_effort``."""
     hint: str = ""
-    """Appended to the last user turn."""
+    """Words that are appended to the last user turn."""
     close: bool = False
     """Append a closed, empty trace to the rendered prompt."""
     prefill: str = ""
@@ -58,7 +58,7 @@ class ModeSettings(Struct, frozen=True):
     switch: Switch = Switch()
     sampling: Sampling = Sampling()
     thinks: bool | None = True
-    """``None`` where the model decides."""
+    """It is ``None`` where the model decides."""
     prompt: str = BOXED
     system: str | None = None
     budget: int | None = None
@@ -87,7 +87,7 @@ class ModeSettings(Struct, frozen=True):
         return replace(self, switch=replace(self.switch, kwargs=kwargs, effort=level))
 
     def with_fields(self, fields: Mapping[str, Any]) -> "ModeSettings":
-        """As it is sent: the run's extra fields join its own, and all name the same effort."""
+        """Add a run's extra fields. An effort that they state replaces the mode's own."""
         extra = merged(fields, self.extra_body)
         kwargs = extra.get("chat_template_kwargs")
         switch = self.switch
@@ -121,14 +121,14 @@ class Overrides(Struct, frozen=True):
 
 
 def mode_names(given: Sequence[str], defined: Mapping[str, Overrides]) -> list[str]:
-    """The names in lists such as ``both,budget_512``, checked as far as needs no model."""
+    """Return the names in lists such as ``both,budget_512``, and refuse unknown ones."""
     names = [name.strip() for text in given for name in text.split(",")]
     names = [str(mode) for name in names for mode in (Mode if name == "both" else [name])]
     for name in names:
         if name not in defined and not is_built_in(name):
             raise ThinkworthError(
                 f"unknown mode {name!r}; the modes are {', '.join((*BUILT_IN, *defined))}, "
-                "and --modes FILE.toml defines more"
+                f"and {option('modes', 'FILE.toml')} defines more"
             )
     return list(dict.fromkeys(names))
 
@@ -143,10 +143,11 @@ def resolve_mode(
     flags: Overrides,
     defined: Mapping[str, Overrides],
 ) -> ModeSettings:
-    """What the model and its server offer, with the flags on top, and a mode's file on those."""
+    """Return a mode as it is offered, with the user's options and then the user's file on top."""
     own = defined.get(name)
     budget = own.budget if own else _budget(name)
-    base = own.base if own else Mode.LONG.value if budget else name
+    built_in_base = Mode.LONG.value if budget else name
+    base = own.base if own else built_in_base
     if base not in (*offered, *defined) and not _budget(base):
         raise _not_offered(name, offered)
     if base == name:
@@ -160,13 +161,15 @@ def resolve_mode(
 
 
 def stated_effort(fields: Mapping[str, Any]) -> str | None:
-    """The effort that a request's fields name, in any server's or template's words."""
-    holders = (fields, fields.get("chat_template_kwargs"), fields.get("reasoning"))
-    for holder, name in zip(
-        holders, ("reasoning_effort", "reasoning_effort", "effort"), strict=True
-    ):
-        if isinstance(holder, Mapping) and isinstance(holder.get(name), str):
-            return str(holder[name])
+    """Return the effort that a request's fields name, in any server's or template's words."""
+    places = (
+        (fields, "reasoning_effort"),
+        (fields.get("chat_template_kwargs"), "reasoning_effort"),
+        (fields.get("reasoning"), "effort"),
+    )
+    for parent, name in places:
+        if isinstance(parent, Mapping) and isinstance(parent.get(name), str):
+            return str(parent[name])
     return None
 
 
@@ -177,7 +180,7 @@ def soft_switch(text: str) -> bool | None:
 
 
 def merged(fields: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
-    """Request fields with others on top. Objects are joined, not replaced."""
+    """Put more request fields on top of others. Objects are merged, and not replaced."""
     result = dict(fields)
     for name, value in more.items():
         both = isinstance(value, dict) and isinstance(result.get(name), dict)

@@ -10,7 +10,8 @@ from thinkworth.thinking.markers import APRIEL, Markers, markers_ending, markers
 from thinkworth.thinking.modes import Switch
 from thinkworth.thinking.template import Message, Template
 
-# Any change that one of these makes to a prompt counts. Others must open or close the trace.
+# A variable with one of these names is a switch if it changes the prompt in any way. A variable
+# with another name must open or close the trace.
 _SWITCH_NAMES = (
     *("enable_thinking", "thinking", "reasoning", "thinking_mode", "reasoning_mode"),
     *("enable_reasoning", "disable_thinking", "disable_reasoning"),
@@ -38,13 +39,13 @@ class Toggle(NamedTuple):
 
 
 class Renderings:
-    """Puts questions to a template."""
+    """Finds out how a template behaves, by rendering it with different arguments."""
 
     def __init__(self, template: Template) -> None:
         self._template = template
 
     def prompt(self, switch: Switch) -> str | None:
-        """``None`` if the template refuses the switch."""
+        """Return the prompt under a switch, or ``None`` if the template refuses that."""
         try:
             return self._template.render([_question(switch)], switch.kwargs)
         except ThinkworthError:
@@ -58,16 +59,17 @@ class Renderings:
         return len(prompts - {None}) == 2 and self.state(on) is not TraceState.CLOSED
 
     def toggle(self) -> Toggle | None:
-        """What turns thinking on and off: the first that works of those that show it best."""
+        """Return the switch that turns thinking on and off. One that moves a marker is best."""
         working = [toggle for toggle in self._toggles() if self.tells_apart(*toggle)]
         return max(working, key=self._evidence, default=None)
 
     def levels(self, on: Switch) -> dict[str, Switch]:
-        """The effort levels at which the model thinks, each as a change to the switch ``on``."""
+        """Return the effort levels at which the model thinks, each added to the switch ``on``."""
         for name in (name for name in _EFFORT_NAMES if name in self._words):
             levels = {level: _with_effort(on, name, level) for level in _LEVELS}
             known = [level for level in _LEVELS if self._knows(on, name, level)]
-            if known:  # one that is named, and renders as any other word would, is the default
+            if known:
+                # The default level renders as an unknown word does, but the template names it.
                 known += [level for level in _LEVELS if self._quotes(level)]
             elif self._echoes(on, name):
                 known = ["low", "medium", "high"]
@@ -85,13 +87,13 @@ class Renderings:
         return self._quotes("max") or self._quotes("xhigh")
 
     def markers(self, on: Switch) -> Markers | None:
-        """Those that a prompt ends with or asks for, or that a past trace is written in."""
+        """Return the markers that a prompt ends with or asks for, or that enclose a past trace."""
         return self.prompted_markers(on) or self._written_markers(on)
 
     def prompted_markers(self, on: Switch) -> Markers | None:
         prompt = self.prompt(on) or ""
         if ending := markers_ending(prompt):
-            written = self._written_markers(on)  # it shows the closer too, if they belong together
+            written = self._written_markers(on)  # A past trace shows which closer goes with it.
             return written if written and written.opener == ending.opener else ending
         asked = (m for m in markers_in(prompt) if m.opener in prompt or m == APRIEL)
         return next((markers for markers in asked if markers.closer in prompt), None)
@@ -102,12 +104,12 @@ class Renderings:
         return not (self.markers(on) or (mentioned and mentioned.opener in self._template.source))
 
     def mentioned_markers(self) -> Markers | None:
-        """Those in its text. Some write a past trace only beside a tool call."""
+        """Return the markers in its source. Some write a past trace only beside a tool call."""
         source = self._template.source
         return next((m for m in markers_in(source) if m.closer in source), None)
 
     def past_trace(self, on: Switch) -> tuple[str, str] | None:
-        """What stands before the trace of a past turn, and between that and the answer."""
+        """Return the text before the trace of a past turn, and between that and the answer."""
         prompt = self.prompt(on) or ""
         for turn in _TRACED_TURNS:
             messages = [_question(on), {"role": "assistant", **turn}]
@@ -159,18 +161,19 @@ class Renderings:
             yield toggle
 
     def _evidence(self, toggle: Toggle) -> int:
+        """Count a point if "on" opens the trace, and one if "off" closes it."""
         on, off = map(self.state, toggle)
         return 0 if on is off else (on is TraceState.OPEN) + (off is TraceState.CLOSED)
 
     def _knows(self, on: Switch, name: str, word: str) -> bool:
         """Whether the template treats a word unlike one that it has never heard of."""
-        said, unknown = (self.prompt(_with_effort(on, name, w)) for w in (word, _UNHEARD_OF))
-        if said is None or unknown is None:
-            return said is not None
+        rendered, unknown = (self.prompt(_with_effort(on, name, w)) for w in (word, _UNHEARD_OF))
+        if rendered is None or unknown is None:
+            return rendered is not None
         if not self._echoes(on, name):
-            return said != unknown
-        echoed = said.lower() == unknown.lower().replace(_UNHEARD_OF, word)
-        return not echoed or (word in _NO_EFFORT and said == self.prompt(on))
+            return rendered != unknown
+        echoed = rendered.lower() == unknown.lower().replace(_UNHEARD_OF, word)
+        return not echoed or (word in _NO_EFFORT and rendered == self.prompt(on))
 
     def _echoes(self, on: Switch, name: str) -> bool:
         return _UNHEARD_OF in (self.prompt(_with_effort(on, name, _UNHEARD_OF)) or "").lower()

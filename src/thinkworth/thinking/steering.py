@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, ThinkworthError, TraceState
+from thinkworth.records import Mode, ThinkworthError, TraceState, option
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.markers import state_after
 from thinkworth.thinking.modes import ModeSettings
@@ -20,15 +20,15 @@ class Opening(NamedTuple):
     """How a mode's reply begins."""
 
     suffix: str
-    """To append to the rendered prompt; if there is one, the chat route will not do."""
+    """The text to append to the rendered prompt. If there is any, the chat route cannot be used."""
     trace: TraceState
 
 
 class Steering:
-    """A family, checked against the template that the model really has."""
+    """Builds the prompts of a family, with the template that the model really has."""
 
     def __init__(self, family: Family, template: Template | None) -> None:
-        if template and family.thinks:  # a family that the user named may span several markers
+        if template and family.thinks:  # The models of one family may differ in their markers.
             markers = Renderings(template).markers(family.modes[Mode.LONG].switch)
             if markers and markers != family.markers:
                 family = replace(family, markers=markers)
@@ -37,19 +37,19 @@ class Steering:
         self._openings: dict[bytes, Opening] = {}
 
     def prompt(self, messages: Sequence[Message], mode: ModeSettings, prefix: str = "") -> str:
-        """The text that the model continues."""
+        """Return the text that the model continues."""
         return self.continued(self.render(messages, mode), mode, prefix)
 
     def render(self, messages: Sequence[Message], mode: ModeSettings) -> str:
         if self.template is None:
             raise ThinkworthError(
                 f"this mode of the family {self.family.name} needs the model's chat template: "
-                "pass --tokenizer with its folder or Hugging Face id"
+                f"pass {option('tokenizer')} with its folder or Hugging Face id"
             )
         return self.template.render(hinted(messages, mode), mode.switch.kwargs)
 
     def continued(self, rendered: str, mode: ModeSettings, prefix: str) -> str:
-        """A rendered prompt, then the mode's opening, then what the reply has said so far."""
+        """Join a rendered prompt, the mode's opening and what the reply has said so far."""
         suffix, trace = self.opening_after(rendered, mode)
         if trace is TraceState.OPEN and prefix.startswith(self.family.markers.opener):
             prefix = prefix.removeprefix(self.family.markers.opener)
@@ -71,11 +71,11 @@ class Steering:
         switch, state = mode.switch, state_after(rendered)
         if mode.thinks is not False:
             return Opening("", state)
-        if switch.effort not in (None, "none"):  # it shortens the trace, and does not close it
+        if switch.effort not in (None, "none"):  # A low effort only shortens the trace.
             return Opening("", state)
         if state is TraceState.OPEN:
-            # Also where a switch did nothing. The block goes on the rendered text because some
-            # templates delete it from a prefilled assistant turn.
+            # This also covers a switch that did nothing. The closer is added to the rendered text,
+            # because some templates would delete it from a prefilled assistant turn.
             gap = "\n" if rendered.endswith("\n") else "\n\n"
             return Opening(f"{gap}{closer}\n\n", TraceState.CLOSED)
         if switch.close and state is TraceState.UNKNOWN:
@@ -84,10 +84,10 @@ class Steering:
 
 
 def hinted(messages: Sequence[Message], mode: ModeSettings) -> list[Message]:
-    """The conversation, with the mode's hint on the last user turn."""
+    """Return the conversation with the mode's hint added to the last user turn."""
     turns, hint = list(messages), mode.switch.hint
-    users = [at for at, turn in enumerate(turns) if turn.get("role") == "user"] if hint else []
-    if users:
+    users = [at for at, turn in enumerate(turns) if turn.get("role") == "user"]
+    if hint and users:
         turn = turns[users[-1]]
         content = turn.get("content") or ""
         added = [{"type": "text", "text": hint}] if isinstance(content, list) else hint

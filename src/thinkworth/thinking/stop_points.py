@@ -4,8 +4,8 @@ The points are the same whether the trace is searched whole or as it arrives in 
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -35,22 +35,6 @@ class Spacing(Struct, frozen=True):
     """If no "wait" comes within this distance after the gap, a paragraph's end is probed."""
     short_probes: bool = True
     """A probe ends as soon as its confidence is known, and not at its token limit."""
-
-    @property
-    def most(self) -> int:
-        return 40 if self.max_probes is None else self.max_probes
-
-
-def spacing_of_format_2(stored: Mapping[str, Any]) -> Spacing:
-    """Read the spacing of a run or a tuned folder that was saved before gaps grew."""
-    return Spacing(
-        gap=stored.get("gap", 200),
-        max_probes=stored.get("most", 40),
-        every=stored.get("every", 512),
-        growth=0,
-        paragraph_gap=None,
-        short_probes=False,
-    )
 
 
 class Point(NamedTuple):

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 
 if TYPE_CHECKING:
     import jinja2
@@ -29,7 +29,7 @@ class Template:
         names = {"bos_token": self.bos, "eos_token": self.eos, "tools": None, **kwargs}
         try:
             return self._compiled.render(names, messages=messages, add_generation_prompt=for_reply)
-        except Exception as error:  # a template is a program, and may raise anything
+        except Exception as error:  # A template is a program, and may raise anything.
             raise ThinkworthError(f"the chat template failed: {error}") from None
 
     @cached_property
@@ -85,7 +85,7 @@ class Tokenizer:
         return ids
 
     def token_ends(self, text: str) -> list[int]:
-        """The offset at which each token ends."""
+        """Return the offset at which each token ends."""
         return [end for _, end in self._encoder.encode(text, add_special_tokens=False).offsets]
 
     @cached_property
@@ -97,14 +97,15 @@ class Tokenizer:
             raise ThinkworthError(self.not_found())
         try:
             encoder = tokenizers.Tokenizer.from_file(str(file))
-        except Exception as error:  # it raises nothing narrower
+        except Exception as error:  # The library raises nothing narrower.
             raise ThinkworthError(f"cannot read {file}: {error}") from None
         encoder.no_truncation()
         encoder.no_padding()
         return encoder
 
     def not_found(self) -> str:
-        return f"no tokenizer at {self.name!r}: --tokenizer takes a folder or a Hugging Face id"
+        takes = f"{option('tokenizer')} takes a folder or a Hugging Face id"
+        return f"no tokenizer at {self.name!r}: {takes}"
 
     def _file(self, name: str) -> Path | None:
         folder = Path(self.name).expanduser()
@@ -115,9 +116,9 @@ class Tokenizer:
         import huggingface_hub
 
         cached = huggingface_hub.try_to_load_from_cache(self.name, name)
-        if cached is not None or not self._download:  # the cache also remembers what is absent
+        if cached is not None or not self._download:  # The cache also remembers absent files.
             return Path(cached) if isinstance(cached, str) else None
         try:
             return Path(huggingface_hub.hf_hub_download(self.name, name))
-        except Exception:  # refused, absent or offline: the Hub's errors share no base class
+        except Exception:  # The Hub's errors (refused, absent, offline) share no base class.
             return None

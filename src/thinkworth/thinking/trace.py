@@ -19,16 +19,11 @@ from thinkworth.thinking.markers import (
     SEARCHED_AT_EACH_END,
     THINK,
     Markers,
-    first_marker,
     leading_markers,
-    markers_ending,
     markers_in,
     may_hold_markers,
-    state_after,
     without_leading_marker,
 )
-
-__all__ = ["first_marker", "markers_ending", "markers_in", "may_hold_markers", "state_after"]
 
 _MAX_KINDS_OF_MARKERS = 6
 """A reply with more kinds than this counts as unfinished, which bounds the work."""

@@ -9,6 +9,7 @@ know. What is scored is the text after the last one, which ``trace.split`` finds
 
 import re
 from bisect import bisect_right, insort
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from thinkworth.records import Ending, Reply, TraceState
@@ -46,6 +47,7 @@ class Transcript:
         self._opened = opened
         self._receiving_apart = False
         self._opening = re.compile(rf"\s*(?:{re.escape(markers.opener)}\s*)?")
+        self._start: int | None = None
         self._end_of_closed_trace = 0
         self._marker_length = max(len(markers.opening), len(markers.closing))
         self._counts = [Position(0, 0)]
@@ -114,7 +116,7 @@ class Transcript:
     def cut(self, position: Position) -> None:
         """Go back to a place in the trace."""
         self.text = self.text_before(position.offset)
-        self.closer_at, self._receiving_apart = None, False
+        self.closer_at, self._start, self._receiving_apart = None, None, False
         self._counts = [count for count in self._counts if count.offset <= len(self.text)]
         self.note_count(len(self.text), position.tokens)
 
@@ -139,8 +141,13 @@ class Transcript:
     @property
     def start(self) -> int:
         """Where the trace's own words begin."""
+        if self._start is not None:
+            return self._start
         opening = self._opening.match(self.text)
-        return opening.end() if opening else 0
+        start = opening.end() if opening else 0
+        if len(self.text) > start + self._marker_length:  # No more of the opener can follow.
+            self._start = start
+        return start
 
     @property
     def end(self) -> int:
@@ -196,19 +203,6 @@ class Transcript:
         counts = [*self._counts, self._estimated_end()]
         return _interpolate(sorted((count.tokens, count.offset) for count in counts), tokens)
 
-    @property
-    def closer(self) -> str:
-        return self.markers.closer
-
-    @property
-    def trace_start(self) -> int:
-        starts = (self.markers.opening, self.markers.opener, "")
-        return next(len(start) for start in starts if self.text.startswith(start))
-
-    @property
-    def trace_end(self) -> int:
-        return len(self.text) if self.thinking else self.closer_at or 0
-
     def _note_closer(self, offset: int) -> None:
         self.closer_at, self._receiving_apart = offset, False
         before_closer = self.markers.closing.partition(self.markers.closer)[0].strip()
@@ -218,13 +212,13 @@ class Transcript:
     def _estimated_end(self) -> Position:
         last = self._counts[-1]
         by_length = estimate_tokens(len(self.text) - last.offset)
-        # Most servers stream one token a piece, which is a better count than the length gives.
-        one_a_piece = by_length <= 3 * self._uncounted_pieces and last.offset < len(self.text)
-        more = self._uncounted_pieces if one_a_piece else by_length
+        # Most servers stream one token per piece, which gives a better count than the length does.
+        one_per_piece = by_length <= 3 * self._uncounted_pieces and last.offset < len(self.text)
+        more = self._uncounted_pieces if one_per_piece else by_length
         return Position(len(self.text), last.tokens + more)
 
 
-def _interpolate(known: list[Position] | list[tuple[int, int]], x: int) -> int:
+def _interpolate(known: Sequence[tuple[int, int]], x: int) -> int:
     after = bisect_right(known, x, key=lambda pair: pair[0])
     if after == len(known):
         return known[-1][1]

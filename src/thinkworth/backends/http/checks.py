@@ -8,37 +8,46 @@ from thinkworth.backends.http.dialects import BUDGET_FIELDS, Fields
 from thinkworth.backends.http.endpoint import Endpoint
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import Request, TooLongError
-from thinkworth.records import Reply, ThinkworthError
+from thinkworth.records import Reply, ThinkworthError, option
 from thinkworth.thinking.markers import Markers
 from thinkworth.thinking.modes import stated_effort
-from thinkworth.thinking.trace import split
+from thinkworth.thinking.transcript import Transcript, estimate_tokens
 
 log = logging.getLogger(__name__)
 
 # A server ends a trace with a phrase and the closer, and may count them as thinking.
 _CLOSING_TOKENS = 32
 _TEMPLATE_TOKENS = 32
+_ESTIMATE_MARGIN = 0.6
+"""An estimate of tokens is scaled down by this, so that it blames no server wrongly."""
 
 
 def check_cap(request: Request, endpoint: Endpoint, url: str) -> None:
-    """Before any request is sent."""
-    cap, context, dialect = request.max_tokens, endpoint.stated.context, endpoint.dialect
+    """Compare the cap with the context that the server states, before any request is sent."""
+    cap, context, dialect = request.max_tokens, endpoint.facts.context, endpoint.dialect
     if context and cap >= context:
         if dialect.past_context == "refuses":
             raise _cap_error(request, endpoint, context)
         log.warning(
             "%s has a context of %d tokens, which cuts replies before the cap of %d",
-            *(redact(url), context, cap),
+            redact(url),
+            context,
+            cap,
         )
     elif not context and dialect.past_context == "drops":
-        log.warning("Ollama drops old tokens silently: set OLLAMA_CONTEXT_LENGTH above %d", cap)
+        log.warning(
+            "%s silently drops old tokens: set %s above %d",
+            dialect.name,
+            dialect.context_setting,
+            cap,
+        )
 
 
 def blame_cap(request: Request, endpoint: Endpoint, error: TooLongError) -> None:
     """Stop the run if no prompt could fit beside this cap."""
-    cap, context = request.max_tokens, endpoint.stated.context
-    if endpoint.dialect.slots or endpoint.stated.slots or request.prefix:
-        return  # such servers take any cap
+    cap, context = request.max_tokens, endpoint.facts.context
+    if endpoint.dialect.slots or endpoint.facts.slots or request.prefix:
+        return  # Such servers take any cap, and a continuation has a lower one.
     numbers = [int(number) for number in re.findall(r"\b\d{3,9}\b", str(error))]
     if not context and cap in numbers and re.search("max_(completion_)?tokens", str(error)):
         context = max((number for number in numbers if number < cap), default=None)
@@ -54,7 +63,7 @@ def check_effort(request: Request, sent: Fields, wanted: Fields) -> None:
 
 
 def check_budget(request: Request, body: Fields, reply: Reply) -> None:
-    """Where the server's own field was to keep a thinking budget."""
+    """Check that the server kept a thinking budget that the request stated in its own field."""
     for path in BUDGET_FIELDS:
         budget: Any = body
         for name in path:
@@ -62,15 +71,15 @@ def check_budget(request: Request, body: Fields, reply: Reply) -> None:
         if not isinstance(budget, int) or budget < 0:
             continue
         thought = reply.reasoning_tokens
-        if thought is None:  # the trace's share of the text, or a count that is surely too low
-            parts = split(reply)
-            share = len(parts.trace) / max(1, len(parts.whole))
-            thought = int(0.8 * share * reply.tokens) if reply.tokens else len(parts.trace) // 8
+        if thought is None:
+            transcript = Transcript.of(reply)
+            thought = int(_ESTIMATE_MARGIN * transcript.tokens_before(transcript.end))
         if thought > budget + _CLOSING_TOKENS:
             fault = f"the server ignores {'.'.join(path)}: a trace ran past {budget} tokens"
             if request.mode.budget:
                 raise ThinkworthError(f"{fault}, so it cannot do the mode {request.key.mode}")
-            log.warning("%s; --mode budget_%d does not rely on that field", fault, budget)
+            mode = option("mode", f"budget_{budget}")
+            log.warning("%s; %s does not rely on that field", fault, mode)
 
 
 def check_continued(request: Request, reply: Reply, markers: Markers) -> None:
@@ -80,8 +89,9 @@ def check_continued(request: Request, reply: Reply, markers: Markers) -> None:
     )
     if began_anew:
         raise ThinkworthError(
-            "the server began a new reply where it was to continue one: pass --tokenizer with "
-            "the model's chat template, so that its completions route can be used"
+            "the server began a new reply where it was to continue one: pass "
+            f"{option('tokenizer')} with the model's chat template, so that its completions route "
+            "can be used"
         )
 
 
@@ -90,8 +100,11 @@ def _cap_error(request: Request, endpoint: Endpoint, context: int) -> Thinkworth
     if tokenizer and steering.template:
         prompt = len(tokenizer.encode(steering.prompt(request.messages, request.mode)))
     else:
-        prompt = _TEMPLATE_TOKENS + sum(len(str(turn["content"])) for turn in request.messages) // 2
-    fits = f"lower --max-tokens to {context - prompt}" if prompt < context else "lower --max-tokens"
+        characters = sum(len(str(turn.get("content"))) for turn in request.messages)
+        prompt = _TEMPLATE_TOKENS + 2 * estimate_tokens(characters)  # Maths has short tokens.
+    fits = f"lower {option('max_tokens')}"
+    if prompt < context:
+        fits += f" to {context - prompt}"
     return ThinkworthError(
         f"a cap of {request.max_tokens} tokens does not fit the server's context of {context}: "
         f"{fits}, or give the server a larger context"

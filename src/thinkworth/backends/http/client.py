@@ -19,21 +19,27 @@ from thinkworth.backends.counting import (
 from thinkworth.backends.http import checks, dialects
 from thinkworth.backends.http.dialects import Fields
 from thinkworth.backends.http.discovery import Routes, discover, steering_for
-from thinkworth.backends.http.endpoint import CHAT, GENERATE, Asking, Endpoint, with_client_fields
+from thinkworth.backends.http.endpoint import (
+    CHAT,
+    GENERATE,
+    Endpoint,
+    PreparedRequest,
+    with_client_fields,
+)
 from thinkworth.backends.http.failures import ServerError, classify, retry_after
 from thinkworth.backends.http.negotiation import Negotiation
 from thinkworth.backends.http.session import checked_url, connect
 from thinkworth.backends.http.usage import MAX_MEAN_TOKEN_LENGTH, counts
-from thinkworth.backends.http.wire import Received, receive
+from thinkworth.backends.http.wire import ServerReply, receive
 from thinkworth.backends.keys import key_for, redact, without_keys
 from thinkworth.backends.protocol import (
     Completion,
     Listener,
-    Located,
     Model,
+    Positions,
     Request,
+    RequestDescription,
     SampleError,
-    Sent,
     ServerCapabilities,
     TooLongError,
     TransientError,
@@ -43,11 +49,18 @@ from thinkworth.records import Mode, Reply, TraceState
 DEFAULT_CONCURRENCY = 32
 
 _JSON = {"Content-Type": "application/json"}
-_OF_EACH_SAMPLE = ("model", "prompt", "max_tokens", "max_completion_tokens", "num_predict", "seed")
+_PER_SAMPLE_FIELDS = (
+    "model",
+    "prompt",
+    "max_tokens",
+    "max_completion_tokens",
+    "num_predict",
+    "seed",
+)
 
 
 class Client:
-    """Call ``open`` before anything else."""
+    """A back end that is one server. Call ``open`` before anything else."""
 
     endpoint: Endpoint
     session: aiohttp.ClientSession
@@ -67,23 +80,23 @@ class Client:
         if not self._connected:
             self.session, self._connected = connect(self._silence, self.url), True
         routes = self.routes(headers or {})
-        stated = await discover(routes, self.model.name)
-        endpoint = Endpoint(self.model.name, stated, *await steering_for(self.model, stated))
+        facts = await discover(routes, self.model.name)
+        endpoint = Endpoint(self.model.name, facts, *await steering_for(self.model, facts))
         modes = await endpoint.modes(routes)
         opened = (await endpoint.opening(routes, modes[Mode.LONG])).trace is TraceState.OPEN
-        self.endpoint, slots = endpoint, stated.slots or stated.dialect.slots
-        self.refused |= set(stated.dialect.lacks)
+        self.endpoint, slots = endpoint, facts.slots or facts.dialect.slots
+        self.refused |= set(facts.dialect.lacks)
         return ServerCapabilities(
             family=endpoint.steering.family,
-            checkpoint=stated.known_checkpoint(),
+            checkpoint=facts.known_checkpoint(),
             capacity=slots or DEFAULT_CONCURRENCY,
             modes=modes,
             continues=endpoint.continues,
-            known_to_continue=stated.dialect is not dialects.UNKNOWN,
+            known_to_continue=facts.dialect is not dialects.UNKNOWN,
             opened=opened if opened or endpoint.renders else None,
-            tokenizes=bool(endpoint.tokenizer) or stated.dialect.tokenizes,
+            tokenizes=bool(endpoint.tokenizer) or facts.dialect.tokenizes,
             queues=bool(slots),
-            cancels=stated.dialect.cancels,
+            cancels=facts.dialect.cancels,
         )
 
     async def checkpoint(self, headers: dict[str, str] | None = None) -> dict[str, str]:
@@ -97,35 +110,36 @@ class Client:
     def routes(self, headers: dict[str, str]) -> Routes:
         return Routes(self.session, self.url, headers)
 
-    async def describe(self, request: Request) -> Sent:
+    async def describe(self, request: Request) -> RequestDescription:
         endpoint, routes = self.endpoint, self.routes(request.headers)
         checks.check_cap(request, endpoint, self.url)
-        asking = await endpoint.asking(routes, request)
-        body = self._negotiation(request, asking).as_sent(asking.body)
+        prepared = await endpoint.prepare(routes, request)
+        body = self._negotiation(request, prepared).as_sent(prepared.body)
         body = body | body.get("options", {})
-        fields = {k: v for k, v in body.items() if k not in (*_OF_EACH_SAMPLE, "options")}
-        fields |= {"route": asking.route, "seeded": "seed" in body}
+        left_out = (*_PER_SAMPLE_FIELDS, "options")
+        fields = {name: value for name, value in body.items() if name not in left_out}
+        fields |= {"route": prepared.route, "seeded": "seed" in body}
         rendered = None
         if endpoint.renders:
             rendered = await endpoint.rendered(routes, request.messages, request.mode)
-            rendered += asking.opening.suffix
-        if asking.route != CHAT:
+            rendered += prepared.opening.suffix
+        if prepared.route != CHAT:
             fields |= endpoint.chat_fields(request.messages, request.mode)
-            fields["appended"] = asking.opening.suffix
-        return Sent(without_keys(fields), rendered)
+            fields["appended"] = prepared.opening.suffix
+        return RequestDescription(without_keys(fields), rendered)
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
-        stated = self.endpoint.stated
-        if not (stated.context and stated.dialect.past_context == "drops"):
+        facts = self.endpoint.facts
+        if not (facts.context and facts.dialect.past_context == "drops"):
             return await self._generate(request, listen)
-        request = replace(request, max_tokens=min(request.max_tokens, stated.context))
+        request = replace(request, max_tokens=min(request.max_tokens, facts.context))
         completion = await self._generate(request, listen)
-        room = stated.context - (completion.reply.prompt_tokens or 0)
+        room = facts.context - (completion.reply.prompt_tokens or 0)
         if room <= 1:
-            raise TooLongError(f"the prompt does not fit the server's context of {stated.context}")
+            raise TooLongError(f"the prompt does not fit the server's context of {facts.context}")
         if completion.reply.cut or (completion.reply.tokens or 0) <= room or listen:
             return completion
-        # It ended only by forgetting the start of its prompt.
+        # The reply could end only because the server forgot the start of its prompt, so cut it.
         return await self._generate(replace(request, max_tokens=room), None)
 
     async def count(self, request: Request, text: str) -> int | None:
@@ -135,14 +149,14 @@ class Client:
             return None if text else 0
         routes = self.routes(request.headers)
         body = {"model": self.model.name, "prompt": text, "content": text}
-        said = await routes.ask(
+        received = await routes.ask(
             f"{routes.root}/tokenize", body | {"add_special_tokens": False}, expected=True
         )
-        return len(said.get("tokens") or ()) or None
+        return len(received.get("tokens") or ()) or None
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> Located | None:
+    ) -> Positions | None:
         if tokenizer := self.endpoint.tokenizer:
             return locate_by_ends(tokenizer.token_ends(text), counts, offsets)
 
@@ -169,27 +183,27 @@ class Client:
 
     async def _generate(self, request: Request, listen: Listener | None) -> Completion:
         endpoint, start = self.endpoint, time.monotonic()
-        asking = await endpoint.asking(self.routes(request.headers), request)
-        negotiation = self._negotiation(request, asking)
-        post = functools.partial(self._post_with_priority, asking.route, request, listen)
-        said = await negotiation.send(asking.body, post, remember=not request.fields)
+        prepared = await endpoint.prepare(self.routes(request.headers), request)
+        negotiation = self._negotiation(request, prepared)
+        post = functools.partial(self._post_with_priority, prepared.route, request, listen)
+        received = await negotiation.send(prepared.body, post, remember=not request.fields)
         if negotiation.refused:
             self.refused |= negotiation.refused
-            checks.check_effort(request, negotiation.as_sent(asking.body), asking.body)
+            checks.check_effort(request, negotiation.as_sent(prepared.body), prepared.body)
 
         tokens, reasoning, prompt, cached = counts(
-            said.usage, request.max_tokens, said.text, said.reasoning
+            received.usage, request.max_tokens, received.text, received.reasoning
         )
-        prefill = "" if request.prefix or asking.route == CHAT else request.mode.switch.prefill
+        prefill = "" if request.prefix or prepared.route == CHAT else request.mode.switch.prefill
         reply = Reply(
             *request.key,
-            text=prefill + said.text,
-            reasoning=said.reasoning or None,
-            finish_reason=said.finish_reason,
+            text=prefill + received.text,
+            reasoning=received.reasoning or None,
+            finish_reason=received.finish_reason,
             tokens=tokens,
             reasoning_tokens=reasoning,
             token_source=None if tokens is None else "server",
-            prompt_trace=asking.opening.trace,
+            prompt_trace=prepared.opening.trace,
             prompt_tokens=prompt,
             cached_tokens=cached,
             seconds=round(time.monotonic() - start, 3),
@@ -197,10 +211,10 @@ class Client:
         if not (listen or request.prefix):  # Those who build a reply in parts count it themselves.
             reply = await self._counted(request, reply)
         if request.mode.budget or request.mode.extra_body:
-            checks.check_budget(request, asking.body, reply)
-        if request.prefix and asking.route == CHAT:
+            checks.check_budget(request, prepared.body, reply)
+        if request.prefix and prepared.route == CHAT:
             checks.check_continued(request, reply, endpoint.steering.family.markers)
-        return Completion(reply, said.logprobs)
+        return Completion(reply, received.logprobs)
 
     async def _counted(self, request: Request, reply: Reply) -> Reply:
         """Count a trace that is shown whole in the same way with and without a server's parser."""
@@ -215,16 +229,16 @@ class Client:
                     return with_answer_tokens(own, count)
         return reply
 
-    def _negotiation(self, request: Request, asking: Asking) -> Negotiation:
+    def _negotiation(self, request: Request, prepared: PreparedRequest) -> Negotiation:
         mode = request.mode
-        key = msgspec.json.encode((asking.route, mode.switch, mode.thinks, mode.extra_body))
+        key = msgspec.json.encode((prepared.route, mode.switch, mode.thinks, mode.extra_body))
         if key not in self._negotiations:
             self._negotiations[key] = Negotiation(redact(self.url))
         return self._negotiations[key]
 
     async def _post_with_priority(
         self, route: str, request: Request, listen: Listener | None, body: Fields
-    ) -> Received:
+    ) -> ServerReply:
         """A trace runs on while its probe waits in a queue, so the probe asks to go first."""
         priority = self.endpoint.dialect.priority
         is_urgent = request.purpose == "probe" and not request.background
@@ -239,7 +253,7 @@ class Client:
 
     async def _post(
         self, route: str, request: Request, listen: Listener | None, body: Fields
-    ) -> Received:
+    ) -> ServerReply:
         url = (self.url.removesuffix("/v1") if route == GENERATE else self.url) + route
         data = msgspec.json.encode(with_client_fields(body, request.fields))
         headers = _JSON | request.headers
@@ -251,7 +265,7 @@ class Client:
                     )
                 return await receive(response, request.max_tokens, self._silence, listen)
         except ServerError as error:
-            failure = classify(error, self.url, self.model.name, self.endpoint.stated.served)
+            failure = classify(error, self.url, self.model.name, self.endpoint.facts.served)
             if isinstance(failure, TooLongError):
                 checks.blame_cap(request, self.endpoint, failure)
             raise failure from None

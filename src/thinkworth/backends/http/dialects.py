@@ -57,6 +57,8 @@ class Dialect(Struct, frozen=True):
     """The ``top_k`` that means no limit."""
     past_context: Literal["refuses", "cuts", "drops"] = "cuts"
     """What it does when the cap exceeds its context. To drop is to forget the oldest tokens."""
+    context_setting: str = "its context"
+    """What a user sets to give it a larger context."""
     slots: int | None = None
     """How many requests it serves at once by default, if it queues the rest and does not say."""
     cancels: bool = True
@@ -112,6 +114,7 @@ OLLAMA = Dialect(
     own_template=True,
     renders="debug",
     past_context="drops",
+    context_setting="OLLAMA_CONTEXT_LENGTH",
     slots=1,
     cancels=False,
 )

@@ -26,11 +26,12 @@ _OPTIONAL_SAMPLING = ("temperature", "top_p", "top_k", "min_p", "presence_penalt
 _LOADING_SECONDS = 600
 
 
-class Stated(Struct):
-    """What a server states, of itself and of the model."""
+class ServerFacts(Struct):
+    """What a server states about itself and its model."""
 
     dialect: Dialect
     served: list[str]
+    """The names of its models."""
     checkpoint: dict[str, Any] = {}
     context: int | None = None
     slots: int | None = None
@@ -82,38 +83,38 @@ class Routes:
         return {}
 
 
-async def discover(routes: Routes, model: str) -> Stated:
+async def discover(routes: Routes, model: str) -> ServerFacts:
     listed = (await routes.ask(f"{routes.url}/models", expected=True)).get("data")
     entries = [entry for entry in listed or () if isinstance(entry, dict)]
     named = (entry for entry in entries if entry.get("id") in (model, f"{model}:latest"))
     entry = next(named, entries[0] if len(entries) == 1 else {})
     by_host = dialects.BY_HOST.get(urlsplit(routes.url).hostname or "")
     dialect = by_host or dialects.by_listing(entry or next(iter(entries), {})) or dialects.UNKNOWN
-    stated = Stated(dialect, [str(entry.get("id")) for entry in entries])
-    stated.context, stated.source = entry.get("max_model_len"), entry.get("root")
+    facts = ServerFacts(dialect, [str(entry.get("id")) for entry in entries])
+    facts.context, facts.source = entry.get("max_model_len"), entry.get("root")
     if dialect is dialects.SGLANG:
         info = await routes.ask(f"{routes.root}/model_info")
         info = info or await routes.ask(f"{routes.root}/get_model_info")
-        stated.source = info.get("model_path", stated.source)
-    stated.checkpoint = {"path": stated.source}
+        facts.source = info.get("model_path", facts.source)
+    facts.checkpoint = {"path": facts.source}
     if dialect in (dialects.LLAMA, dialects.UNKNOWN):
-        await _llama(routes, model, entry, stated)
-    if stated.dialect is dialects.UNKNOWN:
-        stated.dialect = await _by_routes(routes)
-    if stated.dialect is dialects.OLLAMA:
-        await _ollama(routes, model, stated)
+        await _ask_llama_server(routes, model, entry, facts)
+    if facts.dialect is dialects.UNKNOWN:
+        facts.dialect = await _dialect_by_routes(routes)
+    if facts.dialect is dialects.OLLAMA:
+        await _ask_ollama(routes, model, facts)
     elif dialect is dialects.OPENROUTER:
-        _openrouter(entry, stated)
-    return stated
+        _read_openrouter_entry(entry, facts)
+    return facts
 
 
-async def steering_for(model: Model, stated: Stated) -> tuple[Steering, Tokenizer | None]:
-    """How to put the model in a mode, and its tokenizer if that can be had."""
-    return await asyncio.to_thread(_steering, model, stated)
+async def steering_for(model: Model, facts: ServerFacts) -> tuple[Steering, Tokenizer | None]:
+    """Return how to put the model in a mode, and its tokenizer if that can be had."""
+    return await asyncio.to_thread(_steering, model, facts)
 
 
-async def _by_routes(routes: Routes) -> Dialect:
-    """Where the list of models gives nothing away."""
+async def _dialect_by_routes(routes: Routes) -> Dialect:
+    """Recognise a server by its other routes, where its list of models gives nothing away."""
     if "version" in await routes.ask(f"{routes.root}/api/version"):
         return dialects.OLLAMA
     paths = (await routes.ask(f"{routes.root}/openapi.json")).get("paths") or ()
@@ -121,49 +122,50 @@ async def _by_routes(routes: Routes) -> Dialect:
     return dialects.TRANSFORMERS if is_transformers else dialects.UNKNOWN
 
 
-async def _llama(routes: Routes, model: str, entry: Fields, stated: Stated) -> None:
+async def _ask_llama_server(routes: Routes, model: str, entry: Fields, facts: ServerFacts) -> None:
     props = await routes.ask(f"{routes.root}/props")
-    if not props.get("chat_template") and (props or stated.dialect is dialects.LLAMA):
-        # As a router of several models it has none of its own, and may have to load this one.
+    if not props.get("chat_template") and (props or facts.dialect is dialects.LLAMA):
+        # A router of several models has no template of its own, and may have to load this model.
         route = f"{routes.root}/props?model={quote(model, safe='')}"
         props = await routes.ask(route, seconds=_LOADING_SECONDS)
     if props.get("chat_template"):
-        stated.dialect, stated.slots = dialects.LLAMA, props.get("total_slots")
-        stated.context = props.get("default_generation_settings", {}).get("n_ctx")
+        facts.dialect, facts.slots = dialects.LLAMA, props.get("total_slots")
+        facts.context = props.get("default_generation_settings", {}).get("n_ctx")
         tokens = (props.get(name) or "" for name in ("bos_token", "eos_token"))
-        stated.template = Template(props["chat_template"], *tokens)
+        facts.template = Template(props["chat_template"], *tokens)
         size = (entry.get("meta") or {}).get("size")
-        stated.checkpoint = {"file": props.get("model_path"), "bytes": size}
+        facts.checkpoint = {"file": props.get("model_path"), "bytes": size}
 
 
-async def _ollama(routes: Routes, model: str, stated: Stated) -> None:
+async def _ask_ollama(routes: Routes, model: str, facts: ServerFacts) -> None:
     async def loaded() -> Fields:
         running = (await routes.ask(f"{routes.root}/api/ps")).get("models") or ()
         names = {model.lower(), f"{model}:latest".lower()}
         return next((one for one in running if str(one.get("name")).lower() in names), {})
 
-    if not (running := await loaded()):  # only a loaded model has a context; no prompt loads it
+    if not (running := await loaded()):
+        # Only a loaded model states its context, and a request with no prompt loads it.
         await routes.ask(f"{routes.root}/api/generate", {"model": model}, seconds=_LOADING_SECONDS)
         running = await loaded()
-    stated.context = running.get("context_length")
-    stated.checkpoint["digest"] = running.get("digest")
+    facts.context = running.get("context_length")
+    facts.checkpoint["digest"] = running.get("digest")
     shown = await routes.ask(f"{routes.root}/api/show", {"model": model})
-    stated.can_think = "thinking" in shown.get("capabilities", ["thinking"])
+    facts.can_think = "thinking" in shown.get("capabilities", ["thinking"])
     version = (await routes.ask(f"{routes.root}/api/version")).get("version")
     numbers = tuple(int(number) for number in re.findall(r"\d+", str(version))[:2])
-    stated.raw_route_is_plain = numbers >= (0, 30)
-    stated.adds_start_token = bool(
+    facts.raw_route_is_plain = numbers >= (0, 30)
+    facts.adds_start_token = bool(
         (shown.get("model_info") or {}).get("tokenizer.ggml.add_bos_token", True)
     )
 
 
-def _openrouter(entry: Fields, stated: Stated) -> None:
-    reasoning, dialect = entry.get("reasoning") or {}, stated.dialect
-    stated.must_think = bool(reasoning.get("mandatory"))
+def _read_openrouter_entry(entry: Fields, facts: ServerFacts) -> None:
+    reasoning, dialect = entry.get("reasoning") or {}, facts.dialect
+    facts.must_think = bool(reasoning.get("mandatory"))
     efforts = reasoning.get("supported_efforts") or dialect.efforts
     takes = entry.get("supported_parameters") or (*_OPTIONAL_SAMPLING, "reasoning")
-    stated.can_think = "reasoning" in takes or bool(reasoning)
-    stated.dialect = replace(
+    facts.can_think = "reasoning" in takes or bool(reasoning)
+    facts.dialect = replace(
         dialect,
         efforts=tuple(level for level in dialect.efforts if level in efforts),
         budget=dialect.budget if reasoning.get("supports_max_tokens", True) else None,
@@ -171,8 +173,8 @@ def _openrouter(entry: Fields, stated: Stated) -> None:
     )
 
 
-def _steering(model: Model, stated: Stated) -> tuple[Steering, Tokenizer | None]:
-    source, template = stated.source, stated.template
+def _steering(model: Model, facts: ServerFacts) -> tuple[Steering, Tokenizer | None]:
+    source, template = facts.source, facts.template
     if model.tokenizer:
         tokenizer = Tokenizer(model.tokenizer)
         own = tokenizer.template()
@@ -188,7 +190,7 @@ def _steering(model: Model, stated: Stated) -> tuple[Steering, Tokenizer | None]
         family = family_named(model.family)
         family = with_efforts(family, template) if template else family
     else:
-        family = detect(f"{model.name} {source or stated.checkpoint.get('file', '')}", template)
-        family = PLAIN if family.name == GENERIC.name and not stated.can_think else family
+        family = detect(f"{model.name} {source or facts.checkpoint.get('file', '')}", template)
+        family = PLAIN if family.name == GENERIC.name and not facts.can_think else family
     usable = (model.tokenizer or template) and tokenizer.can_encode
     return Steering(family, template), tokenizer if usable else None

@@ -16,8 +16,8 @@ from thinkworth.records import ThinkworthError
 log = logging.getLogger(__name__)
 
 TRIES = 5
-_SHORTEST = 200
-"""Characters. A server that refuses so short a text has another fault."""
+_MIN_CHARACTERS = 200
+"""A server that refuses a text as short as this has some other fault."""
 
 Vectors = list[list[float]]
 
@@ -27,7 +27,7 @@ def embed(url: str, model: str, texts: Sequence[str]) -> Vectors:
 
     async def work() -> Vectors:
         async with connect(silence=600, url=url) as session:
-            return await _fitted(session, route, model, texts)
+            return await _embed_what_fits(session, route, model, texts)
 
     try:
         return run_blocking(work())
@@ -35,21 +35,21 @@ def embed(url: str, model: str, texts: Sequence[str]) -> Vectors:
         raise ThinkworthError(redact(f"cannot get embeddings from {url}: {error}")) from None
 
 
-async def _fitted(
+async def _embed_what_fits(
     session: aiohttp.ClientSession, route: str, model: str, texts: Sequence[str]
 ) -> Vectors:
-    """A text that is too long is cut, as in process. The cut depends on that text alone."""
+    """Shorten a text until the server takes it. Other texts in its batch are left whole."""
     try:
         return await _ask(session, route, model, texts)
     except TooLongError as error:
         if len(texts) > 1:
-            return [(await _fitted(session, route, model, [text]))[0] for text in texts]
-        if len(texts[0]) <= _SHORTEST:
+            return [(await _embed_what_fits(session, route, model, [text]))[0] for text in texts]
+        if len(texts[0]) <= _MIN_CHARACTERS:
             raise ThinkworthError(str(error)) from None
     log.warning(
         "the server embeds only the start of long problems (on llama-server, -ub sets the limit)"
     )
-    return await _fitted(session, route, model, [texts[0][: len(texts[0]) * 3 // 4]])
+    return await _embed_what_fits(session, route, model, [texts[0][: len(texts[0]) * 3 // 4]])
 
 
 async def _ask(

@@ -1,5 +1,6 @@
 """One server and its model: the modes that it offers, and the body that asks for each."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -9,8 +10,8 @@ import msgspec
 from msgspec.structs import asdict
 
 from thinkworth.backends.http.dialects import Dialect, Fields
-from thinkworth.backends.http.discovery import Routes, Stated
-from thinkworth.backends.protocol import Request
+from thinkworth.backends.http.discovery import Routes, ServerFacts
+from thinkworth.backends.protocol import Request, TransientError
 from thinkworth.records import Mode, ThinkworthError, TraceState, option
 from thinkworth.thinking.families import GENERIC, Family
 from thinkworth.thinking.markers import THINK
@@ -25,7 +26,7 @@ _START_TOKEN = re.compile(
 )
 
 
-class Asking(NamedTuple):
+class PreparedRequest(NamedTuple):
     route: str
     body: Fields
     opening: Opening
@@ -33,34 +34,38 @@ class Asking(NamedTuple):
 
 class Endpoint:
     def __init__(
-        self, model: str, stated: Stated, steering: Steering, tokenizer: Tokenizer | None
+        self, model: str, facts: ServerFacts, steering: Steering, tokenizer: Tokenizer | None
     ) -> None:
-        self.model, self.stated, self.dialect = model, stated, stated.dialect
+        self.model, self.facts, self.dialect = model, facts, facts.dialect
         self.steering, self.tokenizer = steering, tokenizer
         self._server_renders = False
         self._rendered: dict[bytes, str] = {}
         self._keep_markers = _fields_that_keep_markers(self.dialect, steering.family)
 
+    @property
+    def stated(self) -> ServerFacts:
+        return self.facts
+
     async def modes(self, routes: Routes) -> dict[str, ModeSettings]:
-        """Call this first: it also finds out whether the server renders prompts for us."""
+        """Return the modes on offer. Call this first: it finds out who renders the prompts."""
         family, dialect = self.steering.family, self.dialect
         modes, long = family.all_modes(), family.modes[Mode.LONG]
         if dialect.renders and (dialect.own_template or not self.steering.template):
             self._server_renders = bool(await self._ask_to_render(routes, ANY_QUESTION, long))
-        if dialect.raw is None and family.thinks:  # a hosted service has levels of its own
+        if dialect.raw is None and family.thinks:  # A hosted service has levels of its own.
             modes = {level: long.with_effort(level, in_template=False) for level in EFFORTS} | modes
         levels = set(dialect.efforts)
         if self._server_renders and modes.keys() >= {"low", "high"}:
             low, high = [
                 await self.rendered(routes, ANY_QUESTION, modes[n]) for n in ("low", "high")
             ]
-            levels = set() if low == high else levels
+            if low == high:
+                levels.clear()
         for level in set(EFFORTS) - levels:
             modes.pop(level, None)
         short = modes[Mode.SHORT]
-        if (self.stated.must_think and not short.switch.effort) or (
-            short.switch.prefill and dialect.raw is None
-        ):
+        cannot_stop_thinking = self.facts.must_think and not short.switch.effort
+        if cannot_stop_thinking or (short.switch.prefill and dialect.raw is None):
             del modes[Mode.SHORT]
         if family.thinks and (dialect.budget or self.continues):
             modes[BUDGET] = long
@@ -71,7 +76,7 @@ class Endpoint:
         if self.dialect.raw != "generate":
             return self.dialect.raw is not None
         # Other markers may be special tokens, and a reply whose closer is lost would score 0.
-        loses_markers = self.stated.raw_route_is_plain and self.steering.family.markers != THINK
+        loses_markers = self.facts.raw_route_is_plain and self.steering.family.markers != THINK
         return self.renders and not loses_markers
 
     @property
@@ -85,15 +90,15 @@ class Endpoint:
         if not self._server_renders:
             return self.steering.render(messages, mode)
         key = msgspec.json.encode((messages, mode.switch, mode.thinks))
-        if key not in self._rendered:
-            if not (prompt := await self._ask_to_render(routes, messages, mode)):
-                raise ThinkworthError(
-                    f"the server does not render this prompt: pass {option('tokenizer')}"
-                )
-            if len(self._rendered) >= _PROMPTS_KEPT:
-                del self._rendered[next(iter(self._rendered))]
-            self._rendered[key] = prompt
-        return self._rendered[key]
+        prompt = self._rendered.pop(key, None) or await self._ask_to_render(routes, messages, mode)
+        if not prompt:
+            raise ThinkworthError(
+                f"the server does not render this prompt: pass {option('tokenizer')}"
+            )
+        self._rendered[key] = prompt
+        if len(self._rendered) > _PROMPTS_KEPT:  # The first has gone unused for longest.
+            del self._rendered[next(iter(self._rendered))]
+        return prompt
 
     async def opening(self, routes: Routes, mode: ModeSettings) -> Opening:
         if self._server_renders:
@@ -109,14 +114,17 @@ class Endpoint:
         """Whether a mode adds to the rendered prompt, which the chat route cannot do."""
         return bool((await self.opening(routes, mode)).suffix)
 
-    async def asking(self, routes: Routes, request: Request) -> Asking:
+    async def prepare(self, routes: Routes, request: Request) -> PreparedRequest:
         """Return the route of a request, and its body without a client's own fields."""
         mode, opening = request.mode, await self.opening(routes, request.mode)
-        if opening.suffix or (request.prefix and self.renders):
-            rendered = await self.rendered(routes, request.messages, mode)
+        if opening.suffix:
+            rendered: str | None = await self.rendered(routes, request.messages, mode)
+        else:
+            rendered = await self._rendered_for_continuation(routes, request)
+        if rendered is not None:
             prompt = self.steering.continued(rendered, mode, request.prefix)
             if self.dialect.raw == "generate":
-                return Asking(GENERATE, self._generate_body(prompt, request), opening)
+                return PreparedRequest(GENERATE, self._generate_body(prompt, request), opening)
             route, body = COMPLETIONS, self.raw_fields(prompt)
         else:
             route, body = CHAT, self.chat_fields(request.messages, mode)
@@ -136,7 +144,7 @@ class Endpoint:
             lacks += self.dialect.lacks_while_thinking
         for name in lacks:
             body.pop(name, None)
-        return Asking(route, _with_extra(body, mode), opening)
+        return PreparedRequest(route, _with_extra(body, mode), opening)
 
     def budget_fields(self, tokens: int) -> Fields | None:
         """Return the server's own fields for a thinking budget, if it has any.
@@ -147,7 +155,7 @@ class Endpoint:
         return self.dialect.budget(tokens) if self.dialect.budget else None
 
     def chat_fields(self, messages: Sequence[Message], mode: ModeSettings) -> Fields:
-        """What puts a request to the chat route in a mode."""
+        """Return the fields that put a request to the chat route in a mode."""
         dialect, switch = self.dialect, mode.switch
         fields = self._keep_markers | {"messages": hinted(messages, mode)}
         if switch.kwargs and "chat_template_kwargs" not in dialect.lacks:
@@ -161,7 +169,7 @@ class Endpoint:
         return fields
 
     def raw_fields(self, prompt: str) -> Fields:
-        """Servers put a start token before a text, and the template may have written one too."""
+        """Return the fields for a rendered prompt, such that it gets exactly one start token."""
         bos = self.steering.template.bos if self.steering.template else ""
         needs_ids = self.dialect.mistral_needs_ids and "[INST]" in prompt
         has_bos = self.dialect.adds_start_token and bool(bos) and prompt.startswith(bos)
@@ -176,6 +184,19 @@ class Endpoint:
         if has_bos:
             return self._keep_markers | {"prompt": prompt.removeprefix(bos)}
         return self._keep_markers | {"prompt": prompt, "add_special_tokens": False}
+
+    async def _rendered_for_continuation(self, routes: Routes, request: Request) -> str | None:
+        """A raw prompt is exact, but a reply that a client is reading must not depend on it."""
+        if not (request.prefix and self.renders):
+            return None
+        may_use_chat = request.render_seconds is not None and self.dialect.raw == "completions"
+        try:
+            async with asyncio.timeout(request.render_seconds if may_use_chat else None):
+                return await self.rendered(routes, request.messages, request.mode)
+        except (TransientError, ThinkworthError, TimeoutError):
+            if may_use_chat:
+                return None
+            raise
 
     def _sampling(self, request: Request) -> Fields:
         fields: Fields = {"max_tokens": request.max_tokens}
@@ -201,7 +222,7 @@ class Endpoint:
         options["num_predict"] = options.pop("max_tokens")
         for name in (*self.dialect.lacks, "reasoning_effort"):
             options.pop(name, None)
-        if self.stated.raw_route_is_plain and self.stated.adds_start_token:
+        if self.facts.raw_route_is_plain and self.facts.adds_start_token:
             prompt = _START_TOKEN.sub("", prompt)
         body = {"model": self.model, "prompt": prompt, "raw": True, "options": options}
         return body | {"logprobs": True} if request.logprobs else body
@@ -212,16 +233,16 @@ class Endpoint:
         body: Fields = {"model": self.model, "messages": hinted(messages, mode)}
         if self.dialect.renders == "debug":
             body |= {"_debug_render_only": True, "stream": False}
-            if self.stated.can_think and self.steering.family.thinks and mode.thinks is not None:
+            if self.facts.can_think and self.steering.family.thinks and mode.thinks is not None:
                 body["think"] = mode.switch.effort or mode.thinks
-            said = await routes.ask(f"{routes.root}/api/chat", body, seconds=600)
-            return said.get("_debug_info", {}).get("rendered_template")  # type: ignore[no-any-return]
+            answer = await routes.ask(f"{routes.root}/api/chat", body, seconds=600)
+            return answer.get("_debug_info", {}).get("rendered_template")  # type: ignore[no-any-return]
         effort = {"reasoning_effort": mode.switch.effort} if mode.switch.effort else {}
         body["chat_template_kwargs"] = mode.switch.kwargs | effort
-        said = await routes.ask(f"{routes.root}/tokenize", body, expected=True)
-        if not said.get("tokens"):
+        answer = await routes.ask(f"{routes.root}/tokenize", body, expected=True)
+        if not answer.get("tokens"):
             return None
-        body = {"model": self.model, "tokens": said["tokens"]}
+        body = {"model": self.model, "tokens": answer["tokens"]}
         return (await routes.ask(f"{routes.root}/detokenize", body, expected=True)).get("prompt")
 
 
@@ -251,5 +272,5 @@ def _with_extra(body: Fields, mode: ModeSettings) -> Fields:
         isinstance(reasoning := mode.extra_body.get("reasoning"), dict)
         and "max_tokens" in reasoning
     ):
-        body["reasoning"].pop("effort", None)  # OpenRouter takes only one of the two
+        body["reasoning"].pop("effort", None)  # A budget and an effort exclude each other.
     return body

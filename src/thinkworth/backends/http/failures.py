@@ -54,7 +54,7 @@ def is_too_long(error: ServerError) -> bool:
 def classify(error: ServerError, url: str, model: str, served: list[str]) -> Exception:
     """Return the exception that tells the caller what to do about a server's error."""
     status, url = error.status, redact(url)
-    if _CROWDED.search(error.text):  # llama-server's slots share one context
+    if _CROWDED.search(error.text):  # The slots of llama-server share one context.
         return TransientError(f"{url}: {error}", crowded=True)
     if is_too_long(error):
         return TooLongError(str(error))
@@ -76,26 +76,23 @@ def classify(error: ServerError, url: str, model: str, served: list[str]) -> Exc
     return ThinkworthError(message + hint)
 
 
-meaning = classify
-
-
 def error_message(body: bytes) -> str:
-    """The server's own words, on one line, without any key."""
+    """Return the server's own words, on one line and without any key."""
     try:
-        said = msgspec.json.decode(body)
+        message = msgspec.json.decode(body)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        said = body.decode(errors="replace")
-    while isinstance(said, dict) and (
-        inner := said.get("error") or said.get("message") or said.get("detail")
+        message = body.decode(errors="replace")
+    while isinstance(message, dict) and (
+        inner := message.get("error") or message.get("message") or message.get("detail")
     ):
-        said = inner
+        message = inner
     with contextlib.suppress(RecursionError):
-        return re.sub(r"\s+", " ", redact(str(said))[:5000]).strip()[:500]
+        return re.sub(r"\s+", " ", redact(str(message))[:5000]).strip()[:500]
     return "an error that is nested too deeply"
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks us to wait."""
+    """Return the seconds that a server asks us to wait."""
     value = headers.get("Retry-After", "")
     try:
         if "retry-after-ms" in headers:

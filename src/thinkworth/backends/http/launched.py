@@ -13,21 +13,21 @@ from thinkworth.backends.http.client import Client
 from thinkworth.backends.protocol import Model, ServerCapabilities, TransientError
 from thinkworth.records import ThinkworthError
 
-STARTUP_LIMIT = 1800
+STARTUP_SECONDS = 1800
 
 # The server's standard input is a pipe that only we hold. If we are killed, the pipe closes, and
 # this shell ends the whole process group, so that no orphan keeps the GPU.
-_WATCHED = 'exec 3<&0; (read _ <&3; kill -TERM 0) & exec "$@" </dev/null 3<&-'
+_WATCHDOG = 'exec 3<&0; (read _ <&3; kill -TERM 0) & exec "$@" </dev/null 3<&-'
 
 
-class Launched(Client):
+class LaunchedServer(Client):
     def __init__(self, command: str, model: Model, silence: float) -> None:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = str(probe.getsockname()[1])
+        with socket.socket() as listener:
+            listener.bind(("127.0.0.1", 0))
+            port = str(listener.getsockname()[1])
         super().__init__(f"http://127.0.0.1:{port}/v1", model, silence)
-        spelled = command if "{port}" in command else f"{command} --port {{port}}"
-        self._command = shlex.split(spelled.replace("{port}", port))
+        with_port = command if "{port}" in command else f"{command} --port {{port}}"
+        self._command = shlex.split(with_port.replace("{port}", port))
         self._process: subprocess.Popen[bytes] | None = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
 
@@ -35,21 +35,21 @@ class Launched(Client):
         if self._process is None or self._process.poll() is not None:
             await self._stop()
             self._process = subprocess.Popen(
-                ["sh", "-c", _WATCHED, "sh", "env", *self._command],
+                ["sh", "-c", _WATCHDOG, "sh", "env", *self._command],
                 stdin=subprocess.PIPE,
                 stdout=self._output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-        for _ in range(STARTUP_LIMIT * 4):
+        for _ in range(STARTUP_SECONDS * 4):
             with contextlib.suppress(TransientError):
                 return await super().open()
             if self._process.poll() is not None:
                 break
             await asyncio.sleep(0.25)
         self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - 400))
-        said = " | ".join(self._output.read().decode(errors="replace").splitlines())
-        raise ThinkworthError(f"the server command did not start a server. It ended: {said}")
+        last_lines = " | ".join(self._output.read().decode(errors="replace").splitlines())
+        raise ThinkworthError(f"the server command did not start a server. It ended: {last_lines}")
 
     async def close(self) -> None:
         await super().close()

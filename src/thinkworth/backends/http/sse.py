@@ -8,11 +8,11 @@ class Lines:
         self._unfinished: list[bytes] = []
 
     def feed(self, data: bytes) -> list[bytes]:
-        """The lines that a piece of the stream completes. An empty piece ends the stream."""
+        """Return the lines that a piece of the stream completes. An empty piece ends it."""
         if not data:
             rest = b"".join(self._unfinished)
             return [rest] if rest else []
-        if b"\n" not in data:  # joined only once, however many pieces a line takes
+        if b"\n" not in data:  # A long line is joined only once, when it is complete.
             self._unfinished.append(data)
             return []
         lines = data.split(b"\n")
@@ -23,7 +23,7 @@ class Lines:
 
 
 def payload(line: bytes) -> bytes | None:
-    """A line's JSON; ``None`` for comments, blank lines and ``[DONE]``."""
+    """Return a line's JSON, or ``None`` for a comment, a blank line and ``[DONE]``."""
     return line[5:] if line.startswith(b"data:") and b"{" in line else None
 
 

@@ -29,23 +29,22 @@ class Counts(NamedTuple):
 
 
 def counts(usage: Usage, cap: int, text: str, trace: str) -> Counts:
-    """A count that cannot be true is unknown."""
+    """Read a reply's usage. A count that cannot be true of its text is left unknown."""
     tokens, prompt, total = map(
         _count, (usage.completion_tokens, usage.prompt_tokens, usage.total_tokens)
     )
     details = usage.completion_tokens_details or {}
-    # vLLM counts from a generated opener, so its 0 means "unknown" where the prompt held that.
+    # vLLM counts from a generated opener, so its 0 means "unknown" if the prompt opened the trace.
     reasoning = _count(details.get("reasoning_tokens")) or _count(usage.reasoning_tokens) or None
-    if tokens is not None:  # some services leave the reasoning out of their completion tokens
+    if tokens is not None:  # Some services leave the reasoning out of their completion tokens.
         if total and prompt and total - prompt > tokens:
             reasoning, tokens = reasoning or total - prompt - tokens, total - prompt
         elif reasoning and reasoning > tokens:
             tokens += reasoning
-    size = len(text) + len(trace) * (trace != text)
-    fewest, most = max(size > 0, (size - 200) / MAX_MEAN_TOKEN_LENGTH), 2 * cap + 4 * size
-    if usage.completion_tokens is not None and not (
-        tokens is not None and fewest <= tokens <= most
-    ):
+    size = len(text) if trace == text else len(text) + len(trace)
+    at_least = max(min(size, 1), (size - 200) / MAX_MEAN_TOKEN_LENGTH)
+    is_possible = tokens is not None and at_least <= tokens <= 2 * cap + 4 * size
+    if usage.completion_tokens is not None and not is_possible:
         log.warning("the server's token counts do not fit its replies, and are not used")
         tokens = reasoning = None
     cached = _count((usage.prompt_tokens_details or {}).get("cached_tokens"))

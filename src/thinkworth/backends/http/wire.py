@@ -23,9 +23,9 @@ from thinkworth.backends.protocol import Listener, SampleError, TransientError
 from thinkworth.files.cells import whole_characters
 from thinkworth.thinking.transcript import CONTENT
 
-MAX_CHARACTERS_A_TOKEN, MAX_BYTES_A_TOKEN, SPARE_BYTES = 128, 4096, 1 << 20
+MAX_CHARACTERS_PER_TOKEN, MAX_BYTES_PER_TOKEN, SPARE_BYTES = 128, 4096, 1 << 20
 
-# The server gave up on the reply, so it says nothing of the model.
+# With these finish reasons the server gave up on the reply, which says nothing about the model.
 _ABANDONED = {"abort", "aborted", "error", "server_interrupted", "insufficient_system_resource"}
 _REPEATS = 24
 """Ollama ends a reply, with no reason given, after 30 tokens that are the same."""
@@ -73,7 +73,7 @@ class _Chunk(Struct, gc=False):
     prompt_eval_count: Any = None
 
 
-class Received(Struct):
+class ServerReply(Struct):
     text: str
     reasoning: str
     finish_reason: str
@@ -81,12 +81,13 @@ class Received(Struct):
     logprobs: list[tuple[str, float]]
 
 
+Received = ServerReply
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
 async def receive(
     response: aiohttp.ClientResponse, cap: int, silence: float | None, listen: Listener | None
-) -> Received:
+) -> ServerReply:
     """Collect a reply. Only a finish reason proves that all of it came."""
     text: list[str] = []
     trace: list[str] = []
@@ -118,44 +119,46 @@ async def receive(
                 if choice.logprobs is not None or chunk.token:
                     tokens += _tokens(choice, chunk)
                 finish = choice.finish_reason or finish
-    if finish is None and _repeats(text or trace):
+    if finish is None and _ends_in_repeats(text or trace):
         finish, usage = "repetition", usage if usage.completion_tokens else Usage(len(text + trace))
     if finish is None or finish in _ABANDONED:
         raise TransientError(f"the reply broke off ({finish or 'no finish reason'})")
-    said, thought = "".join(text), "".join(trace)
-    if len(said) + len(thought) > cap * MAX_CHARACTERS_A_TOKEN + SPARE_BYTES:
+    content, reasoning = "".join(text), "".join(trace)
+    if len(content) + len(reasoning) > cap * MAX_CHARACTERS_PER_TOKEN + SPARE_BYTES:
         raise _too_large(cap)
     # A missing value is kept, as NaN, so that it cannot pass for a certain token.
     values = [(one.token, math.nan if one.logprob is None else one.logprob) for one in tokens]
-    return Received(whole_characters(said), whole_characters(thought), finish, usage, values)
+    return ServerReply(
+        whole_characters(content), whole_characters(reasoning), finish, usage, values
+    )
 
 
 async def _events(
     response: aiohttp.ClientResponse, cap: int, silence: float | None
 ) -> AsyncIterator[list[bytes]]:
-    """The JSON payloads of a response, in the batches in which they arrive."""
-    is_whole = response.content_type == "application/json"  # the server does not stream
+    """Yield the JSON payloads of a response, in the batches in which they arrive."""
+    is_whole = response.content_type == "application/json"  # The server does not stream.
     read = sse.payload if response.content_type != "application/x-ndjson" else bytes.strip
-    lines, size, heard = sse.Lines(), 0, time.monotonic()
+    lines, size, last_payload_time = sse.Lines(), 0, time.monotonic()
     whole: list[bytes] = []
     while True:
         data = await response.content.readany()
-        if (size := size + len(data)) > cap * MAX_BYTES_A_TOKEN + 16 * SPARE_BYTES:
+        if (size := size + len(data)) > cap * MAX_BYTES_PER_TOKEN + 16 * SPARE_BYTES:
             raise _too_large(cap)
         complete = [] if is_whole else lines.feed(data)
         payloads = list(filter(None, map(read, complete)))
         if is_whole and data.strip():
             whole.append(data)
         if payloads or whole:
-            heard = time.monotonic()
-        elif silence and time.monotonic() - heard > silence:  # it sends only keep-alives
-            raise TimeoutError
+            last_payload_time = time.monotonic()
+        elif silence and time.monotonic() - last_payload_time > silence:
+            raise TimeoutError  # The server sends nothing but keep-alives.
         yield payloads if data or not is_whole else [b"".join(whole)]
         if not data:
             return
         if any(map(sse.is_done, complete[-3:])):
             break
-    # The end of the body is due, and lets the connection be used again. It may never come.
+    # Reading the end of the body lets the connection be used again, but that end may never come.
     if not response.content.is_eof():
         with contextlib.suppress(TimeoutError, aiohttp.ClientError):
             await asyncio.wait_for(response.content.readany(), 0.1)
@@ -170,7 +173,7 @@ def _decode_leniently(payload: bytes) -> _Chunk:
 
 
 def _status(chunk: _Chunk) -> int | None:
-    """The status that an error would have had, were the 200 not sent already."""
+    """Return the status that an error would have had, if the 200 had not been sent already."""
     code = chunk.error.get("code") if isinstance(chunk.error, dict) else chunk.code
     return int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else None
 
@@ -187,7 +190,7 @@ def _tokens(choice: _Choice, chunk: _Chunk) -> list[_Token]:
     return [_Token(text, chunk.token.logprob if chunk.token else logprobs)]
 
 
-def _repeats(pieces: list[str]) -> bool:
+def _ends_in_repeats(pieces: list[str]) -> bool:
     return (
         len(pieces) >= _REPEATS
         and len({piece.strip() for piece in pieces[-_REPEATS:]}) == 1

@@ -22,7 +22,7 @@ def best_device() -> str:
 
 
 def left_pad(prompts: Sequence[list[int]], device: object) -> dict[str, torch.Tensor]:
-    """Model inputs in which every prompt ends in the last column."""
+    """Return model inputs in which every prompt ends in the last column."""
     width = max(map(len, prompts))
     ids = torch.tensor([[0] * (width - len(prompt)) + prompt for prompt in prompts])
     mask = torch.tensor([[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts])
@@ -39,7 +39,7 @@ class Decoding:
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     ended: bool = False
-    """Also set from outside, when nobody waits for it any longer."""
+    """The engine also sets this, at a stop string or when nobody waits for the sample."""
 
 
 @torch.inference_mode()
@@ -56,9 +56,10 @@ def decode(model: Any, samples: Sequence[Decoding], stops: set[int]) -> Iterator
         cache = result[cache_name]
         for at, logits in zip(live, result.logits[:, -1].float().cpu(), strict=True):
             one = samples[at]
-            chances = logits.log_softmax(-1) if one.request.logprobs else None
+            logprobs = logits.log_softmax(-1) if one.request.logprobs else None
             one.tokens.append(sample(logits, one.request.mode.sampling, one.tokens, streams[at]))
-            one.logprobs += [] if chances is None else [float(chances[one.tokens[-1]])]
+            if logprobs is not None:
+                one.logprobs.append(float(logprobs[one.tokens[-1]]))
             one.ended |= one.tokens[-1] in stops or len(one.tokens) >= one.request.max_tokens
         yield True
 
@@ -79,20 +80,22 @@ def decode(model: Any, samples: Sequence[Decoding], stops: set[int]) -> Iterator
 
 
 def sample(
-    logits: torch.Tensor, how: Sampling, seen: list[int], stream: torch.Generator | None
+    logits: torch.Tensor, sampling: Sampling, seen: list[int], stream: torch.Generator | None
 ) -> int:
-    if how.presence_penalty and seen:
-        logits[list(set(seen))] -= how.presence_penalty
-    if how.temperature == 0:
+    if sampling.presence_penalty and seen:
+        logits[list(set(seen))] -= sampling.presence_penalty
+    if sampling.temperature == 0:
         return int(logits.argmax())
-    chances = torch.softmax(logits / how.temperature, -1)
-    if how.top_k:
-        chances, tokens = chances.topk(min(how.top_k, len(chances)))
-        chances /= chances.sum()
+    probabilities = torch.softmax(logits / sampling.temperature, -1)
+    if sampling.top_k:
+        probabilities, tokens = probabilities.topk(min(sampling.top_k, len(probabilities)))
+        probabilities /= probabilities.sum()
     else:
         # Tokens under this floor sum to less than 1 - top_p, so they need not even be sorted.
-        likely = (chances >= (1 - how.top_p) / len(chances)).nonzero()[:, 0]
-        chances, order = chances[likely].sort(descending=True)
+        likely = (probabilities >= (1 - sampling.top_p) / len(probabilities)).nonzero()[:, 0]
+        probabilities, order = probabilities[likely].sort(descending=True)
         tokens = likely[order]
-    kept = (chances.cumsum(0) - chances < how.top_p) & (chances >= how.min_p * chances[0])
-    return int(tokens[torch.multinomial(chances * kept, 1, generator=stream)])
+    kept = (probabilities.cumsum(0) - probabilities < sampling.top_p) & (
+        probabilities >= sampling.min_p * probabilities[0]
+    )
+    return int(tokens[torch.multinomial(probabilities * kept, 1, generator=stream)])

@@ -13,14 +13,14 @@ from thinkworth.backends.protocol import (
     Completion,
     HaltError,
     Listener,
-    Located,
     Model,
+    Positions,
     Request,
-    Sent,
+    RequestDescription,
     ServerCapabilities,
     TooLongError,
 )
-from thinkworth.records import Mode, Reply, ThinkworthError, TraceState
+from thinkworth.records import Mode, Reply, ThinkworthError, TraceState, option
 from thinkworth.thinking.modes import BUDGET
 from thinkworth.thinking.steering import Steering, hinted
 from thinkworth.thinking.transcript import CONTENT
@@ -44,20 +44,21 @@ class Engine:
 
     def __init__(self, model: Model) -> None:
         self.refused: set[str] = set()
-        self._named = model
+        self._given = model
         self._waiting: list[_Job] = []
         self._engine: asyncio.Task[None] | None = None
         self._stops: set[int] = set()
 
     async def open(self) -> ServerCapabilities:
-        named = self._named
+        given = self._given
         try:
             self._model, self._tokenizer = await asyncio.to_thread(
-                weights.load, named.name, "AutoModelForCausalLM", named.tokenizer
+                weights.load, given.name, "AutoModelForCausalLM", given.tokenizer
             )
         except ThinkworthError as error:
-            raise ThinkworthError(f"{error}; for a model on a server, pass --base-url") from None
-        self._steering = weights.steering_for(named, self._tokenizer)
+            hint = f"for a model on a server, pass {option('base_url')}"
+            raise ThinkworthError(f"{error}; {hint}") from None
+        self._steering = weights.steering_for(given, self._tokenizer)
         stops = self._model.generation_config.eos_token_id
         self._stops = {
             *(stops if isinstance(stops, list) else [stops]),
@@ -80,7 +81,7 @@ class Engine:
         if self._engine:
             self._engine.cancel()
 
-    async def describe(self, request: Request) -> Sent:
+    async def describe(self, request: Request) -> RequestDescription:
         mode = request.mode
         if mode.extra_body:
             raise ThinkworthError("a mode's extra_body needs a server")
@@ -89,14 +90,16 @@ class Engine:
             "chat_template_kwargs": mode.switch.kwargs,
             "appended": self._steering.opening(mode).suffix,
         }
-        return Sent(fields | asdict(mode.sampling), self._steering.prompt(request.messages, mode))
+        return RequestDescription(
+            fields | asdict(mode.sampling), self._steering.prompt(request.messages, mode)
+        )
 
     async def count(self, request: Request, text: str) -> int:
         return len(self._encode(text))
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> Located:
+    ) -> Positions:
         spans = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
         return locate_by_ends([end for _, end in spans["offset_mapping"]], counts, offsets)
 
@@ -113,7 +116,9 @@ class Engine:
 
         sample = Decoding(request, prompt)
         job = _Job(
-            sample, asyncio.get_running_loop().create_future(), listen and self._reader(listen)
+            sample,
+            asyncio.get_running_loop().create_future(),
+            listen and self._token_listener(listen),
         )
         self._waiting.append(job)
         if self._engine is None or self._engine.done():
@@ -127,13 +132,13 @@ class Engine:
         from thinkworth.backends.local.decoding import decode
 
         while True:
-            await asyncio.sleep(0.02)  # let those who were just answered join the next batch
+            await asyncio.sleep(0.02)  # This lets callers who were just answered join the batch.
             batch, self._waiting = self._waiting, []
             if not batch:
                 return
             steps = decode(self._model, [job.sample for job in batch], self._stops)
             try:
-                # One step a call, so that replies are stored as they end and Ctrl-C is prompt.
+                # With one step per call, replies are stored as they end and Ctrl-C acts at once.
                 while await asyncio.to_thread(next, steps, False):
                     for sample, done, hear in batch:
                         if done.done():
@@ -144,8 +149,9 @@ class Engine:
                         if sample.ended or self._reached_stop_string(sample):
                             sample.ended = True
                             done.set_result(None)
-            except Exception as error:  # whatever it is, those who wait must hear of it
-                cause = f"the model failed: {error}; if memory ran out, lower --concurrency"
+            except Exception as error:  # Whatever it is, the waiting callers must hear of it.
+                hint = f"if memory ran out, lower {option('concurrency')}"
+                cause = f"the model failed: {error}; {hint}"
                 for job in batch:
                     if not job.done.done():
                         job.done.set_exception(HaltError(cause))
@@ -154,17 +160,17 @@ class Engine:
         stops = sample.request.stop
         return any(stop in self._decode(sample.tokens) for stop in stops)
 
-    def _reader(self, listen: Listener) -> Callable[[int], None]:
+    def _token_listener(self, listen: Listener) -> Callable[[int], None]:
         from tokenizers.decoders import DecodeStream
 
         stream = DecodeStream(skip_special_tokens=False)
-        words = self._tokenizer.backend_tokenizer
-        return lambda token: listen(CONTENT, stream.step(words, token) or "")
+        tokenizer = self._tokenizer.backend_tokenizer
+        return lambda token: listen(CONTENT, stream.step(tokenizer, token) or "")
 
     def _reply(self, sample: "Decoding", seconds: float) -> Reply:
         request, stopped = sample.request, sample.tokens[-1] in self._stops
         written = sample.tokens[:-1] if stopped else sample.tokens
-        if request.prefix:  # some tokenizers drop the space before a text's first token
+        if request.prefix:  # Some tokenizers drop the space before a text's first token.
             before = self._decode(sample.prompt[-1:])
             text = self._decode(sample.prompt[-1:] + written)[len(before) :]
         else:

@@ -17,7 +17,7 @@ _NO_TEMPLATE = "{{ bos_token }}{% for turn in messages %}{{ turn.content + '\\n\
 def load(
     name: str, kind: str, tokenizer: str | None = None, seed: int = 0, **options: Any
 ) -> tuple[Any, Any]:
-    """A model of an ``AutoModel`` kind, on the best device, and its tokenizer."""
+    """Load a model of an ``AutoModel`` kind onto the best device, with its tokenizer."""
     require("local", f"running {name} in this process", "torch", "transformers")
     import torch
     import transformers
@@ -25,18 +25,18 @@ def load(
     from thinkworth.backends.local.decoding import best_device
 
     device = best_device()
-    torch.manual_seed(seed)  # for a head that the checkpoint lacks
+    torch.manual_seed(seed)  # A head that the checkpoint lacks is initialised at random.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     # Half precision is slow on most processors.
     options.setdefault("dtype", torch.float32 if device == "cpu" else "auto")
     try:
-        words = transformers.AutoTokenizer.from_pretrained(tokenizer or name)
+        loaded_tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer or name)
         model = getattr(transformers, kind).from_pretrained(name, **options)
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ThinkworthError(f"cannot load the model {name!r}: {cause}") from None
-    return model.to(device).eval(), words
+    return model.to(device).eval(), loaded_tokenizer
 
 
 def steering_for(model: Model, tokenizer: Any) -> Steering:
@@ -48,7 +48,7 @@ def steering_for(model: Model, tokenizer: Any) -> Steering:
 
 
 def identify(model: Any) -> dict[str, str]:
-    """A digest of a sample of the weights: training changes them all."""
+    """Return a digest of a sample of the weights, which is enough since training moves all."""
     digest = hashlib.sha256()
     for weights in model.parameters():
         flat = weights.detach().flatten()
