@@ -14,7 +14,6 @@ from thinkworth.switcher.pairs import Floats, Origin, Pairs
 from thinkworth.tuning.coverage import Coverage, Mask, coverage
 from thinkworth.tuning.draws import Replayer, draws_of
 from thinkworth.tuning.recordings import Recordings
-from thinkworth.tuning.replay import Outcome
 from thinkworth.tuning.sweep import EarlyExitSweep
 
 MAX_BUDGETS, MAX_VOTES = 32, 64
@@ -200,7 +199,6 @@ class OutcomeTable:
         else:
             outcomes = self.replayer.outcomes(strategy, draws)
         sums = np.add.reduceat(outcomes, np.cumsum([0, *counts[:-1]]))
-        assert sums.shape[1] == len(Outcome._fields)
         return np.vstack([sums.T / counts, np.ones(len(counts))])
 
     def _missing_share(self, strategy: Strategy) -> Floats:
