@@ -21,7 +21,7 @@ from thinkworth.records import (
     option,
 )
 from thinkworth.runs.folder import Run
-from thinkworth.runs.probes import Probed, read_probes
+from thinkworth.runs.probes import TraceProbes, read_probes
 from thinkworth.thinking.transcript import estimate_tokens
 from thinkworth.tuning.samples import Case, Sample
 
@@ -137,7 +137,7 @@ def _cases_of(run: Run, model: str) -> Iterator[Case]:
     yield from cases.values()
 
 
-def _sample(run: Run, series: Series, graded: Graded, probed: Probed | None) -> Sample:
+def _sample(run: Run, series: Series, graded: Graded, probed: TraceProbes | None) -> Sample:
     problem, verdict = series.problems[graded.key.problem], graded.verdict(series.policy)
     tokens, unclosed = graded.tokens or 0, graded.ending is Ending.INSIDE
     if graded.reasoning_tokens is not None:
