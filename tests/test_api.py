@@ -150,7 +150,7 @@ def test_paths_may_be_strings(serve):
         (lambda: thinkworth.compare("run"), "second run"),
         (lambda: thinkworth.curve("run", cross_validate="five"), "cross_validate= cannot be"),
         (lambda: thinkworth.train("run", out="o", method="magic"), "method= cannot be"),
-        (lambda: thinkworth.replay("run", 0.9), "0.9 is not a name"),
+        (lambda: thinkworth.run("demo", model="m", out="o", strategy=0.9), "0.9"),
         (lambda: thinkworth.tune(out="o"), "name a run folder"),
         (lambda: thinkworth.tune("run", out="o", confidence=90), "confidence= must be"),
     ],

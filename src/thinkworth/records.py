@@ -1,4 +1,4 @@
-"""The vocabulary that every other module speaks.
+"""The records that all the other modules share.
 
 A stored reply, one line of ``replies.jsonl``:
 
@@ -88,7 +88,7 @@ class TraceState(StrEnum):
 
 
 class Outcome(StrEnum):
-    """How a sample ended. Only ``correct`` scores."""
+    """How a sample was graded."""
 
     CORRECT = "correct"
     WRONG = "wrong"
@@ -101,6 +101,7 @@ _Enum = TypeVar("_Enum", bound=StrEnum)
 
 
 def choice(kind: type[_Enum], value: str, name: str) -> _Enum:
+    """Return the member of an enum that an argument names, or an error that lists them all."""
     try:
         return kind(value)
     except ValueError:
@@ -111,7 +112,7 @@ class Gold(Struct, frozen=True, omit_defaults=True):
     """A reference answer, and the terms on which its benchmark compares it."""
 
     answers: tuple[str, ...]
-    """Alternatives: any one counts."""
+    """The alternatives, any one of which is right."""
     tolerance: float | None = None
     """The absolute error allowed."""
     multiple: bool = False
@@ -196,17 +197,18 @@ class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
     """The source's reading of an imported reply that has no text; empty if it read no answer."""
     prompt_tokens: int | None = None
     cached_tokens: int | None = None
-    """Those of the prompt tokens that the server's prefix cache held."""
+    """How many of the prompt tokens the server's prefix cache held."""
     seconds: float | None = None
     max_tokens: int | None = None
     """The cap, if it has been raised since the run began."""
     forced_at: int | None = None
     """After this many tokens the trace was closed for the model, and it was made to answer."""
     reused_tokens: int = 0
-    """Those of ``tokens`` that came from another stored reply, and were not generated again."""
+    """How many of ``tokens`` came from another stored reply, and were not generated again."""
     probe_tokens: int = 0
+    """How many of a strategy's ``tokens`` its probes generated."""
     overshoot_tokens: int = 0
-    """Those of a strategy's ``tokens`` that probes took, and that came after its stop."""
+    """How many of them the trace generated after the point at which it was stopped."""
 
     @property
     def key(self) -> Key:
@@ -222,8 +224,7 @@ class ProbeKind(StrEnum):
     """Where in a trace a probe stands."""
 
     TRANSITION = "doubt"
-    """At a "wait" or at the end of a paragraph."""
-    DOUBT = "doubt"
+    """At a "wait" or at the end of a paragraph. Folders and imported files call it a doubt."""
     BUDGET = "budget"
     """At a token count."""
     LOOP = "loop"
@@ -237,10 +238,10 @@ class Probe(Struct, frozen=True, omit_defaults=True, gc=False):
 
     kind: ProbeKind
     at: int
-    """The tokens of the trace so far."""
+    """The tokens of the trace before the probe."""
     answer: str | None = None
     tokens: int | None = None
-    """Those that the probe generated."""
+    """The tokens that the probe itself generated."""
     confidence: float | None = None
     closed_think: bool | None = None
     """Whether the model went on to close its trace."""
@@ -348,12 +349,12 @@ class Graded(Struct, frozen=True, array_like=True, gc=False):
 
     key: Key
     final: Verdict
-    """On the text after the last closer; without text, on the source's answer, or its verdict."""
+    """The verdict on the text after the trace. With no text, it rests on what the source gave."""
     whole: Verdict | None
-    """On all the text; ``None`` where the source's verdict stands."""
+    """The verdict on all of the text. It is ``None`` where the source's own verdict stands."""
     ending: Ending
     thought: bool | None
-    """``None`` where the reply does not show it."""
+    """Whether the model thought, or ``None`` if the reply does not show it."""
     cut: bool | None
     tokens: int | None
     reasoning_tokens: int | None
@@ -389,20 +390,20 @@ class Series(Struct, frozen=True):
     task: str
     spec: str
     mode: str
-    """A mode's name, a strategy's, or ``switched``."""
+    """The name of a mode or of a strategy."""
     policy: Policy
     max_tokens: int | None
     missing: int
     problems: dict[str, Problem]
     samples: dict[str, list[Graded]]
-    """By problem id, for the problems that have any."""
+    """The samples by problem id, for the problems that have any."""
     scorer: "Scorer"
     switched: bool = False
     """Each problem has the one mode that a switcher picked."""
     outgrown: int = 0
-    """Replies that a lower cap cut, and that have yet to be continued."""
+    """How many replies a lower cap cut, which have yet to be continued."""
     gaps: dict[str, int] = {}
-    """By problem id, how many of the missing samples are known to be its own."""
+    """How many samples each problem is known to lack."""
 
     @property
     def has_golds(self) -> bool:
@@ -413,23 +414,21 @@ class Series(Struct, frozen=True):
         """Whether a problem has a gold, or else only verdicts that came with its replies."""
         if self.problems[problem].answers:
             return True
-        samples = self.samples.get(problem)
-        return bool(samples) and all(sample.whole is None for sample in samples or ())
+        return problem in self.samples and all(one.whole is None for one in self.samples[problem])
 
     def subset(self, problems: Collection[str]) -> Self:
-        """Return the row of only these problems, with the missing samples that are known theirs."""
+        """Return the row of only these problems, with the samples that they are known to lack."""
         gaps = {name: self.gaps[name] for name in problems if name in self.gaps}
         samples = {name: self.samples[name] for name in problems if name in self.samples}
         return replace(self, samples=samples, gaps=gaps, missing=sum(gaps.values()))
 
     def scored(self) -> Self:
         """Return the row without the problems that have no gold."""
-        unscored = [name for name in self.samples if not self.is_scored(name)]
-        if not unscored:
+        if all(map(self.is_scored, self.samples)):
             return self
         part = self.subset([name for name in self.problems if self.is_scored(name)])
-        unasked = self.missing - sum(self.gaps.values())
-        return replace(part, missing=part.missing + unasked)
+        of_unknown_problems = self.missing - sum(self.gaps.values())
+        return replace(part, missing=part.missing + of_unknown_problems)
 
     def all_samples(self) -> list[Graded]:
         return [sample for group in self.samples.values() for sample in group]

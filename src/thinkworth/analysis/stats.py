@@ -57,31 +57,13 @@ def paired(differences: Sequence[float], bound: float | None = None) -> Estimate
 @cache
 def student_quantile(degrees: int) -> float:
     """The 97.5th percentile of Student's t distribution, for a two-sided 95% interval."""
-    if degrees > 1000:
-        # Here the Cornish-Fisher expansion is exact to twelve digits.
-        terms = (
-            (Z**3 + Z) / 4,
-            (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
-            (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
-        )
-        return Z + sum(term / degrees**power for power, term in enumerate(terms, 1))
-    # With t = sqrt(degrees) * tan(angle), the angle's density is proportional to a power of its
-    # cosine, which has an exact integral. Newton's method finds where that reaches 95%.
-    angle = math.atan(Z / math.sqrt(degrees))
-    whole = _cosine_power_integral(degrees - 1, math.pi / 2)
-    for _ in range(8):
-        shortfall = 0.95 * whole - _cosine_power_integral(degrees - 1, angle)
-        angle += shortfall / math.cos(angle) ** (degrees - 1)
-    return math.sqrt(degrees) * math.tan(angle)
+    import mpmath
 
+    def coverage(t: float) -> float:
+        return mpmath.betainc(0.5, degrees / 2, 0, t * t / (degrees + t * t), regularized=True)  # type: ignore[no-any-return]
 
-def _cosine_power_integral(power: int, angle: float) -> float:
-    """Integrate ``cos(x) ** power`` from 0 to ``angle``, by the reduction formula."""
-    sine, cosine = math.sin(angle), math.cos(angle)
-    integral = sine if power % 2 else angle
-    for n in range(2 + power % 2, power + 1, 2):
-        integral = (cosine ** (n - 1) * sine + (n - 1) * integral) / n
-    return integral
+    with mpmath.workdps(15):
+        return float(mpmath.findroot(lambda t: coverage(t) - 0.95, (Z, 2.2)))
 
 
 def pass_at(k: int, samples: int, correct: int) -> float:

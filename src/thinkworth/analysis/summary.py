@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from statistics import fmean, quantiles
 
 from msgspec import Struct
@@ -60,21 +61,29 @@ class Result(Struct, kw_only=True):
     pass_at: dict[int, float] = {}
     """pass@1, pass@2, pass@4 and so on, up to ``k``."""
     tasks: list[str] | None = None
-    """In an average, what it covers."""
+    """The tasks that an average covers."""
     run: str | None = None
     label: str | None = None
     step: int | None = None
     """The label and the step of the run."""
     by: dict[str, str | None] | None = None
-    """In a slice, the column and its value."""
+    """The column and the value that a slice stands for."""
 
 
 _MEANS = (
-    *("mean_tokens", "mean_thinking_tokens", "mean_answer_tokens", "mean_prompt_tokens"),
-    *("mean_cached_tokens", "cost_per_problem", "truncated", "looped", "unfinished", "no_answer"),
+    "mean_tokens",
+    "mean_thinking_tokens",
+    "mean_answer_tokens",
+    "mean_prompt_tokens",
+    "mean_cached_tokens",
+    "cost_per_problem",
+    "truncated",
+    "looped",
+    "unfinished",
+    "no_answer",
     "thought_share",
 )
-_MEANS_THAT_NEED_GOLDS = (
+_MEANS_WITH_GOLDS = (
     "trace_only",
     "pass_at_k",
     "maj_at_k",
@@ -120,9 +129,12 @@ def rate_bounds(series: Series) -> dict[str, tuple[float, float]]:
 
 def accuracy_bounds(series: Series) -> tuple[float, float]:
     """A missing sample whose problem is unknown counts as a problem of its own."""
-    unplaced = max(0, series.missing - sum(series.gaps.values()))
-    lows, highs = zip(*rate_bounds(series).values(), *[(0.0, 1.0)] * unplaced, strict=True)
-    return fmean(lows), fmean(highs)
+    unplaced = series.missing - sum(series.gaps.values())
+    return _mean_bounds([*rate_bounds(series).values(), *repeat((0.0, 1.0), unplaced)])
+
+
+def _mean_bounds(bounds: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    return fmean(low for low, _ in bounds), fmean(high for _, high in bounds)
 
 
 def averages(rows: Sequence[Result], series: Sequence[Series]) -> list[Result]:
@@ -236,8 +248,8 @@ def _average(rows: list[Result]) -> Result:
             for row in rows
             if row.accuracy_bounds or row.ci95
         ]
-        average.accuracy_bounds = fmean(low for low, _ in bounds), fmean(high for _, high in bounds)
-    for names, covered in ((_MEANS, present), (_MEANS_THAT_NEED_GOLDS, scored)):
+        average.accuracy_bounds = _mean_bounds(bounds)
+    for names, covered in ((_MEANS, present), (_MEANS_WITH_GOLDS, scored)):
         for name in names:
             values = [getattr(row, name) for row in covered]
             setattr(average, name, fmean(values) if values and None not in values else None)

@@ -1,8 +1,6 @@
 """The types of the options that several commands share."""
 
-import os
 from collections.abc import Iterable, Mapping
-from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -35,17 +33,9 @@ def _parse_columns(given: Any) -> dict[str, str]:
     return columns
 
 
-def _name_or_object(given: Any) -> Any:
-    if isinstance(given, str | os.PathLike | Enum):
-        return plain(given)
-    if isinstance(given, int | float | bytes | Iterable) and not callable(given):
-        raise ArgumentError(f"{given!r:.60} is not a name, a path or a strategy")
-    return given
-
-
-def _names_or_objects(given: Any) -> tuple[Any, ...]:
+def _one_or_many(given: Any) -> tuple[Any, ...]:
     is_many = isinstance(given, Iterable) and not (isinstance(given, str) or callable(given))
-    return tuple(map(_name_or_object, given if is_many else [given]))
+    return tuple(given) if is_many else (given,)
 
 
 def _parse_scorer(given: Any) -> Any:
@@ -64,17 +54,28 @@ def _parse_label(given: Any) -> str:
 
 Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
-Thinking = Literal["whole", "lenient", "auto", "prefilled"]
-Step = Annotated[int, Meta(ge=0, lt=2**53)]
-Label = Annotated[str, Parser(_parse_label)]
+Thinking = Annotated[
+    Literal["whole", "lenient", "auto", "prefilled"],
+    Help("Score by this policy, not by each run's own."),
+]
+Step = Annotated[
+    int,
+    Meta(ge=0, lt=2**53),
+    Help("The training step of this checkpoint. Reports order runs by it, and name the best."),
+]
+Label = Annotated[
+    str,
+    Parser(_parse_label),
+    Help("What reports call this run, such as the name of a method or of a training."),
+]
 Columns = Annotated[Mapping[str, str], Parser(_parse_columns, repeats=True)]
 PriceOption = Annotated[Price, Parser(Price.parse)]
 
-NameOrObject = Annotated[Any, Parser(_name_or_object)]
+NameOrObject = Annotated[Any, Parser(lambda given: given)]
 """A strategy: its spelling or its folder, or in Python the thing itself."""
 ScorerOption = Annotated[
     Any,
     Parser(_parse_scorer),
     Help("maths, judge, or module:name for your own. By default, the one that the run records."),
 ]
-NamesOrObjects = Annotated[tuple[Any, ...], Parser(_names_or_objects, repeats=True)]
+NamesOrObjects = Annotated[tuple[Any, ...], Parser(_one_or_many, repeats=True)]

@@ -7,7 +7,6 @@ A parameter may also be a config: a frozen struct or dataclass, annotated with a
 caller then gives the config's fields as flat options, and the function receives the whole config.
 """
 
-import difflib
 import functools
 import inspect
 import re
@@ -56,8 +55,6 @@ class Alias:
 class Option:
     parameter: Parameter
     group: Group | None = None
-    config: str | None = None
-    """The function's parameter that this option is a field of, if it belongs to a config."""
 
     @property
     def names(self) -> list[str]:
@@ -73,14 +70,10 @@ class Command(Generic[Result]):
         self.printer = printer
         self.options = {one.parameter.name: one for one in options_of(function)}
         self._function = function
-        self._configs = {
-            name: config
-            for name, parameter in inspect.signature(function).parameters.items()
-            if (config := _config_class(parameter))
-        }
+        configs = filter(None, map(_config_class, inspect.signature(function).parameters.values()))
         # Python's help and a notebook's completion show the flat options.
         self.__signature__ = inspect.Signature([one.parameter for one in self.options.values()])
-        self.__doc__ = docstring_for(self.options.values(), function, *self._configs.values())
+        self.__doc__ = docstring_for(self.options.values(), function, *configs)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Result:
         """Run the command for a Python caller, whose messages name keywords and not flags."""
@@ -96,26 +89,28 @@ class Command(Generic[Result]):
 
     def bind(self, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
         """Return the options that were given, by name, each converted to its type."""
-        given = self._name_positionals(arguments)
-        known = {spelling: name for name, one in self.options.items() for spelling in one.names}
+        try:
+            given = self.__signature__.bind_partial(*arguments).arguments
+        except TypeError as error:
+            raise ArgumentError(str(error)) from None
+        known = {spelling: one.parameter for one in self.options.values() for spelling in one.names}
         for spelling, value in keywords.items():
-            if spelling not in known:
-                similar = difflib.get_close_matches(spelling, known, n=1)
-                hint = f"; did you mean {similar[0]!r}?" if similar else ""
-                raise ArgumentError(f"unexpected keyword argument {spelling!r}{hint}")
+            if not (parameter := known.get(spelling)):
+                raise ArgumentError(f"unexpected keyword argument {spelling!r}")
             if value is None:  # None leaves an option at its default.
                 continue
-            if given.get(known[spelling]) is not None:
-                raise ArgumentError(f"{option(known[spelling])} was given twice")
-            is_variadic = self.options[known[spelling]].parameter.kind is Parameter.VAR_POSITIONAL
-            given[known[spelling]] = (value,) if is_variadic else value
+            if given.get(parameter.name) is not None:
+                raise ArgumentError(f"{option(parameter.name)} was given twice")
+            given[parameter.name] = (
+                (value,) if parameter.kind is Parameter.VAR_POSITIONAL else value
+            )
         values = {}
-        for name, one in self.options.items():
+        for name, parameter in self.__signature__.parameters.items():
             if given.get(name) is not None:
-                values[name] = convert(one.parameter, given[name])
-            elif one.parameter.kind is Parameter.VAR_POSITIONAL:
+                values[name] = convert(parameter, given[name])
+            elif parameter.kind is Parameter.VAR_POSITIONAL:
                 values[name] = ()
-            elif one.parameter.default is Parameter.empty:
+            elif parameter.default is Parameter.empty:
                 raise ArgumentError(f"{name} is required")
         return values
 
@@ -123,8 +118,8 @@ class Command(Generic[Result]):
         """Gather the options into their configs, and call the function."""
         arguments, keywords = [], {}
         for name, parameter in inspect.signature(self._function).parameters.items():
-            if config := self._configs.get(name):
-                fields = [field for field in values if self.options[field].config == name]
+            if config := _config_class(parameter):
+                fields = inspect.signature(config).parameters.keys() & values.keys()
                 keywords[name] = config(**{field: values[field] for field in fields})
             elif parameter.kind is Parameter.VAR_POSITIONAL:
                 arguments += values[name]
@@ -140,18 +135,6 @@ class Command(Generic[Result]):
             # A path that cannot be read or written is bad input like any other.
             raise ThinkworthError(f"{error.filename}: {error.strerror}") from error
 
-    def _name_positionals(self, arguments: tuple[Any, ...]) -> dict[str, Any]:
-        given: dict[str, Any] = {}
-        for position, (name, one) in enumerate(self.options.items()):
-            if position == len(arguments):
-                break
-            if one.parameter.kind is Parameter.KEYWORD_ONLY:
-                raise ArgumentError(f"pass {arguments[position]!r:.60} by keyword")
-            if one.parameter.kind is Parameter.VAR_POSITIONAL:
-                return given | {name: arguments[position:]}
-            given[name] = arguments[position]
-        return given
-
 
 def command(printer: Printer | None = None) -> Callable[[Callable[..., Result]], Command[Result]]:
     return lambda function: Command(function, printer)
@@ -164,7 +147,7 @@ def options_of(function: Callable[..., object]) -> Iterator[Option]:
         if config := _config_class(parameter):
             for field in inspect.signature(config).parameters.values():
                 own_group = metadata(field.annotation, Group) or group
-                yield Option(field.replace(kind=Parameter.KEYWORD_ONLY), own_group, parameter.name)
+                yield Option(field.replace(kind=Parameter.KEYWORD_ONLY), own_group)
         else:
             yield Option(parameter, group)
 

@@ -108,7 +108,7 @@ class ProbeOptions(Struct, frozen=True, kw_only=True):
             stored, for `replay` and `tune`.
         probe_every: The tokens between budget probes; 512 by default.
         probe_gap: The fewest characters between two probes at a "wait"; 200 by default. The gap
-            grows with the trace.
+            grows with the trace, unless it is 0.
         max_probes: The most such probes in a trace; no limit by default. With 0, a server needs no
             log-probabilities.
     """
@@ -168,8 +168,6 @@ def run(
     Args:
         specs: Tasks, suites or files of problems, with variants: aime_2025:pass_at_32:16k.
         out: The run folder. The same command resumes it.
-        label: What reports call this run, such as the name of a method or of a training.
-        step: The training step of this checkpoint. Reports order runs by it, and name the best.
         mode: A list such as short,long,budget_1024. The modes are short (no thinking), long (the
             default), both, the efforts minimal, low, medium and high, concise, native (the model
             decides), budget_N (think for at most N tokens, then answer) and those of --modes.
