@@ -28,11 +28,13 @@ from tests.proxy.clients import chat, proxy_client
 from tests.recorded import make_run, stored, write_lines
 from thinkworth import grade
 from thinkworth.runs.folder import Run
-from thinkworth.strategies.parse import parse_strategy
+from thinkworth.strategies.registry import parse_strategy
+from thinkworth.tuning.recordings import gather
+from thinkworth.tuning.table import OutcomeTable
 
 FILES = {"probes_qwen3-8b": "qwen3", "probes_r1-distill-7b": "hybrid"}
-STRATEGY, AT_ONCE, SECONDS_A_TOKEN = "confidence=0.995+budget=8192", 24, 0.002
-# The recorded probes stand at each of a trace's first 30 doubts.
+STRATEGY, AT_ONCE, SECONDS_A_TOKEN = "confidence=0.995+budget=8192+skip_write_up", 24, 0.002
+# The files hold no write-ups, and their probes stand at the first 30 "wait"s of a trace.
 SPACING = ("--strategy", STRATEGY, "--probe-gap", 0, "--max-probes", 30)
 
 
@@ -40,13 +42,13 @@ def played(row):
     """The file has no tokens, so the text is cut evenly between the places that it counts."""
     text, probes = row["response"], {(p["at"], p["kind"] == "doubt"): p for p in row["probes"]}
     waits = (match.start() for match in re.finditer(r"(?i) ?\bwait\b", text))
-    known = [*zip(waits, (at for at, is_doubt in probes if is_doubt), strict=False)]
+    known = [*zip(waits, (at for at, at_wait in probes if at_wait), strict=False)]
     known += [(text.index("</think>"), row["reasoning_tokens"])] if "</think>" in text else []
     offsets, counts = zip(*sorted([(0, 0), *known, (len(text), row["tokens"])]), strict=True)
     ends = np.interp(range(row["tokens"] + 1), counts, offsets).round().astype(int)
 
-    def probe(tokens, is_doubt):
-        if not (said := probes.get((tokens, True)) if is_doubt else None):
+    def probe(tokens, at_wait):
+        if not (said := probes.get((tokens, True)) if at_wait else None):
             said = probes[min(probes, key=lambda key: (key[1], abs(key[0] - tokens)))]
             box = f"{{{said['answer']}}}" if said["answer"] else "?"
             return [box] + [" "] * (said["tokens"] - 1), None
@@ -68,7 +70,7 @@ class Recordings(PlaybackServer):
 def compare(label, expected, right, tokens, overshoot):
     billed = np.subtract(tokens, overshoot)
     print(
-        f"  {label}: the same verdict on {np.sum(expected.accuracy == right)} of {len(right)}; "
+        f"  {label}: the same verdict on {np.sum(expected.score == right)} of {len(right)}; "
         f"{billed.mean():.1f} tokens for replay's {expected.tokens.mean():.1f}, and an overshoot "
         f"of {np.mean(overshoot):.1f} ({np.sum(overshoot) / np.sum(tokens):.1%} of the bill)"
     )
@@ -81,8 +83,9 @@ def measure(folder, name, count):
         row | {"problem": f"What is #{n} + 0?", "problem_id": n, "benchmark": "sums", "sample": 0}
         for n, row in enumerate(rows[:: len(rows) // count][:count])
     ]
-    cases = recorded([Run(make_run(folder / "stored", rows))], rows[0]["model"]).cases
-    expected, traces = replay(cases, parse_strategy(STRATEGY)), [*map(played, rows)]
+    recordings = gather([Run(make_run(folder / "stored", rows))], rows[0]["model"])
+    expected = OutcomeTable(recordings, parse_strategy("long")).outcomes(parse_strategy(STRATEGY))
+    traces = [*map(played, rows)]
     problems = [{"problem": row["problem"], "answer": row["gold"]} for row in rows]
     settings = {"plays": traces.__getitem__, "traces": traces, "shape": "inline"}
     settings |= {"pause": SECONDS_A_TOKEN, "probe_pause": SECONDS_A_TOKEN, "record": False}
@@ -113,7 +116,7 @@ def measure(folder, name, count):
             f"serve on {kind}",
             expected,
             [verdict(row, one.message.content, one.finish_reason) for row, one in choices],
-            [reply.usage.completion_tokens for reply in replies],
+            [reply.thinkworth["generated_tokens"] for reply in replies],
             [reply.thinkworth["overshoot_tokens"] for reply in replies],
         )
         server.stop()

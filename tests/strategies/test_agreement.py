@@ -6,6 +6,7 @@ import os
 import random
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -24,11 +25,13 @@ SEEN = {}
 ROOT = Path(__file__).parents[2]
 
 
-def tokens(text):
-    return re.findall(r"\n+| *[^\s]+| +", text)
+def tokens(text, kind):
+    """On llama-server the markers take several tokens, as Olmo's do."""
+    markers = r"</?(?=think)|think|" if kind == "llama" else ""
+    return re.findall(markers + r"\n+| *[^\s]+| +", text)
 
 
-def random_reply(number):
+def random_reply(kind, number):
     """A reply may loop, be cut, conclude its trace with a box, or have a second closer."""
     chance = random.Random(number)
     vocabulary = ["Wait,", "waiting", "so.\n\nThen", "x <", *map("n{}".format, range(60))]
@@ -45,13 +48,13 @@ def random_reply(number):
         answer, sure = (number + 1, 0.999) if count >= sure_from else (0, 0.6)
         return ["{", str(answer), "}\n", "Wait"], [0, math.log(sure), 0, 0]
 
-    return Played(tokens(text), probe)
+    return Played(tokens(text, kind), probe)
 
 
 @dataclass
 class RandomServer(PlaybackServer):
     def count(self, text):
-        return len(tokens(text))
+        return len(tokens(text, self.kind))
 
 
 @pytest.fixture(params=SERVERS, ids="-".join)
@@ -63,7 +66,9 @@ def server(request):
         at = chance.randint(0, len(token))
         return [token[:at], token[at:]] if "think" in token or chance.random() < 0.1 else [token]
 
-    server = RandomServer.like(kind, shape=shape, plays=random_reply, chunks=chunks).start()
+    # A stream that is paused for a probe must break off between tokens, as real ones do.
+    options = {"plays": partial(random_reply, kind), "chunks": chunks if kind != "llama" else None}
+    server = RandomServer.like(kind, shape=shape, **options).start()
     yield server
     server.stop()
 
