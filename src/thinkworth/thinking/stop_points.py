@@ -115,6 +115,8 @@ def _ends_in_a_loop(text: str, start: int, end: int) -> bool:
     # In any such loop, the last three quarters of those characters also stand one period earlier.
     tail_start = end - _LOOP_LENGTH * (_LOOP_PERIODS - 1) // _LOOP_PERIODS
     longest_period = (end - start) // _LOOP_PERIODS
+    if text.find(text[end - 32 : end], end - 32 - longest_period, end - 1) < 0:
+        return False  # This is the usual case, and a short text is searched for much faster.
     earlier = text.rfind(text[tail_start:end], tail_start - longest_period, end - 1)
     if earlier < 0:
         return False

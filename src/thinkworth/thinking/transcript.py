@@ -10,10 +10,11 @@ know. What is scored is the text after the last one, which ``trace.split`` finds
 import re
 from bisect import bisect_right, insort
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from thinkworth.records import Ending, Reply, TraceState
-from thinkworth.thinking.markers import THINK, Markers, leading_markers, markers_in
+from thinkworth.thinking.markers import THINK, Markers, leading_markers, markers_in, may_hold_markers
 from thinkworth.thinking.trace import split
 
 CONTENT = "content"
@@ -34,6 +35,26 @@ def estimate_tokens(characters: int) -> int:
     return -(-characters // _CHARACTERS_PER_TOKEN)
 
 
+class _Layout(NamedTuple):
+    """What follows from a pair of markers. It is worked out once, since every reply needs it."""
+
+    opening: str
+    closing: str
+    before_closer: str
+    after_closer: str
+    longest: int
+    start: re.Pattern[str]
+
+
+@lru_cache(maxsize=64)
+def _layout_of(markers: Markers) -> _Layout:
+    opening, closing = markers.opening, markers.closing
+    before, _, after = closing.partition(markers.closer)
+    start = re.compile(rf"\s*(?:{re.escape(markers.opener)}\s*)?")
+    longest = max(len(opening), len(closing))
+    return _Layout(opening, closing, before.strip(), after.strip(), longest, start)
+
+
 class Transcript:
     """Puts back the markers that a server's parser took out, and keeps track of token counts."""
 
@@ -46,25 +67,22 @@ class Transcript:
         self.closer_at: int | None = None
         self._opened = opened
         self._receiving_apart = False
-        self._opening = re.compile(rf"\s*(?:{re.escape(markers.opener)}\s*)?")
+        self._layout = _layout_of(markers)
         self._start: int | None = None
         self._end_of_closed_trace = 0
-        self._marker_length = max(len(markers.opening), len(markers.closing))
         self._counts = [Position(0, 0)]
         self._uncounted_pieces = 0
 
     @classmethod
     def of(cls, reply: Reply, markers: Markers | None = None, opened: bool | None = None) -> Self:
         """Return the transcript of a stored reply. What is not given is read from the reply."""
-        if markers is None:
-            text = reply.text or ""
-            closed = [found for found in markers_in(text) if found.closer in text]
-            markers = leading_markers(text) or (closed[0] if closed else THINK)
+        text = reply.text or ""
+        markers = markers or _markers_of_reply(text)
         if reply.prompt_trace is not TraceState.UNKNOWN:
             opened = reply.prompt_trace is TraceState.OPEN
-        elif opened is None:
-            parts = split(reply)
-            opened = None if parts.trace or parts.ending is Ending.INSIDE else False
+        elif opened is None and not (reply.reasoning or markers.closer in text):
+            # Only the scorer's rules can tell a trace that never closed from a plain answer.
+            opened = None if split(reply).ending is Ending.INSIDE else False
         transcript = cls(markers, opened)
         transcript.add_reply(reply)
         if reply.tokens:
@@ -77,7 +95,7 @@ class Transcript:
         """Add a piece of the reply, as it came in a field of the server's message."""
         if field != CONTENT:
             if not self.text and not self._opened:
-                opening = self.markers.opening
+                opening = self._layout.opening
                 self.text = opening.rstrip("\n") if piece.startswith("\n") else opening
             self.field, self._receiving_apart = field, self.closer_at is None
         elif self._receiving_apart:
@@ -123,7 +141,7 @@ class Transcript:
     def close(self, last_words: str = "") -> None:
         """End the trace as the model would."""
         self.text += last_words
-        closing = self.markers.closing
+        closing = self._layout.closing
         self.text += closing.removeprefix("\n") if self.text.endswith("\n") else closing
         self._note_closer(self.text.rfind(self.markers.closer))
 
@@ -143,9 +161,9 @@ class Transcript:
         """Where the trace's own words begin."""
         if self._start is not None:
             return self._start
-        opening = self._opening.match(self.text)
+        opening = self._layout.start.match(self.text)
         start = opening.end() if opening else 0
-        if len(self.text) > start + self._marker_length:  # No more of the opener can follow.
+        if len(self.text) > start + self._layout.longest:  # No more of the opener can follow.
             self._start = start
         return start
 
@@ -159,7 +177,7 @@ class Transcript:
     @property
     def settled_end(self) -> int:
         """The end of a growing trace, less its last characters, which may begin a marker."""
-        return max(0, len(self.text) - self._marker_length) if self.thinking else self.end
+        return max(0, len(self.text) - self._layout.longest) if self.thinking else self.end
 
     @property
     def words(self) -> str:
@@ -171,7 +189,7 @@ class Transcript:
         """Where the text after the trace begins."""
         if self.closer_at is None:
             return self.end
-        after = self.markers.closing.partition(self.markers.closer)[2].strip()
+        after = self._layout.after_closer
         start = self.closer_at + len(self.markers.closer)
         return start + len(after) if self.text.startswith(after, start) else start
 
@@ -182,7 +200,8 @@ class Transcript:
             self._uncounted_pieces = 0
         elif offset > last.offset:
             self._uncounted_pieces = self._uncounted_pieces * (end - offset) // (end - last.offset)
-        self._counts = [count for count in self._counts if count.offset != offset]
+        if offset <= last.offset:
+            self._counts = [count for count in self._counts if count.offset != offset]
         insort(self._counts, Position(offset, tokens))
 
     def last_count(self, offset: int) -> Position:
@@ -205,8 +224,7 @@ class Transcript:
 
     def _note_closer(self, offset: int) -> None:
         self.closer_at, self._receiving_apart = offset, False
-        before_closer = self.markers.closing.partition(self.markers.closer)[0].strip()
-        trace = self.text[:offset].rstrip().removesuffix(before_closer)
+        trace = self.text[:offset].rstrip().removesuffix(self._layout.before_closer)
         self._end_of_closed_trace = len(trace.rstrip())
 
     def _estimated_end(self) -> Position:
@@ -216,6 +234,13 @@ class Transcript:
         one_per_piece = by_length <= 3 * self._uncounted_pieces and last.offset < len(self.text)
         more = self._uncounted_pieces if one_per_piece else by_length
         return Position(len(self.text), last.tokens + more)
+
+
+def _markers_of_reply(text: str) -> Markers:
+    if THINK.closer in text or not may_hold_markers(text):
+        return leading_markers(text) or THINK
+    closed = [markers for markers in markers_in(text) if markers.closer in text]
+    return leading_markers(text) or (closed[0] if closed else THINK)
 
 
 def _interpolate(known: Sequence[tuple[int, int]], x: int) -> int:
