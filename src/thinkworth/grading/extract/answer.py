@@ -96,9 +96,8 @@ def _from_phrase(text: str, gold: Gold) -> Extraction | None:
     field, mentions = answer_field(text), phrases(text)
     phrase, rule = next(mentions, None), _PHRASE
     if field and (phrase is None or phrase.start < field.end):
-        return Extraction(
-            _capitalise_letter(field.text) if wants_choice(gold) else field.text, _FIELD
-        )
+        value = _capitalise_letter(field.text) if wants_choice(gold) else field.text
+        return Extraction(value, _FIELD)
     if wants_choice(gold):
         if phrase:
             phrase = replace(phrase, text=_capitalise_letter(phrase.text))
@@ -114,7 +113,7 @@ def _from_phrase(text: str, gold: Gold) -> Extraction | None:
     if is_denied(text, phrase):
         return Extraction(None, rule, denied=True)
     if gold.last_number and phrase.text:
-        # In a word problem, "The answer is 12!" is excited, and no factorial.
+        # In a word problem, "The answer is 12!" is an exclamation, and not a factorial.
         phrase = replace(phrase, text=phrase.text.rstrip("!"))
     extracted = _join_rivals(text, phrase, mentions, rule)
     passing = rule == _PHRASE and not wants_choice(gold) and is_passing(text, phrase)
@@ -178,7 +177,7 @@ def _join_rivals(text: str, last: Mention, earlier: Iterable[Mention], rule: str
         first = mention
     if first is not last:
         answer = hedges.label(text, first) + answer
-    # An option's letter and its value are no rivals.
+    # An option's letter and its value are not rivals.
     rival = hedges.rival(text, first, last)
     if rival and bool(letters(rival)) == bool(letters(last.text)):
         answer += hedges.OFFERED + rival

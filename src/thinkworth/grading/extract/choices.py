@@ -19,6 +19,7 @@ _STATEMENT = r"""(?x)
     | (?:(?i:option|choice)|(?:So|Thus|Hence|Therefore),?)
       (?=\ \**\(?[A-J]\)?\**\ is\ (?:the\ )?(?:correct|right|best|answer)\b)
     | \((?i:option|choice)(?=\ [A-J]\)\W{0,4}\Z)"""
+_TAIL = r"(?: is (?:the )?(?:correct|right|best|answer)\b|,? (?:as|since|because) ).*"
 _UNSTATED = r"(?i)\b(?:if|not|whether|might|could|maybe|perhaps|or|suppose)\b[^.\n]*$|n't [^.\n]*$"
 _OPTION_LINE = r"(?m)^[^\w\n]{0,6}([A-J])\**(?:[).:]|$)"
 _LEADS_TO_OPTION = (
@@ -36,11 +37,7 @@ def stated_choices(text: str) -> Iterator[Mention]:
             continue
         following = text[match.end() : match.end() + 200].lstrip(" \n*:：")
         clause = re.split(r"\n|[.。](?:\s|$)", following)[0]
-        named = re.sub(
-            r"(?: is (?:the )?(?:correct|right|best|answer)\b|,? (?:as|since|because) ).*",
-            "",
-            clause,
-        )
+        named = re.sub(_TAIL, "", clause)
         yield Mention(match.start(), match.end() + len(clause), named.strip(" *:："))
 
 

@@ -14,7 +14,9 @@ from thinkworth.grading.vocabulary import NUMBER_WORDS
 _OPENER = rf"(?i)\W*(?:(?:{known.any_of(known.CONCLUDING)}),? )?"
 _DEPENDENT = rf"(?i)(?:{known.any_of(known.SUBORDINATORS)}|[a-z]{{2,}}ing\b)"
 _CONSEQUENCE = r"(?:[,;]| and) (?:and )?(?:so|thus|hence|therefore),? (?!that|far)(?=.*\d)"
+_CLAUSE_COMMA = r"(?:(?<!\d), |, (?!\d))(?!and )(?:then )?"
 _REASON = r"\W*(?:since|because|as|when|where|i\.e\.|(?:and )?not|因为|即|其|这|理由|解析)"
+# Where a clause may end. A gloss, such as "(3 rows of 4)", is always a comment.
 _BREAK = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
     | [,;]\ (?!or\b|and\b|but\b|if\b|maybe|perhaps|possibly|unless)[a-z]{2,}\b
     | ,?\ and\ (?:it|we|that|this|I|not)\b | (?<=\d)\ (?:for\ the\b|[-–—]\ [a-z]{2})
@@ -55,8 +57,10 @@ def _after_premises(sentence: str) -> int:
         return consequences[-1].end()
     opener = re.match(_OPENER, sentence)
     start = opener.end() if opener else 0
-    comma = re.compile(r"(?:(?<!\d), |, (?!\d))(?!and )(?:then )?").search(sentence, start)
-    return comma.end() if comma and re.match(_DEPENDENT, sentence[start:]) else 0
+    if not re.match(rf"{_DEPENDENT} ", sentence[start:]):
+        return 0
+    commas = re.compile(_CLAUSE_COMMA).finditer(sentence, start)
+    return next((c.end() for c in commas if not re.match(_DEPENDENT, sentence[c.end() :])), 0)
 
 
 def _is_comment(rest: str, *, head_is_offered: bool) -> bool:

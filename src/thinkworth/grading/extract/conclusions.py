@@ -43,11 +43,8 @@ def conclusion(text: str, *, last_number: bool) -> Mention | None:
     solved = opener and re.fullmatch(_SOLVED, sentence[opener.end() :])
     value = solved[1] if solved else value_in(sentence.rstrip(".。"))
     at = sentence.rfind(value.split(" ")[0])
-    if (
-        at < 0
-        or value == sentence.rstrip(".。")
-        or (last_number and not _is_set_off(value, sentence))
-    ):
+    is_found = at >= 0 and value != sentence.rstrip(".。")
+    if not is_found or (last_number and not _is_set_off(value, sentence)):
         return None
     start = len(text) - len(sentence) + at
     return Mention(start, min(start + len(value), len(text)), with_money(value))

@@ -57,9 +57,8 @@ def revision(text: str, box: Mention) -> Revision | None:
     if phrase and phrase.text:
         lead, sentence = ending[: phrase.start], ending[phrase.start : phrase.end]
         wordy = len(re.findall(r"(?<![\\\w])[A-Za-z]{2,}", sentence)) > _MAX_WORDS
-        if wordy and not (
-            re.search(r"(?i)final $", lead) and sentence.endswith(f"is {phrase.text}")
-        ):
+        is_final = re.search(r"(?i)final $", lead) and sentence.endswith(f"is {phrase.text}")
+        if wordy and not is_final:
             return None
         if hedges.is_conversion(ending, phrase.text.lstrip("0123456789.,")):
             return None

@@ -26,8 +26,8 @@ _COUNTED_OUT = r"(?i)(\bthe (?:\w+ )?(?:number of|probability) .*?)(?:\bnot\b|n'
 _ASKED_BOUND = r"(\b(?:needs?|must|can) (?!be\b)[a-z ]{0,40}?)at (?:least|most) "
 _EARLIER_VALUE = r"^\W*\d.*[,;] "
 _PREMISE = r"(?i)\W*(?:since|because|when|once|although|while|given)\b[^,]*$"
-_GIVEN = r"^ ?[a-z,].* \$?\d"
-_LATER_CLAUSE = r"(?:[,;] | and | but )(?!since|because|as ).*(?<! of )(?<! to )\b\d"
+_VALUE_AFTER_ASSIGNMENT = r"^ ?[a-z,].* \$?\d"
+_VALUE_IN_LATER_CLAUSE = r"(?:[,;] | and | but )(?!since|because|as ).*(?<! of )(?<! to )\b\d"
 _SIGN_BEFORE = r"(?:\w\(|[+×÷<>≤≥≠^] ?|\b[a-z] ?[-*/] ?)$"
 _SIGN_AFTER = r" ?[+×÷<>≤≥≠]| ?[-*/] ?[a-z]\b(?<!/[ghlms])|[abcnxyz]\b| times (?:the|its|that)\b"
 _ALTERING = OPERATIONS | word_set("negative minus plus squared cubed factorial pi hundred")
@@ -59,16 +59,11 @@ def value_in(sentence: str) -> str:
             continue
         before, after = sentence[: numbers[0].start()], sentence[numbers[0].end() :]
         sides = re.sub(_ASKED_BOUND, r"\1", before), f"{after}.".replace("between", "")
-        qualified = any(re.search(QUALIFIER, side) for side in sides)
-        # A value that is set off stands for its own clause, and not for a later one.
-        ignores = re.search(_GIVEN if "=" in numbers[0][0] else _LATER_CLAUSE, after)
-        if (
-            numbers[1:]
-            or (ignores and pattern is not FREE_NUMBER)
-            or qualified
-            or re.match(_PREMISE, before)
-            or _is_operand(before, after)
-        ):
+        qualified = any(re.search(QUALIFIER, side) for side in sides) or re.match(_PREMISE, before)
+        # A value in bold or in a formula stands for its own clause, and not for a later one.
+        later_value = _VALUE_AFTER_ASSIGNMENT if "=" in numbers[0][0] else _VALUE_IN_LATER_CLAUSE
+        has_rival = numbers[1:] or (pattern is not FREE_NUMBER and re.search(later_value, after))
+        if has_rival or qualified or _is_operand(before, after):
             break
         if pattern is _BOLD:
             return value_in(numbers[0][1].strip())
@@ -87,11 +82,10 @@ def _is_operand(before: str, after: str) -> bool:
     beside = [*before.split()[-2:], *(word for word in after.split()[:3] if word != "times")]
     if not _ALTERING.isdisjoint(word.rstrip(".,") for word in beside):
         return True
-    if any(known.alters(word.lower()) for word in after.split()[:1]):
+    ordinal = re.match(r"(?:st|nd|rd|th) (\w+)", after)
+    if ordinal and ordinal[1].lower() in known.SEQUENCES:
         return True
-    if (ordinal := re.match(r"(?:st|nd|rd|th) (\w+)", after)) and (
-        ordinal[1].lower() in known.SEQUENCES
-    ):
+    if any(known.alters(word.lower()) for word in after.split()[:1]):
         return True
     # "The successor of 9" is not 9, though "a total of 9" is.
     described = re.search(r"\b(?:is|are|equals) (?:the|an?) (\w+) of \W*$", before)

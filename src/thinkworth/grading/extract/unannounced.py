@@ -38,10 +38,9 @@ def bare_value(text: str, *, words: bool) -> str | None:
     if len(prose) > _MAX_WORDS or is_english(w[0].lower() for w in prose if w[0] != "per"):
         return None
     # A unit or a noun may follow a number, but words before it make a sentence.
-    counted = re.search(r"\d", maths[: prose[0].start()]) and not re.search(
-        r"\d", maths[prose[0].end() :]
-    )
-    return with_money(value) if words or counted else None
+    before, after = maths[: prose[0].start()], maths[prose[0].end() :]
+    is_count = re.search(r"\d", before) and not re.search(r"\d", after)
+    return with_money(value) if words or is_count else None
 
 
 def last_line(text: str) -> Mention | None:
