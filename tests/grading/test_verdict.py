@@ -82,6 +82,8 @@ def test_values(gold, answer, outcome):
         ("The answer is 12 apples after 3 days.", "12 apples"),
         ("The answer is 12! I hope that answer is helpful.", "12"),
         ("I have no idea.", None),
+        ("She has 12.\n\n### Step 3: Conclusion\nThat is all.", "12"),
+        ("1. There are 12 left.\n2. The rest are red:\n\\[", None),
         ("先有3个，最后剩下12个苹果。", "12"),
         ("温度是-12度。", "-12"),
         ("一共有12万人。", "12万"),

@@ -8,8 +8,6 @@ from thinkworth.records import Verdict
 from thinkworth.scorers.maths import MATHS
 from thinkworth.scorers.protocol import Scorer
 
-group_answers = MATHS.group
-
 
 def majority(verdicts: Sequence[Verdict], scorer: Scorer = MATHS) -> float:
     """Return the score of the commonest answer, or the mean score of those that tie.

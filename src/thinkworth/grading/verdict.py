@@ -74,7 +74,7 @@ def grade_answer(answer: str | None, gold: Gold, rule: str) -> Verdict:
     if not answer:
         return Verdict(Outcome.NO_ANSWER, None, f"{rule} is empty, unclosed or too long")
     if gold.options and wants_choice(gold) and not letters(answer):
-        from thinkworth.grading.options import options_with_value
+        from thinkworth.grading.compare.answers import options_with_value
 
         chosen = options_with_value(answer, gold.options)
         if len(chosen) > 1:

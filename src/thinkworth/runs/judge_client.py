@@ -9,7 +9,7 @@ import aiohttp
 from thinkworth.backends.http.failures import KeyRefusedError, ServerError, classify, retry_after
 from thinkworth.backends.http.negotiation import Negotiation
 from thinkworth.backends.http.session import checked_url, connect
-from thinkworth.backends.http.wire import Received, receive
+from thinkworth.backends.http.wire import ServerReply, receive
 from thinkworth.backends.keys import redact, without_keys
 from thinkworth.backends.protocol import TransientError
 from thinkworth.records import ThinkworthError
@@ -34,7 +34,7 @@ class JudgeClient:
     async def close(self) -> None:
         await self._session.close()
 
-    async def ask(self, question: str) -> Received:
+    async def ask(self, question: str) -> ServerReply:
         body = {
             "model": self._model,
             "messages": [{"role": "user", "content": question}],
@@ -48,7 +48,7 @@ class JudgeClient:
                 await asyncio.sleep(min(error.wait or wait, _MAX_WAIT))
         return await self._negotiation.send(body, self._post)
 
-    async def _post(self, body: dict[str, Any]) -> Received:
+    async def _post(self, body: dict[str, Any]) -> ServerReply:
         try:
             async with self._session.post(f"{self._url}/chat/completions", json=body) as response:
                 if response.status != 200:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from thinkworth.files.storage import write_atomically
 from thinkworth.grading.version import grader_version
 from thinkworth.records import Graded, Key, Notice, Problem, Reply
-from thinkworth.scorers.maths import MATHS, Maths
+from thinkworth.scorers.maths import Maths
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.scorers.replies import grade_reply
 
@@ -41,7 +41,7 @@ class Verdicts(Struct):
         return {graded.key: graded for graded in reversed(ranked)}
 
 
-def stamp(problems: Problems, scorer: Scorer = MATHS) -> str | None:
+def stamp(problems: Problems, scorer: Scorer) -> str | None:
     """Identify all that verdicts depend on besides the replies, if the scorer has a version."""
     if scorer.version is None:
         return None
@@ -49,7 +49,7 @@ def stamp(problems: Problems, scorer: Scorer = MATHS) -> str | None:
     return f"{grader_version()}/{scorer.name}/{scorer.version}/{problems_crc}"
 
 
-def load(replies: Path, problems: Problems, scorer: Scorer = MATHS) -> Verdicts:
+def load(replies: Path, problems: Problems, scorer: Scorer) -> Verdicts:
     """Grade whatever the cache lacks. A last line without its end is still being written."""
     verdicts = _cached(replies, stamp(problems, scorer))
     end = whole_lines(replies)

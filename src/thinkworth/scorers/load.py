@@ -31,8 +31,6 @@ def load_scorer(given: GivenScorer) -> Scorer:
     """Accept a built-in name, ``module:name``, a scorer, a scorer's class or a function."""
     if not isinstance(given, str):
         return _as_scorer(given)
-    if given == "math":
-        return MATHS
     if given in BUILT_IN:
         return BUILT_IN[given]
     if not is_import_path(given):

@@ -1,8 +1,6 @@
 """The default scorer: the rules in ``grading``, with answers asked for in a box."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import islice
 
 from thinkworth.grading.extract.answer import extract
 from thinkworth.grading.extract.boxes import boxes
@@ -14,8 +12,6 @@ from thinkworth.scorers.protocol import FINAL_ANSWER, Scorer, unscored
 _BOX = "\\boxed"
 _CONCLUSION_LENGTH = 400
 """A box counts as a trace's conclusion within this many characters of the trace's end."""
-_MAX_COMPARED = 16
-"""The groups tried for each fingerprint. Only answers that cannot be evaluated need more."""
 _ANY_NUMBER = Gold(("0",))
 
 
@@ -24,7 +20,8 @@ class Maths(Scorer):
     prompt = "{problem}\n\nPlease reason step by step, and put your final answer within \\boxed{}."
     answer_format = _BOX + "{{answer}}"
     probe_cue = FINAL_ANSWER + _BOX  # This is DEER's cue (arXiv:2504.15895).
-    probe_lead_tokens = 1  # the opening brace
+    probe_lead_tokens = 1  # The first token is the opening brace.
+    _max_compared = 16  # Only answers that cannot be evaluated share a key with more.
 
     @property
     def version(self) -> str:  # type: ignore[override]
@@ -57,25 +54,15 @@ class Maths(Scorer):
         return same_answer(a, b)
 
     def group(self, answers: Sequence[str]) -> list[int]:
-        """Compare only answers that share a fingerprint, so that the work is close to linear."""
         if all(map(_is_integer, answers)):
             values: dict[str, int] = {}
             return [values.setdefault(answer.lstrip("0"), len(values)) for answer in answers]
+        return super().group(answers)
+
+    def _keys(self, answer: str) -> Sequence[Hashable]:
         from thinkworth.grading.compare.fingerprints import fingerprints
 
-        numbers: dict[str, int] = {}
-        firsts: list[str] = []
-        by_key: defaultdict[Hashable, list[int]] = defaultdict(list)
-        for answer in dict.fromkeys(answers):
-            keys = fingerprints(answer)
-            near = {number for key in keys for number in islice(by_key[key], _MAX_COMPARED)}
-            matches = (number for number in sorted(near) if self.same(firsts[number], answer))
-            numbers[answer] = next(matches, len(firsts))
-            if numbers[answer] == len(firsts):
-                firsts.append(answer)
-                for key in keys:
-                    by_key[key].append(numbers[answer])
-        return [numbers[answer] for answer in answers]
+        return fingerprints(answer)
 
     def probe_is_complete(self, output: str) -> bool:
         return output.lstrip().startswith("{") and self.read_probe(output) is not None

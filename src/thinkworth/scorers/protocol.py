@@ -9,7 +9,8 @@ class ExactMatch(Scorer):
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from numbers import Real
 
@@ -34,6 +35,8 @@ class Scorer(ABC):
     """How many of a probe's first tokens are only format, and so do not count for confidence."""
     version: str | None = None
     """Verdicts are cached until this changes. Without one, every command grades afresh."""
+    _max_compared: int | None = None
+    """How many groups with one key an answer is compared with."""
 
     @cached_property
     def name(self) -> str:
@@ -70,15 +73,21 @@ class Scorer(ABC):
         never change an earlier one's number.
         """
         numbers: dict[str, int] = {}
-        if type(self).same is Scorer.same:
-            return [numbers.setdefault(_normalise(answer), len(numbers)) for answer in answers]
         firsts: list[str] = []
+        by_key: defaultdict[Hashable, list[int]] = defaultdict(list)
         for answer in dict.fromkeys(answers):
-            matches = (number for number, first in enumerate(firsts) if self.same(first, answer))
-            numbers[answer] = next(matches, len(firsts))
+            keys = self._keys(answer)
+            near = sorted({number for key in keys for number in by_key[key][: self._max_compared]})
+            numbers[answer] = next((n for n in near if self.same(firsts[n], answer)), len(firsts))
             if numbers[answer] == len(firsts):
                 firsts.append(answer)
+                for key in keys:
+                    by_key[key].append(numbers[answer])
         return [numbers[answer] for answer in answers]
+
+    def _keys(self, answer: str) -> Sequence[Hashable]:
+        """Return keys of which two answers share one if they may be the same."""
+        return [_normalise(answer) if type(self).same is Scorer.same else None]
 
     def gold_fault(self, problem: Problem) -> str | None:
         """Say why no answer can be scored against this problem's gold, if that is so."""

@@ -1,6 +1,7 @@
 """Compare an extracted answer with a gold's alternatives, and give the outcome and its reason."""
 
 import re
+from string import ascii_uppercase
 
 from thinkworth.grading.compare.values import Comparer
 from thinkworth.grading.letters import gold_letters, letters
@@ -16,6 +17,8 @@ from thinkworth.grading.parse.reading import (
 from thinkworth.grading.values import Bracketed, Collection, Value, Word
 from thinkworth.records import Gold, Outcome
 
+_MAX_EXTRA_LENGTH = 100
+"""An answer that is longer than every option by more characters than this is none of them."""
 _CODE_NAME = r"[A-Z][a-z]*[A-Z\d][A-Za-z\d]*"
 """A name such as RNA or Cs3Bi, which the parser takes for a product."""
 
@@ -34,6 +37,17 @@ def same_value(a: str, b: str, budget: Budget) -> bool:
         _compare(one, (read_gold(other, multiple=False),), None, budget)[0] is Outcome.CORRECT
         for one, other in ((a, b), (b, a))
     )
+
+
+def options_with_value(answer: str, options: tuple[str, ...]) -> list[str]:
+    """Return the letters of the options that the answer spells, or else of those that it equals."""
+    if len(answer) > max(map(len, options)) + _MAX_EXTRA_LENGTH:
+        return []
+    lettered = dict(zip(ascii_uppercase, options, strict=False))
+    if spelled := [letter for letter, text in lettered.items() if text.strip() == answer]:
+        return spelled
+    budget = Budget()
+    return [letter for letter, text in lettered.items() if same_value(answer, text, budget)]
 
 
 def count_parts(gold: Gold) -> int:
@@ -68,6 +82,8 @@ def _is_words(value: Value | None) -> bool:
 
 def _refuse_anagram(answer: str, gold: str) -> None:
     """As products, RNA and RAN are equal. Capitals that stand alone are more often a name."""
+    if gold == gold.lower():
+        return
     answer, gold = (re.sub(r"\\[a-z]+|[{}$]", " ", text) for text in (answer, gold))
     if not re.fullmatch(r"\s*[A-Za-z][\w\s,.]*", gold):
         return

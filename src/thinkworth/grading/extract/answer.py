@@ -137,7 +137,7 @@ def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | N
     if mention and gold.last_number and re.search("[\u0400-\u1dbf]", mention.text or ""):
         mention = None  # The parser knows no words of these scripts.
     if mention is None and gold.options:
-        from thinkworth.grading.options import options_with_value
+        from thinkworth.grading.compare.answers import options_with_value
 
         mention = closing_option(text, lambda said: options_with_value(said, gold.options))
     if mention is None and (not needs_letter or text.rstrip().endswith(("$$", "\\]"))):

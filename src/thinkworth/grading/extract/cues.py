@@ -10,22 +10,12 @@ CLOSING = " \n$.\\)]*"
 _LOWER_CASE = bytes(ord(c.lower() if c in ascii_letters else " ") for c in map(chr, range(256)))
 
 
-class Cues:
-    """A set of keywords. One that is not in ASCII is recognised by one of its characters."""
+def cues(*groups: str) -> frozenset[bytes | str]:
+    """Index keywords. One that is not in ASCII is recognised by one of its characters."""
+    words = [word.lstrip("\\") for group in groups for word in group.split()]
+    return frozenset(word.encode() if word.isascii() else max(word) for word in words)
 
-    __slots__ = ("_others", "_spellings", "_words")
 
-    def __init__(self, *words: str) -> None:
-        spellings = [word.lstrip("\\") for group in words for word in group.split()]
-        self._spellings = spellings
-        self._words = frozenset(word.encode() for word in spellings if word.isascii())
-        self._others = frozenset(max(word) for word in spellings if not word.isascii())
-
-    def __or__(self, other: "Cues") -> "Cues":
-        return Cues(*self._spellings, *other._spellings)
-
-    def are_in(self, text: str) -> bool:
-        words = text.encode("ascii", "replace").translate(_LOWER_CASE).split()
-        if not self._words.isdisjoint(words):
-            return True
-        return not (text.isascii() or self._others.isdisjoint(text))
+def has_cue(text: str, keywords: frozenset[bytes | str]) -> bool:
+    words = text.encode("ascii", "replace").translate(_LOWER_CASE).split()
+    return not keywords.isdisjoint(words) or not (text.isascii() or keywords.isdisjoint(text))

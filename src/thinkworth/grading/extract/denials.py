@@ -7,7 +7,7 @@ The answer is not \\boxed{42}.
 import re
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.cues import OPENING, Cues
+from thinkworth.grading.extract.cues import OPENING, cues, has_cue
 from thinkworth.grading.words import NOT_WORDS, any_of
 
 REACH = 64
@@ -58,17 +58,17 @@ _BAD_LABEL = (
     r"|(?:^|[.\n])\W*(?:wrong|incorrect))\**:$"
 )
 SIGNS_BEFORE = ("!=", "~~")
-CUES_BEFORE = Cues(
+CUES_BEFORE = cues(
     "not t never cannot no than instead but nor rule reject ne neq ≠ least most above below far",
     "doubt false wrong incorrect mistake error except ignore disregard discard forget unlikely",
     "eliminate dismiss twice half from were cancel bcancel xcancel sout",
     *(word.split()[0] for word in NOT_WORDS),
 )
-CUES_BEFORE_IS = Cues(
+CUES_BEFORE_IS = cues(
     "doubt think believe true case claim say way false wrong incorrect mistake error"
 )
 """Few denials can end in "is", which is the commonest word before a box."""
-CUES_AFTER = Cues(
+CUES_AFTER = cues(
     "not t cannot no wrong incorrect false invalid mistaken mistake error scratch kidding back",
     "too trap distractor falsch faux incorrecto 错 不 ❌ ✗ ✘",
 )
@@ -84,15 +84,15 @@ def _is_denied_before(text: str, at: int) -> bool:
     if lead.endswith((".", ",", "<answer>")):
         return False
     if lead.endswith(":"):  # "Those that do not: 5" denies nothing.
-        return CUES_BEFORE.are_in(lead[-20:]) and bool(re.search(_BAD_LABEL, lead))
-    cues = CUES_BEFORE_IS if lead.endswith(" is") else CUES_BEFORE
-    cued = lead.endswith(SIGNS_BEFORE) or cues.are_in(before)
+        return has_cue(lead[-20:], CUES_BEFORE) and bool(re.search(_BAD_LABEL, lead))
+    keywords = CUES_BEFORE_IS if lead.endswith(" is") else CUES_BEFORE
+    cued = lead.endswith(SIGNS_BEFORE) or has_cue(before, keywords)
     return cued and bool(re.search(_BEFORE, before))
 
 
 def _is_denied_after(text: str, mention: Mention) -> bool:
     after = text[mention.end : mention.end + REACH]
-    if not CUES_AFTER.are_in(after):
+    if not has_cue(after, CUES_AFTER):
         return False
     # "Statement C is false" answers a question that asks for the false one.
     statement = re.fullmatch(r"(?:\\text\w*|\W)*[A-J]\W*", mention.text or "")

@@ -10,7 +10,7 @@ import re
 
 from thinkworth.grading import words as known
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.cues import CLOSING, OPENING, Cues
+from thinkworth.grading.extract.cues import CLOSING, OPENING, cues, has_cue
 from thinkworth.grading.extract.numbers import NUMBER
 from thinkworth.grading.units import measure
 
@@ -80,12 +80,12 @@ _ROW_BEFORE = (
     r"|possible \w+|(?:could|might|may) be|answers? (?:is|are))(?: are| include| these)?:? [\\{$]*"
     rf"{VALUE}(?:, \$?{NUMBER}\$?){{0,12}}(?:,|,? and| ?[|/]){_GAP}$"
 )
-CUES_BEFORE = Cues("or otherwise if", *known.OR_WORDS)
-CUES_AFTER = Cues(
+CUES_BEFORE = cues("or otherwise if", *known.OR_WORDS)
+CUES_AFTER = cues(
     "or otherwise alternatively be maybe perhaps possibly else possible plausible both also",
     *known.OR_WORDS,
 )
-_ROW_CUES = Cues(
+_ROW_CUES = cues(
     "one any among between candidates possibilities guesses options possible be answer answers"
 )
 _IMPLIES = r"=|\\(?:Rightarrow|Longrightarrow|implies|therefore|iff|to|rightarrow)\b|[⇒⟹→∴]"
@@ -203,7 +203,7 @@ def rival(text: str, first: Mention, last: Mention) -> str | None:
     """Find an unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
     after = text[last.end : last.end + 160]
     if after.strip(CLOSING):
-        if CUES_AFTER.are_in(after[:120]) and (match := re.match(_RIVAL_AFTER, after)):
+        if has_cue(after[:120], CUES_AFTER) and (match := re.match(_RIVAL_AFTER, after)):
             return None if is_conversion(after, after[match.end() :]) else match["value"]
         if after.lstrip("$\\) ").startswith(ROW_STARTS) and (match := re.match(_ROW_AFTER, after)):
             return match["value"]
@@ -211,7 +211,7 @@ def rival(text: str, first: Mention, last: Mention) -> str | None:
     lead = before.rstrip(OPENING)
     if lead.endswith((":", "=", ".")):
         return None
-    if CUES_BEFORE.are_in(lead[-32:]) and (match := re.search(_RIVAL_BEFORE, before)):
+    if has_cue(lead[-32:], CUES_BEFORE) and (match := re.search(_RIVAL_BEFORE, before)):
         return match["value"]
-    in_row = lead.endswith(ROW_ENDS) and _ROW_CUES.are_in(before)
+    in_row = lead.endswith(ROW_ENDS) and has_cue(before, _ROW_CUES)
     return match["value"] if in_row and (match := re.search(_ROW_BEFORE, before)) else None

@@ -11,11 +11,11 @@ box before "million" is too, since a problem may ask how many millions.
 import re
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.cues import CLOSING, OPENING, Cues
+from thinkworth.grading.extract.cues import CLOSING, OPENING, cues
 
 SIGNS_BEFORE = ("-", "+", "{", "/", "^", "times", "cdot", "minus", "negative")
 SIGNS_AFTER = ("-", "+", "^", "/", "!", "times", "cdot", "sqrt", "pi")
-CUES_AFTER = Cues("or squared cubed factorial half plus minus")
+CUES_AFTER = cues("or squared cubed factorial half plus minus")
 _REACH = 60
 _PART = (
     r"(?:[A-Za-z]++(?=\}?(?:\\left)?\()|\\(?!text\{ |box|q?quad)[A-Za-z]++|\\[ ,;]"

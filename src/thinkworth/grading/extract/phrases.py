@@ -116,8 +116,10 @@ def is_passing(text: str, phrase: Mention) -> bool:
     said, before = text[phrase.start : phrase.end], text[max(phrase.start - 12, 0) : phrase.start]
     if re.search(r"(?i)final \W*$", before) or re.search(_EXPLANATION, rest):
         return False
-    if re.match(r"answers(?: is|\**:)", said):
-        return True  # In "the number of wrong answers is", the problem is about a quiz.
+    # "The number of wrong answers is" and "the rough answer:" belong to the working.
+    is_described = re.search(r"(?i)\b(?!the|my|our|correct)[a-z]+ $", before)
+    if re.match(r"answers(?: is|\**:)", said) or (is_described and said.startswith("answer:")):
+        return True
     words = re.findall(r"(?<![\\\w])[A-Za-z]{2,}", said)
     return len(words) > 4 or not re.search(r"\d", said) or not _GUESSES.isdisjoint(words)
 

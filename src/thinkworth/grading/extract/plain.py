@@ -3,7 +3,7 @@
 import re
 
 from thinkworth.grading.extract import denials, hedges, operands, revisions
-from thinkworth.grading.extract.cues import CLOSING, OPENING
+from thinkworth.grading.extract.cues import CLOSING, OPENING, has_cue
 
 _BOX = re.compile(r"\\boxed\{ ?((?:[^{}\\]++|\\[^{}]|\{(?:[^{}\\]++|\\[a-z]|\{\d++\})*+\})++)\}")
 _CONTENT = re.compile(r"[\d+=-]|\\(?:frac|pi)")
@@ -27,7 +27,7 @@ def plain_ending(text: str) -> str | None:
     after = text[box.end() :].removesuffix("</answer>").lstrip(CLOSING)
     if after and (after.startswith(_SIGNS_AFTER) or "box" in after or "#" in after):
         return None
-    if after and (_CUES_AFTER.are_in(after) or revisions.may_restate(after)):
+    if after and (has_cue(after, _CUES_AFTER) or revisions.may_restate(after)):
         return None
     before = text[at - denials.REACH if at > denials.REACH else 0 : at]
     if operands.is_argument(before):
@@ -37,8 +37,8 @@ def plain_ending(text: str) -> str | None:
         lead = lead[-20:]
     elif lead.endswith(_SIGNS_BEFORE):
         return None
-    cues = _CUES_BEFORE_IS if lead.endswith(" is") else _CUES_BEFORE
-    if not lead.endswith((".", "<answer>")) and cues.are_in(lead):
+    keywords = _CUES_BEFORE_IS if lead.endswith(" is") else _CUES_BEFORE
+    if not lead.endswith((".", "<answer>")) and has_cue(lead, keywords):
         return None
     earlier = text.rfind("box", 0, at)
     if earlier < 0 or (at - earlier > hedges.REACH and "}" not in text[at - hedges.REACH : at]):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from thinkworth.grading.extract import hedges
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.cues import CLOSING, Cues
+from thinkworth.grading.extract.cues import CLOSING, cues, has_cue
 from thinkworth.grading.extract.fields import answer_field
 from thinkworth.grading.extract.markup import without_markup
 from thinkworth.grading.extract.phrases import phrases
@@ -29,8 +29,8 @@ _RESTATED = (
     rf"\**{hedges.VALUE}\**(?: \w+)?[.!]?\s*$"
 )
 _TURN = rf"(?i){any_of(TURNS)}|^\W*(?:not|isn't|should be)\b|\bI mean\b|{_TRUE_ONE}"
-PHRASE_CUES = Cues("answer answers ans final", *ANSWER_NOUNS)
-_RESTATING_CUES = Cues(
+PHRASE_CUES = cues("answer answers ans final", *ANSWER_NOUNS)
+_RESTATING_CUES = cues(
     "it should make mean correct real true right value result total one that", *TURNS
 )
 _LAST_VALUE = re.compile(r"[\d$)%}]\**(?: \w+)?[.!]?\s*$")
@@ -48,7 +48,7 @@ def revision(text: str, box: Mention) -> Revision | None:
     ending = text[box.end : box.end + _REACH]
     if len(ending) == _REACH or not ending.strip(CLOSING):
         return None
-    if not ("####" in ending or PHRASE_CUES.are_in(ending) or may_restate(ending)):
+    if not ("####" in ending or has_cue(ending, PHRASE_CUES) or may_restate(ending)):
         return None
     ending = without_markup(ending)
     if (field := answer_field(ending)) and field.text:
@@ -74,4 +74,4 @@ def revision(text: str, box: Mention) -> Revision | None:
 
 
 def may_restate(ending: str) -> bool:
-    return _LAST_VALUE.search(ending[-24:]) is not None and _RESTATING_CUES.are_in(ending[-80:])
+    return _LAST_VALUE.search(ending[-24:]) is not None and has_cue(ending[-80:], _RESTATING_CUES)

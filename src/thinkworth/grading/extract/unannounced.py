@@ -69,6 +69,7 @@ def last_line(text: str) -> Mention | None:
 
 
 def last_number(text: str) -> Mention | None:
+    """Find the last number that does not merely number a step or a heading."""
     for reach in (200, MAX_LENGTH):
         floor = max(len(text) - reach, 0)
         for match in reversed(list(re.compile(FREE_NUMBER).finditer(text, floor))):
@@ -77,4 +78,6 @@ def last_number(text: str) -> Mention | None:
             before = text[max(match.start() - 12, 0) : match.start()]
             if not (re.search(_NUMBERING, before) and re.match(r"[.):] +\S", text[match.end() :])):
                 return Mention(match.start(), match.end(), with_money(match[0]))
+            if not re.search(r"[\w.!。*]\s*$", text[-20:]):
+                return None  # The step that this number heads breaks off before its result.
     return None
