@@ -107,6 +107,12 @@ def test_scores_as_people_return_them(value, outcome, worth):
     assert (verdict.outcome, verdict.score) == (outcome, worth)
 
 
+def test_an_answer_that_is_not_text_is_refused():
+    counting = type("Counting", (Scorer,), {"read": staticmethod(len), "score": None})()
+    with pytest.raises(ThinkworthError, match="read 0, but an answer is text"):
+        counting.grade("", PROBLEM)
+
+
 def test_a_scorer_that_raises_is_named_with_the_problem():
     with pytest.raises(ThinkworthError, match="failed on problem 0: ZeroDivisionError"):
         load_scorer(lambda *_: 1 / 0).grade("x", PROBLEM)

@@ -103,6 +103,8 @@ class Scorer(ABC):
 
     def grade_answer(self, answer: str | None, problem: Problem | None) -> Verdict:
         """Grade an answer that has been read already, such as a probe's."""
+        if not isinstance(answer, str | None):
+            raise ThinkworthError(f"the scorer {self.name} read {answer!r}, but an answer is text")
         if not answer:
             return Verdict(Outcome.NO_ANSWER, None, "the scorer found no answer")
         if problem is None or not problem.answers:
