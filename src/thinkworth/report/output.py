@@ -24,13 +24,14 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
     if format != "text":
         print("\n".join(WRITERS[format](table) for table in tables), end="")
         return
-    shown = [table if wide else table.without_details() for table in tables]
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
+    room = room if wide else min(room, MAX_WIDTH)
+    shown = [table if wide else _main_columns(table, room) for table in tables]
     console = Console(soft_wrap=True)
     for table in shown:
         if table.title:
             console.print(Text(wrapped(table.title), "bold"))
-        console.print(Text("\n").join(_lines(table, room if wide else min(room, MAX_WIDTH))))
+        console.print(Text("\n").join(_lines(table, room)))
     notes = [note for table in shown for note in table.notes]
     notes += [f"{c.name}: {c.help}" for table in shown for c in table.columns if c.footnote]
     if shown != [*tables]:
@@ -41,6 +42,13 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
 
 def wrapped(text: str) -> str:
     return textwrap.fill(printable(text), MAX_WIDTH, break_on_hyphens=False, break_long_words=False)
+
+
+def _main_columns(table: Table, room: int) -> Table:
+    table = table.without_details()
+    if _width(_widths(table)) <= room:
+        return table
+    return table.select([at for at, column in enumerate(table.columns) if not column.expendable])
 
 
 def _lines(table: Table, room: int) -> Iterator[Text]:

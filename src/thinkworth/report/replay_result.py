@@ -18,6 +18,7 @@ from thinkworth.report.strategy_rows import (
 )
 from thinkworth.report.strategy_table import by_task_table, strategy_table
 from thinkworth.report.table import Table
+from thinkworth.report.text import counted
 from thinkworth.report.views import AVERAGE, POOLED, pick_view, view_title
 from thinkworth.tuning.overview import Replay
 from thinkworth.tuning.rows import StrategyRow
@@ -39,7 +40,8 @@ class ReplayResult(Replay, CommandResult, dict=True):
             return [self.paper_table(self.paper_rows)]
         tables = []
         for model, rows in self._by_model().items():
-            title = f"{model} against {self.against}, all problems pooled: rates in %"
+            problems = counted(max(row.problems for row in rows), "problem")
+            title = f"{model} against {self.against}, on {problems}, pooled: rates in %"
             if not self.is_overview:
                 tables.append(strategy_table(title, [one for row in rows for one in _parts(row)]))
             elif not wide:

@@ -18,8 +18,9 @@ TRACE_ONLY = (
 )
 
 
-def results_table(rows: Sequence[Result], title: str, *notes: str) -> Table:
-    return Table.of(title, rows, [*_labels(rows), *_figures(rows)], *notes)
+def results_table(rows: Sequence[Result], title: str, *notes: str, timed: bool) -> Table:
+    """``timed`` makes the seconds main columns."""
+    return Table.of(title, rows, [*_labels(rows), *_figures(rows, timed)], *notes)
 
 
 def _labels(rows: Sequence[Result]) -> list[Column]:
@@ -49,7 +50,7 @@ def slice_columns(slices: Iterable[Mapping[str, str | None] | None]) -> list[Col
     return [Column(f"by {name}", source=label) for name in names]
 
 
-def _figures(rows: Sequence[Result]) -> list[Column]:
+def _figures(rows: Sequence[Result], timed: bool) -> list[Column]:
     has_trace_only = any(row.trace_only for row in rows)
     columns = [
         Column("problems", Unit.COUNT, help="Problems that have at least one reply."),
@@ -86,10 +87,8 @@ def _figures(rows: Sequence[Result]) -> list[Column]:
     ]  # fmt: skip
     if any((row.k or 1) > 1 for row in rows):
         columns += _SEVERAL_SAMPLES
-    # Seconds matter where a live strategy stands beside its baseline.
-    compares_times = len({row.mode for row in rows if row.median_seconds is not None}) > 1
     columns += [
-        Column(name, Unit.SECONDS, source, optional=True, detail=not compares_times, help=help,
+        Column(name, Unit.SECONDS, source, optional=True, detail=not timed, help=help,
                why_empty="the row is an average, or its replies were not timed whole")
         for name, source, help in [
             ("median s", "median_seconds", "Half of the replies took fewer seconds than this."),

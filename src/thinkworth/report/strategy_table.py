@@ -39,7 +39,6 @@ def by_task_table(rows: Sequence[StrategyRow]) -> Table:
 def _figures(rows: Sequence[StrategyRow]) -> list[Column]:
     has_golds = any(row.loss is not None for row in rows)
     has_unknowns = any(abs((row.worst_loss or 0) - (row.loss or 0)) > 5e-5 for row in rows)
-    has_price = any(row.cost_per_problem is not None for row in rows)
     return [
         Column("problems", Unit.COUNT, detail=len({row.problems for row in rows}) == 1,
                help="The problems that the strategy could be replayed on."),
@@ -48,7 +47,7 @@ def _figures(rows: Sequence[StrategyRow]) -> list[Column]:
                help="The generated tokens for a problem, on average, with those of probes."),
         Column("loss", Unit.POINTS, why_empty=_NO_GOLDS, footnote=True,
                help="The baseline's accuracy minus this one, in points. Below 0 is a gain."),
-        Column("loss interval", Unit.POINTS, "loss_ci95", interval=True, detail=has_price,
+        Column("loss interval", Unit.POINTS, "loss_ci95", interval=True, expendable=True,
                help="The 95% interval of the loss, paired problem by problem.",
                why_empty=f"{_FEW}, or they have no golds"),
         Column("at worst", Unit.POINTS, "worst_loss", detail=not has_unknowns, footnote=True,

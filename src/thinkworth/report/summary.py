@@ -118,7 +118,10 @@ class Report(Struct, CommandResult, dict=True):
         ]
         models = {row.model for row in rows}
         title = f"{min(models)}: rates in %" if len(models) == 1 else "Rates in %"
-        return results_table(shown, title, *scoring_notes(self.runs))
+        # Seconds matter most where a strategy that was run live stands beside its baseline.
+        generations = filter(None, (run.manifest.generation for run in self.runs))
+        timed = any(generation.strategies for generation in generations)
+        return results_table(shown, title, *scoring_notes(self.runs), timed=timed)
 
     def paper_table(self, rows: Sequence[str] = ()) -> Table:
         """Return methods by benchmarks. ``rows`` picks methods, and ``NAME=LABEL`` renames one."""

@@ -37,7 +37,7 @@ class Unit(Enum):
         if isinstance(value, tuple):
             return f"{self.to_text(value[0])} to {self.to_text(value[1])}"
         if self is Unit.MONEY:  # three digits, however small the amount, and never an exponent
-            return format(Decimal(f"{value:.3g}"), "f")
+            return format(Decimal(f"{value:.2e}"), "f")
         return format(self.scaled(value), _FORMATS[self])
 
 
@@ -68,6 +68,8 @@ class Column:
     """``Table.of`` leaves the column out if all its values are unknown or 0."""
     detail: bool = False
     """The terminal shows the column only with ``--wide``."""
+    expendable: bool = False
+    """Without ``--wide``, the terminal shows the column only if there is room for it."""
     footnote: bool = False
     """The name does not explain itself, so the terminal prints the help below the table."""
     group: str = ""

@@ -1,5 +1,6 @@
 """The chart of accuracy against tokens. Without golds, it shows the answers that change."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Literal, get_args
@@ -109,19 +110,22 @@ def trade_off_chart(points: Sequence[Point], title: str = "", *, focus: bool = F
         )
     hidden = distant(points) if focus else []
     several = len({point.subject for point in points}) > 1
-    labelled = sum(point.role in ("mode", "advised") for point in points) <= MAX_LABELS
-    data = []
-    for point in points:
-        peers = sum((p.subject, p.line) == (point.subject, point.line) for p in points)
-        datum = _datum(point, several) | {"distant": point in hidden, "peers": peers}
-        if labelled and point.role in ("mode", "advised") and len({p.line for p in points}) > 1:
-            datum["label"] = one_line(point.line)
-        data.append(datum)
+    line_lengths = Counter((point.subject, point.line) for point in points)
+    data = [
+        _datum(point, several, line_lengths[point.subject, point.line])
+        | {"distant": point in hidden}
+        for point in points
+    ]
+    landmarks = [datum for datum in data if datum["role"] in ("mode", "advised")]
+    if len(landmarks) <= MAX_LABELS and len({point.line for point in points}) > 1:
+        for datum in landmarks:
+            datum["label"] = datum["line"]
     if all(point.tokens is None for point in points):
         return _accuracy_alone(data, title)
 
     tokens = [max(1.0, point.tokens or 0) for point in points if point not in hidden]
-    is_log = max(tokens) > 30 * min(tokens)
+    costliest_mode = max((datum["tokens"] for datum in landmarks), default=max(tokens))
+    is_log = max(tokens) > min(30 * min(tokens), 2 * costliest_mode)
     scale = {"type": "log" if is_log else "linear", "zero": not is_log}
     measure = "Accuracy" if points[0].accuracy is not None else "Answers changed"
     encoding = {
@@ -139,7 +143,11 @@ def trade_off_chart(points: Sequence[Point], title: str = "", *, focus: bool = F
     )
 
 
-def _datum(point: Point, several: bool) -> Spec:
+def _datum(point: Point, several: bool, line_length: int) -> Spec:
+    joined = line_length > 1 and point.role != "mode"
+    size = 190 if point.role == "advised" else 140
+    if joined:
+        size = 60 if line_length <= MAX_MARKED else 0
     is_scored = point.accuracy is not None
     low, high = (point.ci95 if is_scored else point.changed_ci95) or (None, None)
     figures = {
@@ -153,6 +161,7 @@ def _datum(point: Point, several: bool) -> Spec:
         {"subject": one_line(point.subject), "line": one_line(point.line), "role": point.role}
         | {"tokens": max(1, point.tokens or 0), "low": low, "high": high}
         | {"value": point.accuracy if is_scored else point.changed}
+        | {"joined": joined, "size": size}
         | read_out(f"{point.subject}: {point.name}" if several else point.name, figures)
     )
 
@@ -174,44 +183,34 @@ def _colour_and_shape(points: Sequence[Point], several: bool) -> tuple[Spec, Spe
 
 
 def _layers(fill: Spec, shape: Spec) -> list[Spec]:
-    """Only the last two layers can be pointed at, so a mark that is seen reads out itself."""
+    """The marks come last, so that one that can be seen always reads out itself."""
     picks = [
-        {
-            "name": f"picked_{field}",
-            "select": {"type": "point", "fields": [field]},
-            "bind": "legend",
-        }
+        {"name": f"pick_{field}", "select": {"type": "point", "fields": [field]}, "bind": "legend"}
         for field in dict.fromkeys((fill["field"], shape["field"]))
     ]
     is_picked = {"and": [{"param": pick["name"]} for pick in picks]}
+    opacity = {"condition": {"test": is_picked, "value": 1}, "value": 0.12}
 
-    def layer(mark: Spec, condition: str = "true", **channels: Spec) -> Spec:
-        faded = {"condition": {"test": is_picked, "value": 1}, "value": 0.12}
-        encoding = {"color": fill, "opacity": faded, **channels}
+    def layer(condition: str, mark: Spec, **channels: Spec) -> Spec:
+        encoding = {"color": fill, "opacity": opacity, "detail": {"field": "line"}, **channels}
         return {"transform": [{"filter": condition}], "mark": mark, "encoding": encoding}
 
     ends: Spec = {"y": {"field": "low", "type": "quantitative"}, "y2": {"field": "high"}}
-    joined: Spec = {"detail": {"field": "line"}}
-    on_line = "datum.peers > 1 && datum.role != 'mode'"
-    size = (
-        f"datum.role == 'advised' ? 190 : !({on_line}) ? 140 : datum.peers > {MAX_MARKED} ? 0 : 60"
-    )
-    label = {"type": "text", "align": "right", "dx": -9, "dy": -11, "fontSize": 13, "aria": False}
-    mark = {"type": "point", "filled": True, "stroke": "white", "strokeWidth": 0.7}
-    target = {"type": "circle", "size": 500, "fillOpacity": 0, "aria": False}
     has_interval = "intervals && isValid(datum.low)"
+    band = {"type": "area", "fillOpacity": 0.07, "aria": False}
+    label = {"type": "text", "align": "left", "dx": 8, "dy": 13, "fontSize": 13, "aria": False}
+    target = {"type": "circle", "size": 500, "fillOpacity": 0, "aria": False}
+    mark = {"type": "point", "filled": True, "stroke": "white", "strokeWidth": 0.7}
+    size = {"field": "size", "type": "quantitative", "scale": None}
+    # A legend can be clicked only if its selection is in the first layer that uses its channel.
     return [
-        layer(
-            {"type": "area", "fillOpacity": 0.07, "aria": False},
-            f"{has_interval} && {on_line} && datum.role == 'curve'",
-            **ends,
-            **joined,
-        ),
-        layer({"type": "line", "strokeWidth": 1.8, "aria": False}, on_line, **joined),
-        layer({"type": "rule", "aria": False}, f"{has_interval} && !({on_line})", **ends),
-        layer(label, "isValid(datum.label)", text={"field": "label"}),
-        {"mark": target, "encoding": READ_OUT},  # a finger need not hit the mark exactly
-        layer(mark | {"size": {"expr": size}}, "true", shape=shape, **READ_OUT) | {"params": picks},
+        layer(f"{has_interval} && datum.joined && datum.role == 'curve'", band, **ends)
+        | {"params": picks[:1]},
+        layer("datum.joined", {"type": "line", "strokeWidth": 1.8, "aria": False}),
+        layer(f"{has_interval} && !datum.joined", {"type": "rule", "aria": False}, **ends),
+        layer("isValid(datum.label)", label, text={"field": "label"}),
+        {"mark": target, "encoding": READ_OUT},  # A finger need not hit the mark exactly.
+        layer("true", mark, shape=shape, size=size, **READ_OUT) | {"params": picks[1:]},
     ]
 
 
