@@ -74,10 +74,11 @@ def test_a_mark_reads_out_itself_and_the_chart_stays_still(opened, touch):
     """The largest budgets stop almost nothing, so their marks lie right beside long mode's."""
     page = opened(make_run("run", probed(range(40))), width=390, touch=touch)
     lines = chart(page)
-    places = {name: centre(mark(page, name)) for name in ("long", "budget=2048")}
+    apart = next(point["name"] for point in lines["budget"][::-1] if not point["distant"])
+    places = {name: centre(mark(page, name)) for name in ("long", apart)}
     nearest = centre(mark(page, max(lines["budget"], key=lambda point: point["tokens"])["name"]))
     assert abs(nearest[0] - places["long"][0]) < 10
-    for name in ("long", "budget=2048", "long", "long"):
+    for name in ("long", apart, "long", "long"):
         (page.touchscreen.tap if touch else page.mouse.move)(*places[name])
         expect(read_out(page).locator("h2")).to_have_text(name)
     box = read_out(page).bounding_box()

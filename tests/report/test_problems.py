@@ -89,7 +89,7 @@ def test_the_advice_links_to_the_replies_that_it_changes_and_shows_its_stop(open
     for probe in rows[7]["probes"]:
         probe["answer"] = "99"
     page = opened(make_run("run", rows))
-    page.get_by_text("See the 1 stored reply whose answer it changes").click()
+    page.get_by_text("See the 1 reply whose answer it changes").click()
     expect(listed(page)).to_have_text(["7"])
     expect(page.locator("[name=changed]")).to_be_checked()
     listed(page).click()

@@ -15,21 +15,18 @@ _COLUMNS = [
     Column("stage"),
     Column("strategy"),
     Column("requests", Unit.COUNT),
-    Column("changed", Unit.PERCENT, footnote=True,
-           help="The share of watched answers that the strategy would have changed."),
+    Column("changed", Unit.PERCENT, footnote=True),
     Column("bound", Unit.PERCENT),
     Column("goal", Unit.PERCENT, "max_changed"),
     Column("saved", Unit.PERCENT),
     Column("tokens saved", Unit.COUNT, "saved_tokens"),
     Column("watched", Unit.COUNT, detail=True),
     Column("stopped", Unit.COUNT, detail=True),
-    Column("evidence", Unit.COUNT, detail=True, footnote=True,
-           help="The watched requests since the evidence was last discarded."),
-    Column("restarts", Unit.COUNT, detail=True, footnote=True,
-           help="How often it was discarded, because the traffic or the weights had changed."),
+    Column("evidence", Unit.COUNT, detail=True, footnote=True),
+    Column("restarts", Unit.COUNT, detail=True, footnote=True),
     Column("tokens", Unit.COUNT, detail=True),
     Column("spent on watching", Unit.COUNT, "watching_tokens", detail=True),
-]  # fmt: skip
+]
 
 
 class LearningReport(LearnStatus, CommandResult, frozen=True, kw_only=True, dict=True):

@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from thinkworth.commands.command import Group, Help
 from thinkworth.records import Notice, ThinkworthError, option
-from thinkworth.report.charts.chart import check_chart_path
 from thinkworth.report.command_result import CommandResult, by_kind
 from thinkworth.report.output import print_tables, wrapped
 
@@ -50,9 +49,7 @@ class PaperOptions(Struct, frozen=True):
     line: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.plot:
-            check_chart_path(self.plot)
-        elif self.view or self.line:
+        if not self.plot and (self.view or self.line):
             raise ThinkworthError(
                 f"{option('view' if self.view else 'line')} needs {option('plot')}"
             )

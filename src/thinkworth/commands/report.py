@@ -10,7 +10,6 @@ from thinkworth.commands.learning_report import LearningReport, learning_report
 from thinkworth.commands.output import OUTPUT, Format, Json, Paper, PaperOptions, Wide, print_result
 from thinkworth.proxy.learn_folder import is_learn_folder
 from thinkworth.records import ThinkworthError, option
-from thinkworth.report.export import check_export_path
 from thinkworth.report.export import export as export_samples
 from thinkworth.report.samples import SampleFilter, pick
 from thinkworth.report.summary import Report, build_report
@@ -83,8 +82,6 @@ def report(
         )
     if (paper.paper or paper.row) and (by or price):
         raise ThinkworthError(f"{option('paper')} takes no {option('by')} or {option('price')}")
-    if export:
-        check_export_path(export)
 
     result = build_report([Run(path, thinking, scorer) for path in runs], price, by)
     if wanted.flags:

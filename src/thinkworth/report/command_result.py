@@ -49,6 +49,11 @@ class CommandResult:
         result.runs = runs
         return result
 
+    @property
+    def notes(self) -> list[str]:
+        """The notices as sentences. A report calls them ``warnings``, a comparison ``unfair``."""
+        return [*map(str, self.notices)]
+
     def tables(self, *, wide: bool = True) -> list[Table]:
         """Return the tables. Without ``wide``, a result may leave out its minor rows."""
         raise NotImplementedError

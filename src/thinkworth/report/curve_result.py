@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from thinkworth.analysis import stats
 from thinkworth.report.charts.chart import Chart
-from thinkworth.report.charts.trade_off import Point, Role, pick_lines, trade_off_chart
+from thinkworth.report.charts.trade_off import Point, Role, trade_off_chart
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.paper_table import Cell, paper_table, pick_rows
 from thinkworth.report.table import Column, Table, Unit, Value
-from thinkworth.report.views import AVERAGE, POOLED, pick_view, view_title
+from thinkworth.report.views import AVERAGE, POOLED, pick_view
 from thinkworth.tasks.catalogue import recognised
 from thinkworth.tuning import curves
 from thinkworth.tuning.curves import Curve, Curves
@@ -23,20 +23,15 @@ if TYPE_CHECKING:
 
 MAX_POINTS = 100
 
-_UNDEFINED = "long mode costs no more than short, or there are too few problems"
 _AREA_COLUMNS = [
-    Column("router", help="What decides whether a problem thinks."),
+    Column("router"),
     Column("task"),
     Column("problems", Unit.COUNT),
-    Column("AUC-AC", Unit.NUMBER, why_empty=_UNDEFINED, footnote=True,
-           help="The mean accuracy as the cost goes from never thinking to always thinking."),
-    Column("nAUC-AC", Unit.NUMBER, why_empty=_UNDEFINED, footnote=True,
-           help="The mean accuracy gained over a random choice at equal cost. 0 is chance."),
-    Column("95% interval", Unit.NUMBER, interval=True, why_empty=_UNDEFINED,
-           help="The interval of nAUC-AC."),
-    Column("in tokens", Unit.COUNT, why_empty=_UNDEFINED, footnote=True, csv_name="nauc_ac_tokens",
-           help="nAUC-AC times the gap in tokens between the modes: the paper's nAUC-AC."),
-]  # fmt: skip
+    Column("AUC-AC", Unit.NUMBER, "auc_ac", footnote=True),
+    Column("nAUC-AC", Unit.NUMBER, "nauc_ac", footnote=True),
+    Column("95% interval", Unit.NUMBER, interval=True),
+    Column("in tokens", Unit.COUNT, "nauc_ac_tokens", footnote=True),
+]
 
 
 class CurveResult(Evaluation, CommandResult, dict=True):
@@ -45,10 +40,6 @@ class CurveResult(Evaluation, CommandResult, dict=True):
     @property
     def advice(self) -> str:
         return str(self.recommendation)
-
-    @property
-    def notes(self) -> list[str]:
-        return [*map(str, self.notices)]
 
     def frame_rows(self) -> Sequence[Struct]:
         return [*self.tasks, self.average, self.pooled]
@@ -80,7 +71,7 @@ class CurveResult(Evaluation, CommandResult, dict=True):
         """Return the routers' curves, by default for the average of tasks, as in the table."""
         view = pick_view(view or AVERAGE, [recognised(curve.task) for curve in self.tasks])
         points = router_points(self, view, self.model, with_modes=True)
-        return trade_off_chart(pick_lines(points, lines), view_title(view))
+        return trade_off_chart(points, view, lines)
 
 
 def areas_table(routers: Sequence[Curves], view: str | None = None) -> Table:

@@ -36,15 +36,9 @@ COLUMNS = {
 _BATCH_CHARACTERS = 8 << 20
 
 
-def check_export_path(path: Path) -> None:
-    if path.suffix.lower() not in _WRITERS:
-        raise ThinkworthError(
-            f"{option('export')} writes .csv, .jsonl or .parquet, not {path.name}"
-        )
-
-
 def export(samples: Iterable[Sample], path: Path) -> None:
-    check_export_path(path)
+    if path.suffix.lower() not in _WRITERS:
+        raise ThinkworthError(f"{option('export')} writes .csv, .jsonl or .parquet, not {path}")
     with output_file(path) as file:
         _WRITERS[path.suffix.lower()](map(_row, samples), file)
 

@@ -1,12 +1,13 @@
 """Methods by benchmarks, with accuracy and tokens for each, as papers print them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from thinkworth.records import ThinkworthError, option
 from thinkworth.report.table import Column, Table, Unit, Value
-from thinkworth.report.views import AVERAGE, POOLED
+from thinkworth.report.views import AVERAGE, WHOLES
 from thinkworth.tasks.catalogue import title
 
 Row = TypeVar("Row")
@@ -18,21 +19,29 @@ class Cell(NamedTuple):
 
 
 def paper_table(
-    methods: Mapping[str, Mapping[str, Cell]], bounds: Collection[str] = (), caption: str = ""
+    methods: Mapping[str, Mapping[str, Cell]],
+    bounds: Collection[str] = (),
+    caption: str = "Accuracy in % and mean tokens",
 ) -> Table:
     """``methods`` has each method's cells by task. ``bounds`` are never marked as the best."""
     tasks = dict.fromkeys(task for cells in methods.values() for task in cells)
-    ordered = sorted(tasks, key=lambda task: task in (AVERAGE, POOLED))
-    has_tokens = any(c.tokens is not None for cells in methods.values() for c in cells.values())
+    ordered = sorted(tasks, key=lambda task: task in WHOLES)
     columns = [Column("Method", csv_name="method")]
-    rows: list[list[Value]] = [[name] for name in methods]
     for task in ordered:
-        columns += _columns_of(task)[: 2 if has_tokens else 1]
-        for row, cells in zip(rows, methods.values(), strict=True):
-            row += cells.get(task, Cell())[: 2 if has_tokens else 1]
-    caption = caption or ("Accuracy in % and mean tokens" if has_tokens else "Accuracy in %")
+        group = task.capitalize() if task in WHOLES else title(task)
+        accuracy = Column("Acc.", Unit.PERCENT, "accuracy", group=group, best="highest")
+        tokens = Column("Tok.", Unit.COUNT, "mean_tokens", group=group, best="lowest")
+        columns.append(replace(accuracy, csv_name=f"{task} accuracy"))
+        columns.append(replace(tokens, csv_name=f"{task} tokens"))
+    rows: list[list[Value]] = [
+        [name, *(value for task in ordered for value in cells.get(task, Cell()))]
+        for name, cells in methods.items()
+    ]
     unranked = [number for number, name in enumerate(methods) if name in bounds]
-    return Table(caption, columns, rows, unranked=unranked)
+    table = Table(caption, columns, rows, unranked=unranked)
+    if any(cell.tokens is not None for cells in methods.values() for cell in cells.values()):
+        return table
+    return table.select([at for at, column in enumerate(columns) if column.unit is not Unit.COUNT])
 
 
 def with_average(cells: Mapping[str, Cell], tasks: Sequence[str]) -> dict[str, Cell]:
@@ -59,15 +68,3 @@ def pick_rows(rows: Mapping[str, Row], wanted: Sequence[str], noun: str = "row")
             raise ThinkworthError(f"{option(noun)} gives two {noun}s the name {label!r}")
         picked[label] = rows[name]
     return picked or dict(rows)
-
-
-def _columns_of(task: str) -> list[Column]:
-    is_whole = task in (AVERAGE, POOLED)
-    group = task.capitalize() if is_whole else title(task)
-    why = "a method lacks a benchmark, or its golds or token counts"
-    return [
-        Column("Acc.", Unit.PERCENT, help="Accuracy, in %.", why_empty=why, group=group,
-               best="highest", csv_name=f"{task} accuracy"),
-        Column("Tok.", Unit.COUNT, help="Mean tokens.", why_empty=why, group=group,
-               best="lowest", csv_name=f"{task} tokens"),
-    ]  # fmt: skip

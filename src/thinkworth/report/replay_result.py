@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from thinkworth.report.charts.chart import Chart
-from thinkworth.report.charts.trade_off import pick_lines, trade_off_chart
+from thinkworth.report.charts.trade_off import trade_off_chart
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.paper_table import paper_table, pick_rows, with_average
 from thinkworth.report.strategy_rows import (
@@ -19,7 +19,7 @@ from thinkworth.report.strategy_rows import (
 from thinkworth.report.strategy_table import by_task_table, strategy_table
 from thinkworth.report.table import Table
 from thinkworth.report.text import counted
-from thinkworth.report.views import AVERAGE, POOLED, pick_view, view_title
+from thinkworth.report.views import AVERAGE, POOLED, pick_view
 from thinkworth.tuning.overview import Replay
 from thinkworth.tuning.rows import StrategyRow
 from thinkworth.tuning.tune import Tuning
@@ -27,10 +27,6 @@ from thinkworth.tuning.tune import Tuning
 
 class ReplayResult(Replay, CommandResult, dict=True):
     text_keys = ("notes",)
-
-    @property
-    def notes(self) -> list[str]:
-        return [*map(str, self.notices)]
 
     def frame_rows(self) -> Sequence[Struct]:
         return [part for row in self.rows for part in row.slices] or self.rows
@@ -74,7 +70,7 @@ class ReplayResult(Replay, CommandResult, dict=True):
             for model, own in self._by_model().items()
             for row in in_view(own, view, tasks_of(own))
         ]
-        return trade_off_chart(pick_lines(points, lines), view_title(view))
+        return trade_off_chart(points, view, lines)
 
     def _by_model(self) -> dict[str, list[StrategyRow]]:
         models = dict.fromkeys(row.model for row in self.rows)
@@ -87,10 +83,6 @@ class TuneResult(Tuning, CommandResult, dict=True):
     @property
     def advice(self) -> str:
         return str(self.recommendation)
-
-    @property
-    def notes(self) -> list[str]:
-        return [*map(str, self.notices)]
 
     def frame_rows(self) -> Sequence[Struct]:
         """Only the figures that were measured on unseen problems go into a frame."""
@@ -113,7 +105,7 @@ class TuneResult(Tuning, CommandResult, dict=True):
         if self.chosen.cross_validated:
             chosen = in_view([self.chosen], view, tasks)
             points += [point_of(row, model, self.against, "advised") for row in chosen]
-        return trade_off_chart(pick_lines(points, lines), view_title(view))
+        return trade_off_chart(points, view, lines)
 
 
 def _parts(row: StrategyRow) -> list[StrategyRow]:

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thinkworth.analysis.summary import Result
 from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
 from thinkworth.report.charts.chart import Chart
-from thinkworth.report.charts.trade_off import Point, pick_lines, trade_off_chart
+from thinkworth.report.charts.trade_off import Point, trade_off_chart
 from thinkworth.report.curve_result import router_points
 from thinkworth.report.run_notices import within
 from thinkworth.report.strategy_rows import in_view, point_of, tasks_of
 from thinkworth.report.subjects import Subject
 from thinkworth.report.summary import Report
-from thinkworth.report.views import WHOLES, view_title
+from thinkworth.report.views import WHOLES
 from thinkworth.runs.probes import PROBES
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.goal import Goal
@@ -87,14 +86,14 @@ class Studies:
 
     def chart(self, view: str, lines: Sequence[str]) -> Chart:
         """A chart cannot carry warnings, so those on its strategies are logged."""
-        chart = trade_off_chart(pick_lines(self.points(view), lines), view_title(view))
+        chart = trade_off_chart(self.points(view), view, lines)
         for notice in (*self.notices, *self.left_out(view)):
             log.warning("%s", notice)
         return chart
 
     def points(self, view: str) -> list[Point]:
         points = [
-            _mode_point(subject, row)
+            Point.of_mode(subject, row)
             for subject in self.report.subjects
             for mode in subject.modes
             if not self._lacks_tasks(subject.by_task(mode), view)
@@ -104,7 +103,8 @@ class Studies:
             name, against = study.subject.name, study.replay.against
             if self._lacks_tasks(tasks_of(study.replay.rows), view):
                 continue
-            rows = [row for row in study.rows_in(view) if row.role != "mode"]
+            # Without golds, only the replay knows how many answers a mode changes.
+            rows = [r for r in study.rows_in(view) if r.role != "mode" or r.accuracy is None]
             points += [point_of(row, name, against) for row in rows]
             if advised := study.advised(view):
                 points.append(point_of(advised, name, against, "advised"))
@@ -178,21 +178,3 @@ def _has_choices(subject: Subject) -> bool:
     counts = (len(samples) for series in subject.series for samples in series.samples.values())
     has_probes = (subject.run.path / PROBES).is_file()
     return len(subject.modes) > 1 or has_probes or any(count > 1 for count in counts)
-
-
-def _mode_point(subject: Subject, row: Result) -> Point:
-    details = {}
-    if row.accuracy_bounds:
-        details["With what is missing"] = "{:.1%} to {:.1%}".format(*row.accuracy_bounds)
-    specs = {series.spec for series in subject.series if series.spec != series.task}
-    return Point(
-        subject=subject.name,
-        line=row.mode,
-        role="mode",
-        name=f"{row.mode}, {row.task}" if row.task in specs else row.mode,
-        problems=row.problems,
-        tokens=row.mean_tokens,
-        accuracy=row.accuracy,
-        ci95=row.ci95,
-        details=details,
-    )

@@ -56,7 +56,7 @@ class Report(Struct, CommandResult, dict=True):
 
     @property
     def warnings(self) -> list[str]:
-        return [*map(str, self.notices)]
+        return self.notes
 
     @cached_property
     def tasks(self) -> list[str]:

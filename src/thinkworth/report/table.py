@@ -7,6 +7,8 @@ from enum import Enum
 from itertools import groupby
 from typing import Any, Literal, Self
 
+from thinkworth.report.meanings import MEANINGS
+
 Interval = tuple[float, float]
 Value = str | float | Interval | None
 
@@ -58,10 +60,7 @@ class Column:
     name: str
     unit: Unit = Unit.TEXT
     source: str | Callable[[Any], Value] | None = None
-    """The attribute or function by which ``Table.of`` reads a record. The default is the name."""
-    help: str = ""
-    why_empty: str = ""
-    """The reason that a cell can be empty, for a reader of the page."""
+    """The field of a record that it shows, or a function of the record. The default is the name."""
     interval: bool = False
     """Each value is a pair of ends."""
     optional: bool = False
@@ -83,11 +82,16 @@ class Column:
     def full_name(self) -> str:
         return f"{self.group} {self.name}".strip()
 
+    @property
+    def field(self) -> str:
+        return self.source if isinstance(self.source, str) else self.name
+
+    @property
+    def help(self) -> str:
+        return MEANINGS.get(self.field, "")
+
     def read(self, record: object) -> Value:
-        if callable(self.source):
-            return self.source(record)
-        value: Value = getattr(record, self.source or self.name)
-        return value
+        return self.source(record) if callable(self.source) else getattr(record, self.field)
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,21 @@
 """Where a score comes from: outcomes, lengths, the token cap, and kinds of problem."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from thinkworth.analysis import stats
 from thinkworth.analysis.slices import slices
 from thinkworth.records import Outcome, Series
-from thinkworth.report.charts.chart import (
-    INK,
-    PERCENT_AXIS,
-    READ_OUT,
-    TOKEN_AXIS,
-    Chart,
-    Spec,
-    colour,
-    names_axis,
-    percent_with_interval,
-    quantity,
-    read_out,
-)
-from thinkworth.report.text import one_line
+from thinkworth.report.charts import chart
+from thinkworth.report.charts.chart import READ_OUT, Chart, Spec, read_out
+from thinkworth.report.text import counted, one_line
+from thinkworth.tasks.catalogue import recognised
 
-CAPS_TRIED = 40
-MAX_GROUPS = 12
+CAPS_TRIED, MAX_GROUPS = 40, 12
 _BAR_HEIGHT = 30
-_LOG_AXIS = TOKEN_AXIS | {"tickCount": 4, "grid": False}
-
-OUTCOME_COLOURS = {
+_OUTCOME_COLOURS = {
     Outcome.CORRECT: "#0b7f5f",
     Outcome.WRONG: "#c4480b",
     Outcome.NO_ANSWER: "#9a6b00",
@@ -36,119 +23,117 @@ OUTCOME_COLOURS = {
     Outcome.UNDECIDED: "#667080",
 }
 
+Rows = Mapping[str, Series]
 
-def outcomes_chart(rows: Mapping[str, Series]) -> Chart:
+
+def breakdowns(rows: Rows, columns: Sequence[str]) -> Iterator[tuple[str, str, Chart]]:
+    """Yield each chart that these rows support, after its title and a note."""
+    scored = {name: series.scored() for name, series in rows.items() if series.has_golds}
+    lengths = {name: [s.tokens for s in series.all_samples()] for name, series in rows.items()}
+    with_tokens = {name: rows[name] for name in rows if None not in lengths[name]}
+    if scored:
+        yield "Outcomes", "How each reply ended.", _outcomes(scored)
+    if with_tokens:
+        note = "The shortest reply, the middle half with its median, and the longest."
+        if uncounted := len(rows) - len(with_tokens):
+            note += f" It leaves out {counted(uncounted, 'row')} without token counts."
+        yield "Lengths", note, _lengths(with_tokens)
+    if both := {name: series for name, series in scored.items() if name in with_tokens}:
+        note = "What a lower cap would have scored, if every longer reply earned 0."
+        yield "Accuracy against the token cap", note, _against_cap(both)
+    for task in dict.fromkeys(recognised(series.task) for series in scored.values()):
+        own = {name: series for name, series in scored.items() if recognised(series.task) == task}
+        for column in dict.fromkeys(columns):
+            if topics := _by_column(own, column):
+                note = f"With 95% intervals, for up to {MAX_GROUPS} of the largest groups."
+                yield f"{task}: accuracy by {column}", note, topics
+
+
+def _outcomes(rows: Rows) -> Chart:
     data: list[Spec] = []
     colours = {}
     for name, series in rows.items():
         counts = Counter(sample.verdict(series.policy).outcome for sample in series.all_samples())
-        for order, (outcome, fill) in enumerate(OUTCOME_COLOURS.items()):
+        for order, (outcome, colour) in enumerate(_OUTCOME_COLOURS.items()):
             if count := counts[outcome]:
                 words = outcome.replace("_", " ")
-                colours[words] = fill
+                colours[words] = colour
                 bar = {"outcome": words, "order": order, "share": count / counts.total()}
-                data.append(
-                    bar | read_out(name, {words: f"{count:,} of {counts.total():,} replies"})
-                )
+                data.append(bar | read_out(name, {words: f"{count:,} of {counts.total():,}"}))
+    palette = {"domain": [*colours], "range": [*colours.values()]}
     encoding = {
-        "x": quantity("share", "Share of replies", PERCENT_AXIS, domain=[0, 1]),
-        "y": names_axis("name"),
-        "color": {
-            "field": "outcome",
-            "scale": {"domain": [*colours], "range": [*colours.values()]},
-        },
+        "x": chart.percent_axis("share", "Share of replies", domain=[0, 1]),
+        "y": chart.names_axis("name"),
+        "color": {"field": "outcome", "scale": palette},
         "order": {"field": "order"},
     }
     bars = {"mark": {"type": "bar", "height": 20}, "encoding": encoding | READ_OUT}
     return Chart.of(data, [bars], height=_BAR_HEIGHT * len(rows))
 
 
-def lengths_chart(rows: Mapping[str, Series]) -> Chart:
+def _lengths(rows: Rows) -> Chart:
     parts = ("Shortest", "Lower quartile", "Median", "Upper quartile", "Longest")
     data = []
     for name, series in rows.items():
-        quartiles = np.quantile(_lengths(series), [0, 0.25, 0.5, 0.75, 1]).tolist()
-        figures = {part: f"{tokens:,.0f}" for part, tokens in zip(parts, quartiles, strict=True)}
-        places = {f"q{number}": max(1, tokens) for number, tokens in enumerate(quartiles)}
-        data.append(places | read_out(name, figures))
+        lengths = [sample.tokens or 0 for sample in series.all_samples()]
+        quartiles = dict(zip(parts, np.quantile(lengths, np.linspace(0, 1, 5)), strict=True))
+        places = {part: max(1, float(tokens)) for part, tokens in quartiles.items()}
+        data.append(places | read_out(name, {part: f"{quartiles[part]:,.0f}" for part in parts}))
 
-    def layer(mark: Spec, start: str, end: str | None = None) -> Spec:
-        encoding = {"x": quantity(start, "Tokens", _LOG_AXIS, type="log", nice=False, padding=4)}
-        return {"mark": mark, "encoding": encoding | {"x2": {"field": end}} if end else encoding}
+    def layer(mark: Spec, start: str, end: str) -> Spec:
+        x = chart.count_axis(start, "Tokens", type="log", nice=False, padding=4)
+        return {"mark": mark, "encoding": {"x": x, "x2": {"field": end}}}
 
     layers = [
-        layer({"type": "rule", "color": "#8a94a3"}, "q0", "q4"),
-        layer({"type": "bar", "color": "#a9cdea", "height": 18}, "q1", "q3"),
-        layer({"type": "tick", "color": INK, "size": 18, "thickness": 2}, "q2"),
+        layer({"type": "rule", "color": "#8a94a3"}, "Shortest", "Longest"),
+        layer({"type": "bar", "color": "#a9cdea", "height": 18}, parts[1], parts[3]),
+        layer({"type": "bar", "stroke": chart.INK, "height": 18}, "Median", "Median"),
     ]
-    encoding = {"y": names_axis("name")} | READ_OUT
+    encoding = {"y": chart.names_axis("name"), **READ_OUT}
     return Chart.of(data, layers, height=_BAR_HEIGHT * len(rows), encoding=encoding)
 
 
-def cap_chart(rows: Mapping[str, Series]) -> Chart:
-    data = [
-        {"cap": cap, "accuracy": round(accuracy, 5)}
-        | read_out(name, {"Token cap": f"{cap:,}", "Accuracy": f"{accuracy:.1%}"})
-        for name, series in rows.items()
-        for cap, accuracy in _accuracy_by_cap(series)
-    ]
+def _against_cap(rows: Rows) -> Chart:
+    data = []
+    for name, series in rows.items():
+        lengths = [sample.tokens or 0 for sample in series.all_samples()]
+        caps = np.geomspace(max(1, min(lengths) * 0.8), max(2, *lengths), CAPS_TRIED)
+        caps = np.unique(caps.round())
+        shares_of_accuracy = [
+            sample.verdict(series.policy).score / len(samples) / len(series.samples)
+            for samples in series.samples.values()
+            for sample in samples
+        ]
+        earned = np.histogram(lengths, [0, *(caps + 0.5)], weights=shares_of_accuracy)[0].cumsum()
+        for cap, accuracy in zip(caps.tolist(), earned.round(5).tolist(), strict=True):
+            figures = {"Token cap": f"{cap:,.0f}", "Accuracy": f"{accuracy:.1%}"}
+            data.append({"cap": cap, "accuracy": accuracy} | read_out(name, figures))
     encoding = {
-        "x": quantity("cap", "Token cap", _LOG_AXIS, type="log", nice=False),
-        "y": quantity("accuracy", "Accuracy", PERCENT_AXIS),
-        "color": colour("name", [*map(one_line, rows)]),
+        "x": chart.count_axis("cap", "Token cap", type="log", nice=False),
+        "y": chart.percent_axis("accuracy", "Accuracy"),
+        "color": chart.colour("name", data),
     }
     targets = {"mark": {"type": "circle", "size": 200, "fillOpacity": 0}, "encoding": READ_OUT}
-    lines = {"mark": {"type": "line", "strokeWidth": 1.8}}
-    return Chart.of(data, [lines, targets], height=220, encoding=encoding)
+    return Chart.of(data, [{"mark": "line"}, targets], height=220, encoding=encoding)
 
 
-def topics_chart(rows: Mapping[str, Series], column: str) -> tuple[Chart, int] | None:
-    """Return accuracy by the values of a column, and how many small groups were left out."""
-    data, omitted = [], 0
+def _by_column(rows: Rows, column: str) -> Chart | None:
+    data: list[Spec] = []
     for name, series in rows.items():
         groups = {v: part for v, part in slices(series, column).items() if v and part.samples}
-        if len(groups) < 2:
-            continue
         largest = sorted(groups, key=lambda value: -len(groups[value].samples))[:MAX_GROUPS]
-        omitted = max(omitted, len(groups) - len(largest))
-        for value in (value for value in groups if value in largest):
-            part = groups[value]
-            mean = stats.accuracy([*map(part.pass_rate, part.samples)])
-            figures = {
-                "Accuracy": percent_with_interval(mean.value, (mean.low, mean.high)),
-                "Problems": f"{len(part.samples):,}",
-            }
-            point = {"accuracy": mean.value, "low": mean.low, "high": mean.high}
-            labels = {"row": one_line(name), "value": one_line(value)}
-            data.append(point | labels | read_out(f"{value} ({name})", figures))
+        for value, part in groups.items():
+            if value in largest and len(groups) > 1:
+                mean = stats.accuracy([*map(part.pass_rate, part.samples)])
+                accuracy = chart.percent_text(mean.value, (mean.low, mean.high))
+                figures = {"Accuracy": accuracy, "Problems": f"{len(part.samples):,}"}
+                data.append(
+                    {"row": one_line(name), "group": one_line(value)}
+                    | {"value": mean.value, "low": mean.low, "high": mean.high}
+                    | read_out(f"{value} ({name})", figures)
+                )
     if not data:
         return None
-    encoding = {
-        "x": quantity("accuracy", "Accuracy", PERCENT_AXIS, zero=False),
-        "y": names_axis("value") | {"scale": {"paddingInner": 0.4, "paddingOuter": 0.2}},
-        "yOffset": {"field": "row", "sort": None},
-        "color": colour("row", [*map(one_line, rows)]),
-    }
-    layers: list[Spec] = [
-        {"mark": "rule", "encoding": {"x": {"field": "low"}, "x2": {"field": "high"}}},
-        {"mark": {"type": "circle", "size": 70, "opacity": 1}},
-    ]
-    height = len({point["value"] for point in data}) * (16 + 9 * len(rows))
-    return Chart.of(data, layers, height=height, encoding=encoding | READ_OUT), omitted
-
-
-def _lengths(series: Series) -> list[int]:
-    return [sample.tokens or 0 for sample in series.all_samples()]
-
-
-def _accuracy_by_cap(series: Series) -> list[tuple[int, float]]:
-    """Return what the row would score under lower caps, if every longer reply earned 0."""
-    lengths = _lengths(series)
-    caps = np.unique(np.geomspace(max(1, min(lengths) * 0.8), max(2, *lengths), CAPS_TRIED).round())
-    shares_of_accuracy = [
-        sample.verdict(series.policy).score / len(samples) / len(series.samples)
-        for samples in series.samples.values()
-        for sample in samples
-    ]
-    earned = np.histogram(lengths, [0, *(caps + 0.5)], weights=shares_of_accuracy)[0].cumsum()
-    return [(int(cap), float(accuracy)) for cap, accuracy in zip(caps, earned, strict=True)]
+    height = len({datum["group"] for datum in data}) * (16 + 9 * len(rows))
+    y, offset = chart.names_axis("group", padding=0.4), {"field": "row", "sort": None}
+    return chart.dot_chart(data, height, y=y, yOffset=offset, color=chart.colour("row", data))

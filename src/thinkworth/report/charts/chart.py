@@ -16,40 +16,19 @@ from thinkworth.report.text import one_line
 Spec = dict[str, Any]
 """A Vega-Lite description, or a part of one."""
 
-INK, GREY = "#1b2330", "#7d8794"
-COLOURS = (
-    *("#1f6fb5", "#d9620f", "#0e9272", "#a855a0", "#b58a00"),
-    *("#3fa7cf", "#7a5c45", "#6b7f1f", "#5b5fc7", "#c43c53"),
-)
-PERCENT_AXIS = {"format": ".3~%", "tickCount": 6}
-TOKEN_AXIS = {"format": ",~r", "labelFlush": False, "tickCount": {"expr": "max(3, width / 130)"}}
+INK = "#1b2330"
+COLOURS = ["#1f6fb5", "#d9620f", "#0e9272", "#a855a0", "#b58a00", "#3fa7cf", "#7a5c45", "#6b7f1f", "#5b5fc7", "#c43c53"]
+STAR = "M0,-1.5L.35,-.48L1.43,-.46L.57,.19L.88,1.21L0,.6L-.88,1.21L-.57,.19L-1.43,-.46L-.35,-.48Z"
 READ_OUT: Spec = {"tooltip": {"field": "read_out"}, "description": {"field": "name"}}
-"""The channels of a mark that can be pointed at. ``read_out`` makes the fields."""
+"""The channels of a mark that can be pointed at. ``read_out`` makes their fields."""
 
 _CONFIG = {
     "font": "system-ui, sans-serif",
     "view": {"stroke": None},
-    "axis": {
-        "gridColor": "#eceff3",
-        "domainColor": "#c5ccd6",
-        "tickColor": "#c5ccd6",
-        "labelColor": "#4a5565",
-        "titleColor": "#4a5565",
-        "labelFontSize": 12,
-        "titleFontSize": 12,
-        "titleFontWeight": "normal",
-        "labelOverlap": "greedy",
-        "labelSeparation": 6,
-    },
-    "legend": {
-        "title": None,
-        "labelFontSize": 12,
-        "labelColor": INK,
-        "symbolLimit": 0,
-        "symbolSize": 110,
-        "labelLimit": 320,
-    },
-    "title": {"anchor": "start", "fontSize": 13, "fontWeight": "normal"},
+    "axis": {"gridColor": "#eceff3", "labelFontSize": 12, "titleFontWeight": "normal"},
+    "axisQuantitative": {"labelOverlap": "greedy", "labelSeparation": 6},
+    "legend": {"title": None, "labelFontSize": 12, "labelLimit": 320, "symbolLimit": 0},
+    "title": {"anchor": "start", "fontWeight": "normal"},
 }
 
 
@@ -66,48 +45,49 @@ class Chart:
 
     def save(self, path: Path | str) -> None:
         """Write the chart as PDF, SVG or PNG, by the path's suffix."""
-        path = Path(path)
-        check_chart_path(path)
-        with output_file(path) as file:
-            file.write(self.render(path.suffix.lower()[1:]))
-
-    def render(self, kind: str) -> bytes:
         import vl_convert
 
-        if kind == "svg":
-            return vl_convert.vegalite_to_svg(self.spec).encode()
-        if kind == "png":
-            return vl_convert.vegalite_to_png(self.spec, scale=2)
-        return vl_convert.vegalite_to_pdf(self.spec)
+        match Path(path).suffix.lower():
+            case ".pdf":
+                content = vl_convert.vegalite_to_pdf(self.spec)
+            case ".svg":
+                content = vl_convert.vegalite_to_svg(self.spec).encode()
+            case ".png":
+                content = vl_convert.vegalite_to_png(self.spec, scale=2)
+            case _:
+                raise ThinkworthError(f"{option('plot')} writes .pdf, .svg or .png, not {path}")
+        with output_file(Path(path)) as file:
+            file.write(content)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
         """A notebook that knows Vega-Lite draws the description. Any other shows the picture."""
-        return {
-            "application/vnd.vegalite.v5+json": self.spec,
-            "image/svg+xml": self.render("svg").decode(),
-        }
+        import vl_convert
+
+        picture = vl_convert.vegalite_to_svg(self.spec)
+        return {"application/vnd.vegalite.v5+json": self.spec, "image/svg+xml": picture}
 
 
-def check_chart_path(path: Path) -> None:
-    if path.suffix.lower() not in (".pdf", ".svg", ".png"):
-        raise ThinkworthError(f"{option('plot')} writes .pdf, .svg or .png, not {path.name}")
-
-
-def quantity(field: str, title: str | None, axis: Mapping[str, object], **scale: object) -> Spec:
+def percent_axis(field: str, title: str | None, **scale: object) -> Spec:
+    axis = {"format": ".3~%", "tickCount": 6}
     return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
 
 
-def colour(field: str, names: list[str]) -> Spec:
+def count_axis(field: str, title: str | None, **scale: object) -> Spec:
+    axis = {"format": ",~r", "tickCount": {"expr": "max(3, width / 130)"}, "tickMinStep": 1}
+    return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
+
+
+def names_axis(field: str, **scale: object) -> Spec:
+    """Give each name a line of the chart, in the order of the data."""
+    return {"field": field, "type": "nominal", "title": None, "sort": None, "scale": scale}
+
+
+def colour(field: str, data: list[Spec]) -> Spec:
     """Colour by a field. More names than colours are probably in an order, such as steps."""
+    names = list(dict.fromkeys(datum[field] for datum in data))
     palette = {"range": COLOURS} if len(names) <= len(COLOURS) else {"scheme": "viridis"}
     channel = {"field": field, "type": "ordinal", "scale": {"domain": names, **palette}}
     return channel if len(names) > 1 else channel | {"legend": None}
-
-
-def names_axis(field: str) -> Spec:
-    """Give each name a line of the chart, in the order of the data."""
-    axis = {"labelOverlap": False, "ticks": False, "labelPadding": 6}
-    return {"field": field, "type": "nominal", "title": None, "sort": None, "axis": axis}
 
 
 def read_out(name: str, figures: Mapping[str, str | None]) -> Spec:
@@ -116,7 +96,17 @@ def read_out(name: str, figures: Mapping[str, str | None]) -> Spec:
     return {"name": one_line(name), "read_out": {"title": one_line(name), **known}}
 
 
-def percent_with_interval(rate: float | None, interval: Interval | None) -> str | None:
+def percent_text(rate: float | None, interval: Interval | None = None) -> str | None:
     if rate is None:
         return None
     return f"{rate:.1%} ({interval[0]:.1%} to {interval[1]:.1%})" if interval else f"{rate:.1%}"
+
+
+def dot_chart(data: list[Spec], height: int, **channels: Spec) -> Chart:
+    """Draw each datum's accuracy, its ``value``, as a dot on a line from ``low`` to ``high``."""
+    layers: list[Spec] = [
+        {"mark": "rule", "encoding": {"x": {"field": "low"}, "x2": {"field": "high"}}},
+        {"mark": {"type": "circle", "size": 90, "opacity": 1}},
+    ]
+    encoding = {"x": percent_axis("value", "Accuracy", zero=False), **channels, **READ_OUT}
+    return Chart.of(data, layers, height=height, encoding=encoding)

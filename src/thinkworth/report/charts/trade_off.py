@@ -8,32 +8,21 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from thinkworth.analysis.summary import Result
 from thinkworth.records import ThinkworthError
-from thinkworth.report.charts.chart import (
-    COLOURS,
-    GREY,
-    INK,
-    PERCENT_AXIS,
-    READ_OUT,
-    TOKEN_AXIS,
-    Chart,
-    Spec,
-    colour,
-    names_axis,
-    percent_with_interval,
-    quantity,
-    read_out,
-)
+from thinkworth.report.charts import chart
+from thinkworth.report.charts.chart import READ_OUT, Chart, Spec, percent_text
 from thinkworth.report.paper_table import pick_rows
+from thinkworth.report.subjects import Subject
 from thinkworth.report.table import Interval
 from thinkworth.report.text import one_line
+from thinkworth.report.views import view_title
 
 Role = Literal["bound", "curve", "mode", "advised"]
 """What a point is, in the order from the back of the chart to its front."""
 
-STAR = "M0,-1.5L.35,-.48L1.43,-.46L.57,.19L.88,1.21L0,.6L-.88,1.21L-.57,.19L-1.43,-.46L-.35,-.48Z"
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
-_ROLE_COLOURS = {"bound": GREY, "mode": INK, "advised": "#c4262e"}
+_ROLE_COLOURS = {"bound": "#7d8794", "mode": chart.INK, "advised": "#c4262e"}
 
 MAX_LABELS = 8
 MAX_MARKED = 30
@@ -54,17 +43,51 @@ class Point(Struct, kw_only=True):
     ci95: Interval | None
     changed: float | None = None
     changed_ci95: Interval | None = None
-    details: dict[str, str] = {}
+    details: dict[str, str | None] = {}
     """Further lines of what is read out when it is pointed at."""
 
+    @classmethod
+    def of_mode(cls, subject: Subject, row: Result) -> "Point":
+        is_variant = any(row.task == series.spec != series.task for series in subject.series)
+        bounds = row.accuracy_bounds and "{:.1%} to {:.1%}".format(*row.accuracy_bounds)
+        return cls(
+            subject=subject.name,
+            line=row.mode,
+            role="mode",
+            name=f"{row.mode}, {row.task}" if is_variant else row.mode,
+            problems=row.problems,
+            tokens=row.mean_tokens,
+            accuracy=row.accuracy,
+            ci95=row.ci95,
+            details={"With what is missing": bounds},
+        )
 
-def pick_lines(points: Sequence[Point], wanted: Sequence[str]) -> Sequence[Point]:
+    def datum(self, *, with_subject: bool) -> Spec:
+        is_scored = self.accuracy is not None
+        low, high = (self.ci95 if is_scored else self.changed_ci95) or (None, None)
+        figures = {
+            "Accuracy": percent_text(self.accuracy, self.ci95),
+            "Mean tokens": "not recorded" if self.tokens is None else f"{self.tokens:,.0f}",
+            "Answers changed": percent_text(self.changed, self.changed_ci95),
+            **self.details,
+            "Problems": f"{self.problems:,}",
+        }
+        return (
+            {"subject": one_line(self.subject), "line": one_line(self.line), "role": self.role}
+            | {"value": self.accuracy if is_scored else self.changed, "low": low, "high": high}
+            # A logarithmic axis has no place for 0.
+            | {"tokens": None if self.tokens is None else max(1, self.tokens)}
+            | chart.read_out(f"{self.subject}: {self.name}" if with_subject else self.name, figures)
+        )
+
+
+def _pick_lines(points: Sequence[Point], wanted: Sequence[str]) -> Sequence[Point]:
     """Keep the lines or the subjects that are named. ``NAME=LABEL`` also renames one."""
     if not wanted:
         return points
 
     def names(point: Point) -> tuple[str, ...]:
-        return point.line, f"{point.subject}, {point.line}", point.name, point.subject
+        return point.line, f"{point.subject}, {point.line}", point.subject
 
     labels = pick_rows({name: name for point in points for name in names(point)}, wanted, "line")
     picked = []
@@ -101,85 +124,64 @@ def distant(points: Sequence[Point]) -> list[Point]:
     return low + [point for point in costly if point not in low] if saves else low
 
 
-def trade_off_chart(points: Sequence[Point], title: str = "", *, focus: bool = False) -> Chart:
+def trade_off_chart(
+    points: Sequence[Point], view: str, lines: Sequence[str] = (), *, focus: bool = False
+) -> Chart:
     """With ``focus``, distant points are drawn only if the parameter ``everything`` is set."""
-    points = sorted(drawable(points), key=lambda point: get_args(Role).index(point.role))
+    points = drawable(_pick_lines(points, lines))
     if not points:
-        raise ThinkworthError(
-            "there is nothing to draw: no row has golds and every task of this view"
-        )
-    hidden = distant(points) if focus else []
+        raise ThinkworthError("there is nothing to draw: no row has golds and all the view's tasks")
+    points.sort(key=lambda point: get_args(Role).index(point.role))
     several = len({point.subject for point in points}) > 1
-    line_lengths = Counter((point.subject, point.line) for point in points)
-    data = [
-        _datum(point, several, line_lengths[point.subject, point.line])
-        | {"distant": point in hidden}
-        for point in points
-    ]
-    landmarks = [datum for datum in data if datum["role"] in ("mode", "advised")]
-    if len(landmarks) <= MAX_LABELS and len({point.line for point in points}) > 1:
-        for datum in landmarks:
-            datum["label"] = datum["line"]
-    if all(point.tokens is None for point in points):
-        return _accuracy_alone(data, title)
+    data = [point.datum(with_subject=several) for point in points]
+    if points[0].tokens is None:
+        return chart.dot_chart(data, 36 * len(data), y=chart.names_axis("name"))
 
-    tokens = [max(1.0, point.tokens or 0) for point in points if point not in hidden]
-    costliest_mode = max((datum["tokens"] for datum in landmarks), default=max(tokens))
+    hidden = distant(points) if focus else []
+    line_lengths = Counter((point.subject, point.line) for point in points)
+    modes = [point for point in points if point.role == "mode"]
+    has_labels = len(modes) <= MAX_LABELS and len({point.line for point in points}) > 1
+    for point, datum in zip(points, data, strict=True):
+        length = line_lengths[point.subject, point.line]
+        datum |= {"distant": point in hidden, "joined": length > 1 and point.role != "mode"}
+        datum["labelled"] = has_labels and point.role == "mode"
+        datum["size"] = 140
+        if datum["joined"]:
+            datum["size"] = 60 if length <= MAX_MARKED else 0
+
+    tokens = [datum["tokens"] for datum in data if not datum["distant"]]
+    costliest_mode = max((point.tokens or 1 for point in modes), default=max(tokens))
     is_log = max(tokens) > min(30 * min(tokens), 2 * costliest_mode)
     scale = {"type": "log" if is_log else "linear", "zero": not is_log}
     measure = "Accuracy" if points[0].accuracy is not None else "Answers changed"
     encoding = {
-        "x": quantity("tokens", "Mean tokens", TOKEN_AXIS, **scale, nice=False, padding=12),
-        "y": quantity("value", measure, PERCENT_AXIS, zero=False, nice=False, padding=12),
+        "x": chart.count_axis("tokens", "Mean tokens", **scale, nice=False, padding=12),
+        "y": chart.percent_axis("value", measure, zero=False, nice=False, padding=12),
     }
     return Chart.of(
         data,
-        _layers(*_colour_and_shape(points, several)),
+        _layers(*_colour_and_shape(data, several)),
         height=340,
-        title=one_line(title),
+        title=one_line(view_title(view)),
         encoding=encoding,
         params=[{"name": "everything", "value": False}, {"name": "intervals", "value": True}],
         transform=[{"filter": "everything || !datum.distant"}],
     )
 
 
-def _datum(point: Point, several: bool, line_length: int) -> Spec:
-    joined = line_length > 1 and point.role != "mode"
-    size = 190 if point.role == "advised" else 140
-    if joined:
-        size = 60 if line_length <= MAX_MARKED else 0
-    is_scored = point.accuracy is not None
-    low, high = (point.ci95 if is_scored else point.changed_ci95) or (None, None)
-    figures = {
-        "Accuracy": percent_with_interval(point.accuracy, point.ci95),
-        "Mean tokens": "not recorded" if point.tokens is None else f"{point.tokens:,.0f}",
-        "Answers changed": percent_with_interval(point.changed, point.changed_ci95),
-        **point.details,
-        "Problems": f"{point.problems:,}",
-    }
-    return (
-        {"subject": one_line(point.subject), "line": one_line(point.line), "role": point.role}
-        | {"tokens": max(1, point.tokens or 0), "low": low, "high": high}
-        | {"value": point.accuracy if is_scored else point.changed}
-        | {"joined": joined, "size": size}
-        | read_out(f"{point.subject}: {point.name}" if several else point.name, figures)
-    )
-
-
-def _colour_and_shape(points: Sequence[Point], several: bool) -> tuple[Spec, Spec]:
+def _colour_and_shape(data: list[Spec], several: bool) -> tuple[Spec, Spec]:
     """Shapes tell the lines apart. So do colours, unless they are needed for the subjects."""
-    in_legend = sorted(points, key=lambda point: point.role not in ("mode", "advised"))
-    roles = {one_line(point.line): point.role for point in in_legend}
-    shapes, colours = cycle(_SHAPES), cycle(COLOURS)
+    data = sorted(data, key=lambda datum: datum["role"] != "mode")
+    roles = {datum["line"]: datum["role"] for datum in data}
+    shapes, colours = cycle(_SHAPES), cycle(chart.COLOURS)
 
     def by_line(values: list[str]) -> Spec:
         return {"field": "line", "scale": {"domain": [*roles], "range": values}}
 
-    shape = by_line([STAR if role == "advised" else next(shapes) for role in roles.values()])
+    shape = by_line([chart.STAR if role == "advised" else next(shapes) for role in roles.values()])
     if not several:
         return by_line([_ROLE_COLOURS.get(role) or next(colours) for role in roles.values()]), shape
-    subjects = list(dict.fromkeys(one_line(point.subject) for point in in_legend))
-    return colour("subject", subjects), shape if len(roles) > 1 else shape | {"legend": None}
+    return chart.colour("subject", data), shape if len(roles) > 1 else shape | {"legend": None}
 
 
 def _layers(fill: Spec, shape: Spec) -> list[Spec]:
@@ -208,20 +210,7 @@ def _layers(fill: Spec, shape: Spec) -> list[Spec]:
         | {"params": picks[:1]},
         layer("datum.joined", {"type": "line", "strokeWidth": 1.8, "aria": False}),
         layer(f"{has_interval} && !datum.joined", {"type": "rule", "aria": False}, **ends),
-        layer("isValid(datum.label)", label, text={"field": "label"}),
+        layer("datum.labelled", label, text={"field": "line"}),
         {"mark": target, "encoding": READ_OUT},  # A finger need not hit the mark exactly.
         layer("true", mark, shape=shape, size=size, **READ_OUT) | {"params": picks[1:]},
     ]
-
-
-def _accuracy_alone(data: list[Spec], title: str) -> Chart:
-    """Without token counts, each point has a line of the chart to itself."""
-    encoding = {
-        "x": quantity("value", "Accuracy", PERCENT_AXIS, zero=False),
-        "y": names_axis("name"),
-    }
-    layers: list[Spec] = [
-        {"mark": "rule", "encoding": {"x": {"field": "low"}, "x2": {"field": "high"}}},
-        {"mark": {"type": "circle", "size": 140, "opacity": 1}, "encoding": READ_OUT},
-    ]
-    return Chart.of(data, layers, height=36 * len(data), title=one_line(title), encoding=encoding)

@@ -3,14 +3,19 @@
 import base64
 import contextlib
 import json
+import zlib
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
 from thinkworth.files.storage import cache_dir, write_atomically
-from thinkworth.report.page.packing import pack
 
 _VIEWER = files("thinkworth.report.page") / "viewer"
+
+
+def pack(data: bytes) -> str:
+    """Compress data into text that can never end its element. viewer/packed.js undoes this."""
+    return base64.b64encode(zlib.compress(data)).decode()
 
 
 def viewer_file(name: str) -> str:

@@ -7,15 +7,15 @@ from functools import cache
 from pathlib import Path
 
 import jinja2
+import msgspec
 from markupsafe import Markup
 
 from thinkworth.files.storage import output_file
-from thinkworth.records import Series
+from thinkworth.records import Notice, Series
 from thinkworth.report.command_result import by_kind
 from thinkworth.report.page import assets, glossary
-from thinkworth.report.page.links import notice_link
+from thinkworth.report.page.cards import problems_link
 from thinkworth.report.page.overview import gaps, overview
-from thinkworth.report.page.packing import pack, pack_json
 from thinkworth.report.page.problems import Contents, contents
 from thinkworth.report.samples import SampleFilter, pick
 from thinkworth.report.scoring import scoring_of
@@ -32,13 +32,22 @@ log = logging.getLogger(__name__)
 MAX_BYTES = 14_000_000
 MAX_TASKS_NAMED = 6
 
+_FILTERS_BY_NOTICE = {
+    "cut": {"cut": "1"},
+    "cut_at_old_cap": {"cut": "1"},
+    "cut_credited": {"cut": "1", "outcome": "correct"},
+    "undecided": {"outcome": "undecided"},
+    "no_answer": {"outcome": "no_answer"},
+    "source_differs": {"differs": "1"},
+}
+
 
 def write_page(studies: Studies, path: Path, wanted: SampleFilter) -> None:
     """``wanted`` picks the replies that the page holds. Its overview always covers all of them."""
     report = studies.report
     first_view = _first_view(studies)
     warnings = [
-        [(notice, notice_link(report, notice)) for notice in alike]
+        [(notice, _link(report, notice)) for notice in alike]
         for alike in by_kind([*report.notices, *studies.notices])
     ]
     views = {
@@ -57,21 +66,21 @@ def write_page(studies: Studies, path: Path, wanted: SampleFilter) -> None:
         "views": {view: view_title(view) for view in views},
         "first_view": first_view,
         "first_html": Markup(views.get(first_view, "")),
-        "packed_views": [pack(b"" if v == first_view else views[v].encode()) for v in views],
+        "packed_views": [assets.pack(b"" if v == first_view else views[v].encode()) for v in views],
         "runs": {str(run.path): _account(run) for run in report.runs},
+        "filters": wanted.flags,
         "nonce": secrets.token_urlsafe(16),
     }
 
     def page(held: Contents) -> bytes:
-        packed = pack_json(data | {"problems": held.listed})
-        variables = {"data": packed, "replies": held.packed, "left_out": _left_out(held, wanted)}
-        return _template("page.html").render(frame, **variables).encode()
+        packed = assets.pack(msgspec.json.encode(data | {"problems": held.listed}))
+        return _template("page.html").render(frame, data=packed, held=held).encode()
 
     room = MAX_BYTES - len(page(Contents([], [], 0, 0)))
     stops = {(s.subject.run, key): stop for s in studies.all for key, stop in s.stops.items()}
     held = contents(pick(report.runs, wanted), [series for _, series in rows], stops, room)
-    if len(held.listed) < held.problems:
-        log.info("the page holds %d of %d problems", len(held.listed), held.problems)
+    if held.problems_left_out:
+        log.info("to bound its size, the page leaves out %d problems", held.problems_left_out)
     with output_file(path) as file:
         file.write(page(held))
 
@@ -102,6 +111,16 @@ def _first_view(studies: Studies) -> str:
         return max(tasks, key=tasks.count)
     is_advised = any(study.tuning for study in studies.all)
     return POOLED if is_advised and not report.checkpoints else AVERAGE
+
+
+def _link(report: Report, notice: Notice) -> str | None:
+    """Return the address of the replies that a notice is about, if a filter finds them."""
+    filters = _FILTERS_BY_NOTICE.get(notice.code)
+    for subject in report.subjects:
+        if filters and (str(subject.run.path), subject.model) == (notice.run, notice.model):
+            row = {"task": notice.task, "mode": notice.mode}
+            return problems_link(report.subjects, subject, **row, **filters)
+    return None
 
 
 def _row(report: Report, subject: int, series: Series) -> dict[str, object]:
@@ -152,18 +171,3 @@ def _account(run: Run) -> str:
     for words, own in specs.items():
         parts.append(f"On {', '.join(dict.fromkeys(own))}: {words}" if len(specs) > 1 else words)
     return " ".join(parts)
-
-
-def _left_out(held: Contents, wanted: SampleFilter) -> str:
-    parts = []
-    if wanted.flags:
-        parts.append(f"Only the replies that match `{wanted.flags}` are here.")
-    if count := held.problems - len(held.listed):
-        replies = held.samples - sum(len(problem.samples) for problem in held.listed)
-        parts.append(
-            f"To bound its size, this page leaves out {count:,} of {held.problems:,} problems, "
-            f"with their {replies:,} replies. Those here are drawn evenly from each task and mix "
-            "of outcomes, so they are no fair sample. Flags such as `--task` and `--outcome` "
-            "choose what goes in."
-        )
-    return " ".join([*parts, "The overview covers every reply."]) if parts else ""

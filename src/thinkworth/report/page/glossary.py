@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from thinkworth.report.results_table import TRACE_ONLY
+from thinkworth.report.meanings import MEANINGS
 from thinkworth.report.text import printable
 
 TERMS = {
@@ -12,12 +12,11 @@ TERMS = {
     "long mode": "The model thinks before it answers.",
     "short mode": "The model answers without thinking first.",
     "token cap": "The most tokens that a reply was allowed.",
-    "cut": "The token cap ended the reply before the model did.",
-    "unfinished": "The reply ended while the model was still thinking. It earns 0.",
-    "no answer": "The scored text states no answer. It earns 0.",
+    "cut": MEANINGS["truncated"],
+    "unfinished": MEANINGS["unfinished"],
     "undecided": "The scorer could not tell whether the answer is right. It earns 0.",
-    "trace only": TRACE_ONLY,
-    "missing samples": "Replies that were asked for and never arrived. They count in no rate.",
+    "trace only": MEANINGS["trace_only"],
+    "missing samples": MEANINGS["missing"],
     "gold": "The benchmark's reference answer.",
     "judge": "A model that is asked whether an answer is right, where the rules cannot decide.",
     "source": "The file that the replies were imported from. Its verdicts are those of the tool "
@@ -26,14 +25,13 @@ TERMS = {
     "pooled": "All problems together, each weighed equally, so that a large task counts for more.",
     "average of tasks": "The mean of the tasks' figures, so that a small task counts as much as a "
     "large one. Papers usually give this.",
-    "95% interval": "How far a figure could move on other problems of the same kind.",
+    "95% interval": MEANINGS["ci95"],
     "paired test": "It compares two runs problem by problem, and calls a gap real if its 95% "
     "interval leaves out 0.",
     "cross-validated": "Each problem was measured with a choice that was made on the other "
     "problems, so the figure is what new problems can expect.",
     "probe": "The answer that a model gives when it is asked for one part of the way through its "
     "thinking.",
-    "write-up": "The worked solution that a model writes after it has finished thinking.",
     "switcher": "A small model that reads a problem and decides whether to think.",
     "oracle": "For each problem, the cheapest choice that loses nothing, picked with the gold in "
     "hand. It is a bound, and cannot be served.",

@@ -1,16 +1,15 @@
 """One view of the page's overview: its cards, charts and tables, all in one weighting."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from thinkworth.records import Series
-from thinkworth.report.charts import breakdowns, trade_off
-from thinkworth.report.charts.chart import Chart
+from thinkworth.report.charts.breakdowns import breakdowns
 from thinkworth.report.charts.steps import step_charts
+from thinkworth.report.charts.trade_off import Point, distant, drawable, trade_off_chart
 from thinkworth.report.curve_result import areas_table
+from thinkworth.report.meanings import GAPS
 from thinkworth.report.methods import method_cells
 from thinkworth.report.page.cards import cards
 from thinkworth.report.paper_table import Cell, paper_table
@@ -18,69 +17,69 @@ from thinkworth.report.ranking import rank_checkpoints
 from thinkworth.report.strategy_rows import BEST_OF_EACH_KIND, best_of_each_kind, paper_cells
 from thinkworth.report.strategy_table import strategy_table
 from thinkworth.report.study import Studies, Study
-from thinkworth.report.summary import Report
+from thinkworth.report.subjects import Subject
 from thinkworth.report.table import Table
-from thinkworth.report.text import counted, listed, sentence
-from thinkworth.report.views import AVERAGE, WHOLES
+from thinkworth.report.text import listed
+from thinkworth.report.views import WHOLES
 from thinkworth.tasks.catalogue import recognised
 
 MAX_ROWS_OF_ALL_TASKS = 12
-
-
-class Breakdown(NamedTuple):
-    title: str
-    note: str
-    chart: Chart
+"""With more rows than this, where the scores come from is drawn only task by task."""
 
 
 def overview(studies: Studies, view: str) -> dict[str, object]:
     """Return the variables of view.html."""
-    report = studies.report
-    rankings, _ = rank_checkpoints(report.subjects, view)
-    shown, folded = cards(studies, view, rankings)
+    report, subjects = studies.report, studies.report.subjects
+    rankings, _ = rank_checkpoints(subjects, view)
     points = studies.points(view)
-    drawn = trade_off.drawable(points)
-    figures, lacking = _breakdowns(report, view)
+    drawn = drawable(points)
+    rows = [
+        (subject, series)
+        for subject in subjects
+        for series in subject.series
+        if view in WHOLES or recognised(series.task) == view
+    ]
+    results = [subject.row_of(series) for subject, series in rows]
+    if view in WHOLES:
+        results += [row for s in subjects for mode in s.modes for row in s.rows_in(view, mode)]
+    is_crowded = view in WHOLES and len(rows) > MAX_ROWS_OF_ALL_TASKS
+    columns = [
+        *(name for row in report.slices[:1] if row.by for name in row.by),
+        "subject",
+        "level",
+    ]
     return {
-        "cards": shown,
-        "folded_cards": folded,
-        "step_charts": step_charts(report, view, rankings),
-        "trade_off": trade_off.trade_off_chart(points, focus=True) if drawn else None,
+        "cards": cards(studies, view, rankings),
+        "step_charts": step_charts(subjects, view, rankings),
+        "trade_off": trade_off_chart(drawn, view, focus=True) if drawn else None,
         "drawn": drawn,
-        "distant": len(trade_off.distant(drawn)),
-        "chart_notes": [*_chart_notes(studies, view, points, drawn)],
-        "strategies": [table for study in studies.all if (table := _best_strategies(study, view))],
-        "areas": [areas_table(s.switchers.routers, view) for s in studies.all if s.switchers],
-        "methods": _methods_table(studies, view),
-        "results": _results_table(report, view),
-        "breakdowns": figures,
-        "breakdown_note": lacking,
-        "all_strategies": [
-            strategy_table(_title(study), rows)
-            for study in studies.all
-            if (rows := study.rows_in(view)) != best_of_each_kind(rows)
+        "distant": len(distant(drawn)),
+        "chart_notes": [*_chart_notes(points, drawn), *map(str, studies.left_out(view))],
+        "strategies": [
+            _strategy_tables(study, view) for study in studies.all if study.rows_in(view)
         ],
+        "areas": [areas_table(s.switchers.routers, view) for s in studies.all if s.switchers],
+        "methods": _methods_table(studies, view) if view in WHOLES else None,
+        "results": report.results_table(results),
+        "breakdowns": [] if is_crowded else [*breakdowns(_named(rows), columns)],
     }
 
 
 def gaps(table: Table) -> Iterator[tuple[str, bool]]:
     """Say why cells are empty, and whether that concerns only the columns of details."""
-    names = defaultdict(list)
-    for at, column in enumerate(table.columns):
-        if column.why_empty and any(row[at] is None for row in table.rows):
-            names[column.why_empty, column.detail].append(f"“{column.name}”")
-    for (why, is_detail), columns in names.items():
-        yield f"A dash under {listed(dict.fromkeys(columns))} means that {why}.", is_detail
+    empty = [c for at, c in enumerate(table.columns) if any(row[at] is None for row in table.rows)]
+    for reason, fields in GAPS.items():
+        if columns := [column for column in empty if column.field in fields]:
+            names = listed(dict.fromkeys(f"“{column.name}”" for column in columns))
+            yield f"A dash under {names} means that {reason}.", all(c.detail for c in columns)
 
 
-def _chart_notes(
-    studies: Studies, view: str, points: list[trade_off.Point], drawn: list[trade_off.Point]
-) -> Iterator[str]:
-    if drawn and all(point.tokens is None for point in drawn):
+def _chart_notes(points: list[Point], drawn: list[Point]) -> Iterator[str]:
+    if drawn and drawn[0].tokens is None:
         yield "These replies came without token counts, so only their accuracy is drawn."
-    if names := dict.fromkeys(f"{p.subject}, {p.line}" for p in points if p not in drawn):
-        yield f"Not drawn, for lack of token counts or golds: {'; '.join(names)}."
-    yield from map(sentence, map(str, studies.left_out(view)))
+    every, shown = ({f"{p.subject}, {p.line}" for p in each} for each in (points, drawn))
+    if every - shown:
+        yield f"Not drawn, for lack of token counts or golds: {'; '.join(sorted(every - shown))}."
     if len(sizes := {point.problems for point in drawn}) > 1:
         yield (
             f"The points cover different problems, from {min(sizes):,} to {max(sizes):,} of them, "
@@ -88,103 +87,33 @@ def _chart_notes(
         )
 
 
-def _title(study: Study) -> str:
-    return f"{study.subject.name} against {study.replay.against}"
-
-
-def _best_strategies(study: Study, view: str) -> Table | None:
-    rows = best_of_each_kind(study.rows_in(view))
-    notes = [BEST_OF_EACH_KIND] if any(row.curve for row in rows) else []
+def _strategy_tables(study: Study, view: str) -> tuple[Table, Table]:
+    """Return a table of the advice and the best of each kind, and one of every setting."""
+    rows = study.rows_in(view)
     if advised := study.advised(view):
-        rows.insert(0, advised)
-    marked = [
+        rows.insert(0, replace(advised, strategy=f"advised: {advised.strategy}", curve=None))
+    rows = [
         replace(row, strategy=f"{row.strategy} (cross-validated)") if row.cross_validated else row
         for row in rows
     ]
-    if advised:
-        marked[0] = replace(marked[0], strategy=f"advised: {marked[0].strategy}")
-    return strategy_table(_title(study), marked, *notes) if rows else None
+    title = f"{study.subject.name} against {study.replay.against}"
+    best = strategy_table(title, best_of_each_kind(rows), BEST_OF_EACH_KIND)
+    return best, strategy_table(title, rows)
 
 
 def _methods_table(studies: Studies, view: str) -> Table | None:
-    report = studies.report
-    if view not in WHOLES and len(report.tasks) > 1:
-        return None
-    methods = method_cells(report.subjects, view if view in WHOLES else AVERAGE)
+    subjects = studies.report.subjects
+    methods = method_cells(subjects, view)
     for study in studies.all:
-        if study.tuning and (advised := study.advised(view)):
-            cells = paper_cells(study.tuning.chosen)
-            if view in WHOLES:
-                cells[view] = Cell(advised.accuracy, advised.mean_tokens)
-            owner = f"{study.subject.name}, " if len(report.subjects) > 1 else ""
-            methods[f"{owner}advised (cross-validated)"] = cells
-    has_benchmarks = len({task for cells in methods.values() for task in cells}) > 1
-    return paper_table(methods) if len(methods) > 1 and has_benchmarks else None
+        if advised := study.advised(view):
+            owner = f"{study.subject.name}, " if len(subjects) > 1 else ""
+            whole = {view: Cell(advised.accuracy, advised.mean_tokens)}
+            methods[f"{owner}advised (cross-validated)"] = paper_cells(advised) | whole
+    return paper_table(methods) if len(methods) > 1 else None
 
 
-def _results_table(report: Report, view: str) -> Table:
-    rows = [
-        subject.row_of(series)
-        for subject in report.subjects
-        for series in subject.series
-        if view in WHOLES or recognised(series.task) == view
-    ]
-    if view in WHOLES:
-        modes = [(subject, mode) for subject in report.subjects for mode in subject.modes]
-        rows += [row for subject, mode in modes for row in subject.rows_in(view, mode)]
-    return report.results_table(rows)
-
-
-def _breakdowns(report: Report, view: str) -> tuple[list[Breakdown], str]:
-    """Return the charts, and a note on what they leave out."""
-    rows = _named_series(report, view)
-    if view in WHOLES and len(rows) > MAX_ROWS_OF_ALL_TASKS:
-        return [], "Pick one task at the top of the page to see where its scores come from."
-    scored = {name: series.scored() for name, series in rows.items() if series.has_golds}
-    with_tokens = {
-        name: series
-        for name, series in rows.items()
-        if all(sample.tokens is not None for sample in series.all_samples())
-    }
-    charts = []
-    if scored:
-        note = "How each reply ended."
-        charts.append(Breakdown("Outcomes", note, breakdowns.outcomes_chart(scored)))
-    if with_tokens:
-        note = "The shortest reply, the middle half with its median, and the longest."
-        charts.append(Breakdown("Lengths", note, breakdowns.lengths_chart(with_tokens)))
-    if both := {name: series for name, series in scored.items() if name in with_tokens}:
-        note = "What a lower cap would have scored, if every longer reply earned 0."
-        charts.append(Breakdown("Accuracy against the token cap", note, breakdowns.cap_chart(both)))
-    charts += _topics(report, scored)
-    if uncounted := len(rows) - len(with_tokens):
-        return (
-            charts,
-            f"Lengths are not drawn for {counted(uncounted, 'row')} without token counts.",
-        )
-    return charts, ""
-
-
-def _topics(report: Report, rows: Mapping[str, Series]) -> Iterator[Breakdown]:
-    sliced_by = [column for row in report.slices[:1] for column in row.by or ()]
-    for task in report.tasks:
-        own = {name: series for name, series in rows.items() if recognised(series.task) == task}
-        for column in dict.fromkeys([*sliced_by, "subject", "level"]):
-            if found := breakdowns.topics_chart(own, column):
-                chart, omitted = found
-                note = "With 95% intervals."
-                if omitted:
-                    note += f" The {omitted:,} smallest groups are left out."
-                yield Breakdown(f"{task}: accuracy by {column}", note, chart)
-
-
-def _named_series(report: Report, view: str) -> dict[str, Series]:
-    """Return the view's rows, each named by only what tells it from the others."""
-    rows = [
-        ((subject.name, series.spec, series.mode), series)
-        for subject in report.subjects
-        for series in subject.series
-        if series.samples and (view in WHOLES or recognised(series.task) == view)
-    ]
-    differing = [at for at in range(3) if len({parts[at] for parts, _ in rows}) > 1] or [2]
-    return {", ".join(parts[at] for at in differing): series for parts, series in rows}
+def _named(rows: list[tuple[Subject, Series]]) -> dict[str, Series]:
+    """Name each row that has samples by only what tells it from the others."""
+    named = {(s.name, series.spec, series.mode): series for s, series in rows if series.samples}
+    differing = [at for at in range(3) if len({parts[at] for parts in named}) > 1] or [2]
+    return {", ".join(parts[at] for at in differing): series for parts, series in named.items()}

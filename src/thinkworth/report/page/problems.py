@@ -48,9 +48,8 @@ class Contents(NamedTuple):
     listed: list[ListedProblem]
     packed: list[str]
     """For each listed problem, its replies."""
-    problems: int
-    samples: int
-    """These two also count those that were left out."""
+    problems_left_out: int
+    replies_left_out: int
 
 
 def contents(
@@ -73,7 +72,8 @@ def contents(
         elif (misfits := misfits + 1) >= MAX_MISFITS:
             break
     kept = sorted(packed)
-    counts = len(groups), sum(map(len, groups))
+    left_out = [group for at, group in enumerate(groups) if at not in packed]
+    counts = len(left_out), sum(map(len, left_out))
     return Contents([listed[at] for at in kept], [packed[at] for at in kept], *counts)
 
 

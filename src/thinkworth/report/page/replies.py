@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from thinkworth.records import Ending, Key, Outcome, Problem, Verdict
 from thinkworth.report.page import prose
-from thinkworth.report.page.packing import pack_json
+from thinkworth.report.page.assets import pack
 from thinkworth.report.samples import Sample
 from thinkworth.report.text import printable
 from thinkworth.runs.folder import Run
@@ -37,7 +39,7 @@ class ReplyPacker:
             "facts": [f"{name}: {printable(value)}" for name, value in topics.items() if value],
             "replies": [self._reply(sample, first) for sample in group],
         }
-        return pack_json(problem)
+        return pack(msgspec.json.encode(problem))
 
     def _reply(self, sample: Sample, first: Sample) -> dict[str, Any]:
         """``first`` is the sample whose id and golds the page shows for the problem."""

@@ -31,7 +31,7 @@ function specOf(chart, form) {
   const place = { orient: "bottom", direction: "horizontal", layout: { direction: "vertical" } };
   Object.assign(spec.config.legend, place, { columns, labelLimit: width - 90 });
   spec.config.axisY = { labelLimit: width * 0.42 };
-  return { ...spec, width, autosize: { type: "fit-x", contains: "padding" } };
+  return { ...spec, title: undefined, width, autosize: { type: "fit-x", contains: "padding" } };
 }
 
 async function draw(chart, form) {

@@ -1,4 +1,4 @@
-// Read the compressed text that packing.py wrote into the page.
+// Read the compressed text that assets.py wrote into the page.
 
 export async function unpack(script) {
   const binary = atob(script.textContent);
