@@ -31,7 +31,6 @@ def compare(
         run_b: Differences are this run minus the baseline.
         model: Which model, where a run holds several. Give it twice for A's and B's.
         mode: Only this mode; or A's and B's, as in low,high.
-        thinking: Score both runs by this policy.
     """
     modes = [name.strip() for names in mode for name in names.split(",")]
     if len(model) > 2:

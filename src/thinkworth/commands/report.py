@@ -54,7 +54,6 @@ def report(
 
     Args:
         runs: Run folders, or one folder of `serve --learn`.
-        thinking: Score by this policy, not by each run's own.
         price: IN,OUT[,CACHED] for a million prompt, generated and cached prompt tokens. It adds
             what a problem and a right answer cost.
         by: Slice each row by this column of its problems, such as level or subject.

@@ -50,7 +50,6 @@ def show(
 
     Args:
         run: A run folder.
-        thinking: Score by this policy, not by the run's own.
         limit: The most samples to print; 5 by default.
         full: Print long texts whole.
     """
@@ -68,7 +67,6 @@ def samples(
 
     Args:
         runs: Run folders.
-        thinking: Score by this policy, not by each run's own.
     """
     report = build_report([Run(path, thinking, scorer) for path in distinct_folders(runs)])
     report.log_notices()

@@ -1,6 +1,7 @@
 """The results of ``curve`` and ``train``."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,11 @@ class CurveResult(Evaluation, CommandResult, dict=True):
     def tables(self, *, wide: bool = True) -> list[Table]:
         if self.paper_rows is not None:
             return [self.paper_table(self.paper_rows)]
-        return [self.paper_table(), areas_table(self.routers)]
+        table, thought = self.paper_table(), Column("thought", Unit.PERCENT, "thought_share")
+        shares = (row.average.thought_share if row.average else None for row in self.table)
+        rows = [[*row, share] for row, share in zip(table.rows, shares, strict=True)]
+        spending = replace(table, columns=[*table.columns, thought], rows=rows)
+        return [spending, areas_table(self.routers)]
 
     def conclusions(self) -> list[str]:
         return [self.advice]
@@ -94,7 +99,7 @@ def router_points(
 
     def point(curve: Curve, at: curves.Point, line: str, role: Role) -> Point:
         trials: float = curve.problems
-        if view == AVERAGE:  # it is as uncertain as this many problems of equal weight
+        if view == AVERAGE:  # It is as uncertain as this many problems of equal weight.
             sizes = [task.problems for task in evaluation.tasks]
             trials = len(sizes) ** 2 / sum(1 / size for size in sizes)
         interval = stats.wilson(at.accuracy, trials)

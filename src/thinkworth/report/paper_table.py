@@ -29,8 +29,8 @@ def paper_table(
     columns = [Column("Method", csv_name="method")]
     for task in ordered:
         group = task.capitalize() if task in WHOLES else title(task)
-        accuracy = Column("Acc.", Unit.PERCENT, "accuracy", group=group, best="highest")
-        tokens = Column("Tok.", Unit.COUNT, "mean_tokens", group=group, best="lowest")
+        accuracy = Column("Acc.", Unit.PERCENT, group=group, best="highest")
+        tokens = Column("Tok.", Unit.COUNT, group=group, best="lowest")
         columns.append(replace(accuracy, csv_name=f"{task} accuracy"))
         columns.append(replace(tokens, csv_name=f"{task} tokens"))
     rows: list[list[Value]] = [

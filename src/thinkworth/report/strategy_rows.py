@@ -1,5 +1,6 @@
 """Read the rows of replayed strategies: in one view, at their best, and as points of a chart."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -11,7 +12,7 @@ from thinkworth.records import Estimate
 from thinkworth.report.charts.trade_off import Point, Role
 from thinkworth.report.paper_table import Cell
 from thinkworth.report.table import Unit
-from thinkworth.report.views import AVERAGE, POOLED
+from thinkworth.report.views import AVERAGE, POOLED, WHOLES
 from thinkworth.strategies.goal import DEFAULT_CHANGED, DEFAULT_LOSS
 from thinkworth.tasks.catalogue import recognised
 from thinkworth.tuning.rows import StrategyRow
@@ -22,10 +23,7 @@ BEST_OF_EACH_KIND = (
     "only `thinkworth tune` says what can be promised."
 )
 
-_MEANS = (
-    *("mean_tokens", "prompt_tokens", "cached_tokens", "worst_loss"),
-    *("cost_per_problem", "thought_share", "estimated"),
-)
+_MEANS = ("mean_tokens", "prompt_tokens", "cached_tokens", "worst_loss", "cost_per_problem")
 _ESTIMATES = {"accuracy": "ci95", "loss": "loss_ci95", "changed": "changed_ci95"}
 _SHARES_OF_BASELINE = ("saved", "thinking_saved", "write_up_skipped", "probe_cost")
 
@@ -47,7 +45,7 @@ def in_view(rows: Sequence[StrategyRow], view: str, tasks: Sequence[str]) -> lis
             shown.append(
                 replace(by_task[view], curve=row.curve, cross_validated=row.cross_validated)
             )
-        elif view in (POOLED, AVERAGE) and by_task.keys() >= set(tasks):
+        elif view in WHOLES and by_task.keys() >= set(tasks):
             shown.append(row if view == POOLED else _average(row))
     return shown
 
@@ -65,7 +63,7 @@ def paper_cells(row: StrategyRow) -> dict[str, Cell]:
 
 
 def point_of(row: StrategyRow, subject: str, against: str, role: Role | None = None) -> Point:
-    details = {}
+    details: dict[str, str | None] = {}
     if row.strategy != against:
         fewer = "fewer" if row.saved >= 0 else "more"
         details[f"Tokens against {against}"] = f"{abs(row.saved):.0%} {fewer}"
@@ -97,15 +95,18 @@ def gain_with_interval(row: StrategyRow) -> tuple[str, str]:
 
 
 def _preference(row: StrategyRow) -> tuple[float, float]:
+    """Return a key by which the best point of a curve sorts first."""
     if row.worst_loss is None:
         loss, limit = row.changed or 0, DEFAULT_CHANGED
     else:
         loss, limit = row.worst_loss, DEFAULT_LOSS
-    loses_little = loss <= limit + 1e-9 and row.saved > 0
-    return -2 if loses_little else loss, row.mean_tokens
+    if loss <= limit + 1e-9 and row.saved > 0:
+        return -math.inf, row.mean_tokens
+    return loss, row.mean_tokens
 
 
 def _average(row: StrategyRow) -> StrategyRow:
+    """Return the row's figures for tables and charts, with each task weighed equally."""
     average = replace(row, task=AVERAGE, saved_ci95=None, cost_saved=None)
     for name in (*_MEANS, *_ESTIMATES):
         values = [getattr(task, name) for task in row.tasks]

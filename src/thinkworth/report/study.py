@@ -125,10 +125,8 @@ class Studies:
             if row.role == "strategy" and self._lacks_tasks(tasks_of([row]), view):
                 names.append(row.curve or row.strategy)
         if names:
-            listed = "; ".join(dict.fromkeys(names))
-            yield Notice(
-                "not_drawn", f"drawn only task by task, since they lack some tasks: {listed}"
-            )
+            message = "drawn only task by task, since they lack some tasks: "
+            yield Notice("not_drawn", message + "; ".join(dict.fromkeys(names)))
 
     def _lacks_tasks(self, tasks: Collection[str], view: str) -> bool:
         """Without a hard task, a row would seem to beat those that have it."""

@@ -17,7 +17,7 @@ Spec = dict[str, Any]
 """A Vega-Lite description, or a part of one."""
 
 INK = "#1b2330"
-COLOURS = ["#1f6fb5", "#d9620f", "#0e9272", "#a855a0", "#b58a00", "#3fa7cf", "#7a5c45", "#6b7f1f", "#5b5fc7", "#c43c53"]
+COLOURS = ["#1f6fb5", "#d9620f", "#0e9272", "#a855a0", "#b58a00", "#3fa7cf", "#7a5c45", "#6b7f1f"]
 STAR = "M0,-1.5L.35,-.48L1.43,-.46L.57,.19L.88,1.21L0,.6L-.88,1.21L-.57,.19L-1.43,-.46L-.35,-.48Z"
 READ_OUT: Spec = {"tooltip": {"field": "read_out"}, "description": {"field": "name"}}
 """The channels of a mark that can be pointed at. ``read_out`` makes their fields."""

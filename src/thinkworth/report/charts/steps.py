@@ -43,7 +43,7 @@ def step_charts(
 
 
 def _data(subjects: Sequence[Subject], view: str, rankings: Sequence[Ranking]) -> Iterator[Spec]:
-    standings = {}
+    standings: dict[tuple[str, str, str], str] = {}
     for ranking in rankings:
         groups = {_BEST: [ranking.best], _TIED: ranking.tied, _WORSE: ranking.worse}
         standings |= {(s.run, s.model, ranking.mode): g for g in groups for s in groups[g]}
