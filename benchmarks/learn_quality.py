@@ -10,6 +10,7 @@ charged as the sample's own, and taken to keep the probe's answer.
 import asyncio
 import copy
 import functools
+import logging
 import random
 import statistics
 import sys
@@ -21,14 +22,16 @@ from scipy.stats import beta
 import thinkworth
 from tests.conftest import SHARED
 from thinkworth.proxy import learning
+from thinkworth.proxy.deployment import LADDER, WATCHING
 from thinkworth.proxy.learning import Learner, Outcome, Tally
-from thinkworth.proxy.learning_policy import LADDER, MIN_WATCH_SHARE, WATCHING, observation_of
+from thinkworth.proxy.policy import MIN_WATCH_SHARE
+from thinkworth.proxy.watching import replay
 from thinkworth.runs.folder import Run
 from thinkworth.tuning.recordings import gather
 
 FILES = ("probes_qwen3-8b", "probes_r1-distill-7b")
 GOAL, CONFIDENCE, REQUESTS, EARLY = 0.02, 0.9, 10_000, 2_000
-STRATEGIES = {str(strategy): strategy for strategy in [WATCHING, *LADDER]}
+STRATEGIES = LADDER | {str(WATCHING): WATCHING}
 TESTED_AT = [round(200 * 1.5**test) for test in range(12)]
 
 
@@ -53,7 +56,7 @@ async def traffic(folder, name):
     run, requests = Run(folder / name), []
     for case in gather([run], run.models[0]).cases:
         for sample in case.long:
-            seen = await observation_of(sample, STRATEGIES, case.scorer, case.usual_write_up)
+            seen = await replay(STRATEGIES, "", sample, case.scorer, case.usual_write_up)
             # A trace that loops is ended while it is watched, and earns the rule no credit.
             seen = seen._replace(baseline_tokens=seen.outcomes[str(WATCHING)].tokens)
             requests.append((seen, sum(place.probe.tokens for place in sample.transitions)))
@@ -64,7 +67,7 @@ def serve(learner, request, rng):
     """Return the tokens that a request costs."""
     seen, probe_tokens = request
     if rng.random() < learner.watch_share(MIN_WATCH_SHARE):
-        learner.observe(*seen)
+        learner.observe(seen)
         return seen.baseline_tokens + probe_tokens
     return seen.outcomes[learner.in_use or str(WATCHING)].tokens
 
@@ -80,7 +83,7 @@ def turned(request):
 
 
 def simulate(rule, requests, true_shares, seed):
-    rng, ladder = random.Random(seed), [Tally(str(strategy)) for strategy in LADDER]
+    rng, ladder = random.Random(seed), [*map(Tally, LADDER)]
     learner = rule(max_changed=GOAL, confidence=CONFIDENCE, ladder=ladder)
     spent, baseline, holds, saved = 0, 0, True, {}
     for count in range(1, REQUESTS + 1):
@@ -138,6 +141,7 @@ def measure(name, requests, runs):
 
 
 if __name__ == "__main__":
+    logging.disable()
     learning.upper_bound = functools.cache(learning.upper_bound)
     with tempfile.TemporaryDirectory() as scratch:
         for name in FILES:

@@ -107,7 +107,7 @@ async def ask(url, numbers, *, streams, at_once):
 async def _is_probing(session, url):
     async with session.get(url.replace("/v1", "/metrics")) as response:
         text = await response.text()
-    counts = re.findall(r'(?m)^thinkworth_(?:watched_total|fallbacks.*"holdout"}) (.*)', text)
+    counts = re.findall(r'(?m)^thinkworth_(?:watched_total|fallbacks_total.*"holdout"}) (.*)', text)
     return len(set(counts)) > 1
 
 

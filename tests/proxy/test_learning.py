@@ -6,7 +6,7 @@ import random
 import pytest
 
 from thinkworth.proxy import learning
-from thinkworth.proxy.learning import Learner, Outcome, Tally, upper_bound
+from thinkworth.proxy.learning import Learner, Observation, Outcome, Tally, upper_bound
 
 GOAL = 0.1
 
@@ -27,7 +27,7 @@ def watch(learner, shares, draw, saving=0.1):
         tally.strategy: Outcome(draw < share, 100 * (1 - saving * (rung + 1)))
         for rung, (tally, share) in enumerate(zip(learner.candidates, shares, strict=False))
     }
-    learner.observe(outcomes, 100)
+    learner.observe(Observation(outcomes, 100))
 
 
 def test_it_watches_everything_and_then_grows_bolder_up_to_the_goal():

@@ -80,9 +80,9 @@ def test_a_flag_overrides_the_environment_which_overrides_the_file(cli, monkeypa
     assert cli("serve", "--host", "127.0.0.1").status == 0
     load, clients, settings = started
     assert (settings.host, settings.port, settings.max_body_mb) == ("127.0.0.1", 2, 2)
-    assert (len(clients), settings.log_prompts, load().learn.folder) == (2, True, Path("learned"))
+    assert (len(clients), settings.log_prompts, load().learn) == (2, True, Path("learned"))
     Path("serve.toml").write_text("max_chagned = 0.1")
-    assert "the nearest is 'max_changed'" in cli("serve").error
+    assert "max_chagned" in cli("serve").error
 
 
 def test_a_proxy_that_holds_a_key_does_not_listen_to_others_without_its_own(cli, monkeypatch):

@@ -20,8 +20,9 @@ def request(*turns, **fields):
 
 
 def way(chat, strategy=STOP, baseline=LONG, chat_modes=("short", "long"), watched=False):
-    choices = Choices(strategy, baseline, chat_modes, sends_sampling=False)
-    return decide(chat, choices, chat.own_mode(None), strategy.route(chat.question), watched)
+    route, watching = strategy.route(chat.question), baseline if watched else None
+    choices = Choices(strategy, route, baseline, watching, chat_modes, sends_sampling=False)
+    return decide(chat, choices, chat.own_mode(None), refusal=None)
 
 
 @pytest.mark.parametrize(

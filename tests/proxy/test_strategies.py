@@ -96,7 +96,7 @@ def test_usage_counts_the_prompt_once_and_only_the_reply_that_was_sent(client, u
     assert reply.usage.prompt_tokens == pytest.approx(plain.usage.prompt_tokens, abs=1)
     sent = len(words(message.reasoning_content)) + len(words(message.content))
     assert reply.usage.completion_tokens == pytest.approx(sent, abs=10)
-    assert (reply.thinkworth["probes"], reply.thinkworth["probe_tokens"]) == (4, 16)
+    assert (reply.thinkworth["probes"], reply.thinkworth["probe_tokens"]) == (4, 4 * 3)
 
 
 @pytest.mark.parametrize("limit", [20, 232, 236, 245])

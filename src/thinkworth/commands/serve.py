@@ -15,7 +15,7 @@ from thinkworth.commands.arguments import Count, NameOrObject, ScorerOption, Sha
 from thinkworth.commands.command import Alias, Group, command
 from thinkworth.measurement import Measurement
 from thinkworth.proxy.app import run_proxy
-from thinkworth.proxy.deployment import Deployment, LearnSettings
+from thinkworth.proxy.deployment import Deployment
 from thinkworth.proxy.settings import ServerSettings
 from thinkworth.records import ThinkworthError, option
 from thinkworth.scorers.load import recorded_scorer
@@ -144,13 +144,11 @@ def _deployment(options: ServeOptions) -> Deployment:
     if options.strategy is None and options.learn is None:
         raise ThinkworthError(f"pass {option('learn', 'FOLDER')}, or {option('strategy')}")
     loaded = load_strategy(options.strategy or "loop", options.threshold)
-    learn = None
     if options.learn:
         if options.strategy and not loaded.record:
             raise ThinkworthError(f"{option('learn')} can start only from a folder from tune")
         if options.holdout == 0:
             raise ThinkworthError(f"{option('learn')} needs a {option('holdout')} above 0")
-        learn = LearnSettings(options.learn, options.max_changed, options.confidence)
     elif options.max_changed or options.confidence:
         names = f"{option('max_changed')} and {option('confidence')}"
         raise ThinkworthError(f"{names} need {option('learn')}")
@@ -168,11 +166,13 @@ def _deployment(options: ServeOptions) -> Deployment:
     asked = Measurement(model, scorer=scorer.name, cue=scorer.probe_cue, spacing=spacing)
     deployment = Deployment(
         loaded=loaded,
-        settings=measured.apply_to(asked, loaded.name, same_weights=options.same_weights),
+        measured=measured.apply_to(asked, loaded.name, same_weights=options.same_weights),
         scorer=scorer,
         defined=read_modes(options.modes) if options.modes else {},
         holdout=options.holdout,
-        learn=learn,
+        learn=options.learn,
+        max_changed=options.max_changed,
+        confidence=options.confidence,
         same_weights=options.same_weights,
     )
     mode_names(deployment.mode_names, deployment.defined)

@@ -14,20 +14,31 @@ from pathlib import Path
 from aiohttp import web
 
 from thinkworth.backends.http.client import Client
-from thinkworth.proxy import access, learn_folder, other_routes
+from thinkworth.proxy import access, learn_folder, resuming
 from thinkworth.proxy.chat import ChatRoute
 from thinkworth.proxy.chat_request import ChatRequest
 from thinkworth.proxy.deployment import Deployment
+from thinkworth.proxy.forwarding import forward
+from thinkworth.proxy.headers import send_headers
 from thinkworth.proxy.learn_folder import LearnRecord
-from thinkworth.proxy.learning_policy import LearningPolicy, open_record
-from thinkworth.proxy.metrics import Metrics
+from thinkworth.proxy.metrics import Exchange, Metrics
 from thinkworth.proxy.policy import Policy
 from thinkworth.proxy.settings import ServerSettings
-from thinkworth.proxy.upstreams import Upstreams
-from thinkworth.records import Mode, ThinkworthError, option
+from thinkworth.proxy.upstreams import Credentials, Upstream, Upstreams
+from thinkworth.records import Mode, ThinkworthError
 
 log = logging.getLogger(__name__)
 
+# They are listed one by one, since servers keep routes that load models under the same prefix.
+_OTHER_ROUTES = (
+    ("POST", "/v1/completions"),
+    ("POST", "/v1/responses"),
+    ("POST", "/v1/messages"),
+    ("POST", "/v1/messages/count_tokens"),
+    ("POST", "/v1/embeddings"),
+    ("GET", "/v1/models"),
+    ("GET", "/v1/models/{id:.+}"),
+)
 _DRAIN_SECONDS = 3600
 _SECONDS_BETWEEN_SAVES = 1
 
@@ -64,37 +75,40 @@ class Proxy:
         self._load, self._settings, self._key = load, settings, key
         self._metrics = Metrics()
         self._chat_route = ChatRoute(settings, self._metrics)
-        self._upstreams = Upstreams(
-            clients,
-            on_weights=lambda checkpoints: self._policy.note_weights(checkpoints),
-            takes_clients_keys=key is None,
-        )
+        self._upstreams = Upstreams(clients, takes_clients_keys=key is None)
         self._record: LearnRecord | None = None
-        self._hangup = asyncio.Event()
 
     def application(self) -> web.Application:
         max_body = int(self._settings.max_body_mb * 2**20)
         middlewares = [access.admission(self._key, max_body)]
         app = web.Application(middlewares=middlewares, client_max_size=max_body)
         app.router.add_post("/v1/chat/completions", self._chat)
-        for method, path in other_routes.ROUTES:
+        for method, path in _OTHER_ROUTES:
             self._metrics.other_requests.labels(path)
             app.router.add_route(method, path, functools.partial(self._other, path))
         app.router.add_get("/health", self._health)
         app.router.add_get("/ready", self._ready)
         app.router.add_get("/metrics", self._report_metrics)
+        app.on_response_prepare.append(send_headers)
         app.cleanup_ctx.append(self._lifetime)
         return app
 
     async def _chat(self, request: web.Request) -> web.StreamResponse:
         chat = ChatRequest(await request.read())
+        self._note_weights()
         serve = functools.partial(self._chat_route.serve, request, chat, self._policy)
         return await self._upstreams.serve(request, serve)
 
     async def _other(self, route: str, request: web.Request) -> web.StreamResponse:
+        if ".." in request.path:  # As part of a model's id, this could lead to any other route.
+            raise web.HTTPNotFound
         self._metrics.other_requests.labels(route).inc()
-        serve = functools.partial(other_routes.pass_through, request, self._settings)
-        return await self._upstreams.serve(request, serve)
+        body, silence = await request.read(), self._settings.timeout
+
+        async def serve_at(upstream: Upstream, credentials: Credentials) -> web.StreamResponse:
+            return await forward(request, upstream.client, body, credentials, silence, Exchange())
+
+        return await self._upstreams.serve(request, serve_at)
 
     async def _health(self, _: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
@@ -116,15 +130,14 @@ class Proxy:
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(self._upstreams.close)
             deployment = self._load()
-            if learn := deployment.learn:
-                stack.enter_context(learn_folder.lock_folder(learn.folder))
-                self._record = open_record(learn.folder, deployment)
-            self._adopt(deployment)
+            if folder := deployment.learn:
+                stack.enter_context(learn_folder.lock_folder(folder))
+                self._record = resuming.open_record(folder, deployment)
             await self._deploy(deployment)
-            if learn and self._record:
-                learn_folder.write_record(learn.folder, self._record)
+            if folder and self._record:
+                learn_folder.write_record(folder, self._record)
                 stopping = asyncio.Event()
-                saving = asyncio.create_task(_keep_saved(learn.folder, self._record, stopping))
+                saving = asyncio.create_task(_keep_saved(folder, self._record, stopping))
                 stack.push_async_callback(asyncio.wait, [saving])
                 stack.callback(stopping.set)
             stack.callback(self._chat_route.watcher.close)
@@ -134,35 +147,34 @@ class Proxy:
     async def _deploy(self, deployment: Deployment) -> None:
         await self._chat_route.route(deployment.loaded.served, "This loads any encoder.")
         await self._upstreams.deploy(deployment)
-
-    def _adopt(self, deployment: Deployment) -> None:
         self._metrics.expect_modes([*Mode, *deployment.mode_names])
         if self._record:
-            self._policy = LearningPolicy(deployment, self._metrics, self._record)
-        else:
-            self._policy = Policy(deployment, self._metrics)
+            resuming.apply_settings(self._record, deployment)
+        self._policy = Policy(deployment, self._record)
+        self._note_weights()
+
+    def _note_weights(self) -> None:
+        if self._record:
+            resuming.note_weights(
+                self._record, self._policy.deployment, self._upstreams.checkpoints
+            )
 
     async def _reload_on_hangup(self) -> None:
         if not (hasattr(signal, "SIGHUP") and _can_handle_signals()):
             return
-        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hangup.set)
-        while await self._hangup.wait():
-            self._hangup.clear()
+        hangup = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
+        while await hangup.wait():
+            hangup.clear()
             try:
-                deployment = await asyncio.to_thread(self._load)
-                _check_can_replace(self._policy.deployment, deployment)
-                await self._deploy(deployment)
+                old, new = self._policy.deployment, await asyncio.to_thread(self._load)
+                if (old.measured.model, old.learn) != (new.measured.model, new.learn):
+                    raise ThinkworthError("another model or learning folder needs a restart")
+                await self._deploy(new)
             except Exception as error:  # A user's own module may raise anything on import.
                 log.error("the reload failed, so %s stays: %s", self._policy.strategy, error)
             else:
-                self._adopt(deployment)
                 log.info("reloaded, and serving %s", self._policy.strategy)
-
-
-def _check_can_replace(old: Deployment, new: Deployment) -> None:
-    folders = [one.learn and one.learn.folder for one in (old, new)]
-    if old.settings.model != new.settings.model or folders[0] != folders[1]:
-        raise ThinkworthError(f"a change of {option('model')} or {option('learn')} needs a restart")
 
 
 async def _keep_saved(folder: Path, record: LearnRecord, stopping: asyncio.Event) -> None:

@@ -44,7 +44,7 @@ class ChatReply:
             events += self._event(choices=[{"index": 0, "delta": delta, "finish_reason": None}])
         return events
 
-    def last_events(self, result: LiveResult, *, with_usage: bool) -> bytes:
+    def last_events(self, result: LiveResult, with_usage: bool) -> bytes:
         events = self.events()
         choice = {"index": 0, "delta": self._role, "finish_reason": result.reply.finish_reason}
         events += self._event(choices=[choice], thinkworth=_side_costs(result))

@@ -1,22 +1,23 @@
-"""Read a client's chat request: what it asks, and what in it a strategy cannot serve."""
+"""A client's chat request: what it asks, what stands in a strategy's way, and what goes on."""
 
 import re
 from typing import Any
 
 import msgspec
 
+from thinkworth.backends.http.endpoint import Endpoint
 from thinkworth.records import Mode, ThinkworthError
-from thinkworth.thinking.modes import soft_switch
+from thinkworth.thinking.modes import ModeSettings, merged, soft_switch, stated_effort
 
 Body = dict[str, Any]
 
-SWITCH_FIELDS = (
+_SWITCH_FIELDS = (
     *("enable_thinking", "thinking", "think", "reasoning_effort", "reasoning"),
     *("thinking_budget", "thinking_token_budget", "thinking_budget_tokens"),
     "reasoning_budget_tokens",
 )
 """The fields with which a request sets its own mode, in any server's or template's words."""
-LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
+_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 
 _FORMAT_FIELDS = ("structured_outputs", "grammar", "json_schema", "regex", "ebnf")
 # With one of these, a reply has more than one text in it.
@@ -30,7 +31,7 @@ _GENERATION_OPTIONS = (
 _NOT_PASSED_ON = {
     *("model", "messages", "stream", "stream_options", "seed", "n", "logprobs", "top_logprobs"),
     *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"),
-    *("add_generation_prompt", "continue_final_message", *LIMIT_FIELDS, *SWITCH_FIELDS),
+    *("add_generation_prompt", "continue_final_message", *_LIMIT_FIELDS, *_SWITCH_FIELDS),
 }
 _ASKS_FOR_A_BOX = re.compile(r"\\boxed(?!\s*\{\s*[^\s}.])")
 
@@ -63,7 +64,7 @@ class ChatRequest:
     @property
     def limit(self) -> Any:
         """The client's limit on tokens. ``obstacle`` checks that it is a positive whole number."""
-        return next((self.body[n] for n in LIMIT_FIELDS if self.body.get(n) is not None), None)
+        return next((self.body[n] for n in _LIMIT_FIELDS if self.body.get(n) is not None), None)
 
     @property
     def asks_for_a_box(self) -> bool:
@@ -73,7 +74,7 @@ class ChatRequest:
     def own_mode(self, lowest_effort: str | None) -> Mode | None:
         """Return the mode that the request sets. ``lowest_effort`` is the model's short mode."""
         for fields in (self.body.get("chat_template_kwargs") or {}, self.body):
-            for name in SWITCH_FIELDS:
+            for name in _SWITCH_FIELDS:
                 value = fields.get(name)
                 if isinstance(value, dict):
                     keys = ("enabled", "type", "effort", "max_tokens")
@@ -142,6 +143,22 @@ class ChatRequest:
             turns.insert(0, {"role": "system", "content": "\n\n".join([system, *own])})
         return turns
 
+    def in_mode(self, mode: ModeSettings, endpoint: Endpoint) -> Body:
+        """Return the body to pass through, with the model's own switch. An effort is kept."""
+        body = self.body
+        if mode.thinks and mode.switch.effort and (effort := stated_effort(body)):
+            mode = mode.with_effort(effort, in_template="reasoning_effort" in mode.switch.kwargs)
+        kept = [name for name in _SWITCH_FIELDS if mode.thinks and _says_how_much(body.get(name))]
+        ours = endpoint.chat_fields(self._turns, mode) | {"model": endpoint.model}
+        ours = {name: value for name, value in ours.items() if name not in kept}
+        if self.streams:  # The metrics need the usage.
+            ours["stream_options"] = {"include_usage": True}
+        if endpoint.dialect.raw is None:  # A hosted service refuses other servers' switches.
+            body = {k: v for k, v in body.items() if k not in _SWITCH_FIELDS or k in kept}
+        elif not mode.thinks:
+            body = {k: v for k, v in body.items() if k != "reasoning_effort" or v == "none"}
+        return merged(body, ours)
+
     def own_fields(self) -> Body:
         """Return the fields, such as its sampling, that go with each request for its reply."""
         return {
@@ -165,6 +182,12 @@ class ChatRequest:
             if isinstance(turn.get("content"), list)
             for part in turn["content"]
         )
+
+
+def _says_how_much(switch: object) -> bool:
+    if isinstance(switch, dict):
+        return bool(switch.keys() & {"effort", "max_tokens", "budget_tokens"})
+    return switch is not None and not isinstance(switch, bool)
 
 
 def _text(turn: Body) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +12,14 @@ from thinkworth.backends.http.client import Client
 from thinkworth.backends.http.dialects import Fields
 from thinkworth.backends.http.endpoint import CHAT
 from thinkworth.backends.http.failures import KeyRefusedError
-from thinkworth.backends.probing import Prober
+from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Request, SampleError, ServerCapabilities, TransientError
 from thinkworth.measurement import Measurement
 from thinkworth.proxy.errors import CONNECTION_FAULTS
+from thinkworth.proxy.learning import Tally
 from thinkworth.records import Mode, ThinkworthError
 from thinkworth.scorers.protocol import Scorer
-from thinkworth.strategies.builtin.early_exit import EarlyExit
+from thinkworth.strategies.builtin.early_exit import THRESHOLDS, EarlyExit
 from thinkworth.strategies.live_context import check_server
 from thinkworth.strategies.load import LoadedStrategy
 from thinkworth.strategies.protocol import Strategy
@@ -28,26 +29,30 @@ from thinkworth.thinking.stop_points import Spacing
 
 log = logging.getLogger(__name__)
 
+WATCHING = EarlyExit(loop=True)
+"""This lets a request run to its end, unless it loops."""
+_EARLY_EXITS = [EarlyExit(confidence=threshold, loop=True) for threshold in THRESHOLDS]
+LADDER: dict[str, Strategy] = {str(strategy): strategy for strategy in _EARLY_EXITS}
+"""The candidates of ``--learn``, from the most cautious to the boldest."""
+
 _CHECK_SECONDS = 20
-
-
-class LearnSettings(NamedTuple):
-    folder: Path
-    max_changed: float | None
-    confidence: float | None
+_WEIGHT_OF_TUNING = 10_000
+"""A tuned saving counts for as much as this many watched tokens."""
 
 
 @dataclass(frozen=True, eq=False)
 class Deployment:
     loaded: LoadedStrategy
     """Under ``--learn`` this is the tuned folder to start from, or else ``loop``."""
-    settings: Measurement
+    measured: Measurement
     """The model, cue and spacing, with all else that a tuned folder has recorded."""
     scorer: Scorer
-    defined: dict[str, Overrides] = field(default_factory=dict)
-    holdout: float | None = None
-    learn: LearnSettings | None = None
-    same_weights: bool = False
+    defined: dict[str, Overrides]
+    holdout: float | None
+    learn: Path | None
+    max_changed: float | None
+    confidence: float | None
+    same_weights: bool
 
     @property
     def mode_names(self) -> list[str]:
@@ -56,23 +61,25 @@ class Deployment:
         names = [name for one in strategies for name in (*one.requires.samples, one.single_mode)]
         return [name for name in dict.fromkeys(names) if name]
 
-    @property
-    def sends_sampling(self) -> bool:
-        """Whether to sample as a run does, where the client does not say how."""
-        if self.settings.modes or not all(map(is_built_in, self.mode_names)):
-            return True
-        requires = self.loaded.served.requires
-        return not self.learn and bool(requires.stops or requires.answers)
+    def first_tally(self) -> Tally:
+        """Return what is known of the strategy before any request has been watched."""
+        if not (tuned := self.loaded.record):
+            return Tally(str(self.loaded.served))
+        tokens = (1 - tuned.figures["saved"]) * _WEIGHT_OF_TUNING
+        return Tally(f"{self.loaded.served} (tuned)", 0, 0, tokens, _WEIGHT_OF_TUNING)
 
 
 class Setup(NamedTuple):
     """A deployment, fitted to what one upstream can do."""
 
     deployment: Deployment
+    client: Client
     prober: Prober
     modes: dict[str, ModeSettings]
-    chat_modes: frozenset[str]
+    chat_modes: set[str]
     """The modes in which a request can be passed through."""
+    sends_sampling: bool
+    """Whether to sample as a run does, wherever the client does not say how."""
     budget_fields: Fields
     """These give the server's own budget to a request that the strategy cannot solve."""
     refusal: str | None
@@ -81,9 +88,9 @@ class Setup(NamedTuple):
 
 async def fit(deployment: Deployment, client: Client, credentials: dict[str, str]) -> Setup:
     capabilities = await client.open(credentials)
-    prober = Prober(capabilities, deployment.settings.spacing or Spacing(), deployment.scorer)
+    prober = Prober(capabilities, deployment.measured.spacing or Spacing(), deployment.scorer)
     modes = {mode.value: capabilities.modes[mode] for mode in Mode if mode in capabilities.modes}
-    strategy = EarlyExit(confidence=1, loop=True) if deployment.learn else deployment.loaded.served
+    strategy = _EARLY_EXITS[0] if deployment.learn else deployment.loaded.served
     request = Request(messages=ANY_QUESTION, mode=modes[Mode.LONG], headers=credentials)
     budget_fields, refusal = {}, None
     try:
@@ -105,14 +112,20 @@ async def fit(deployment: Deployment, client: Client, credentials: dict[str, str
             modes[name] = replace(mode, prompt="{problem}")
         if is_built_in(name) and not (mode.budget or await client.endpoint.needs_raw(routes, mode)):
             chat_modes.add(name)
-    return Setup(deployment, prober, modes, frozenset(chat_modes), budget_fields, refusal)
+    requires = deployment.loaded.served.requires
+    has_own_sampling = deployment.measured.modes or not all(map(is_built_in, deployment.mode_names))
+    draws_as_a_run = not deployment.learn and (requires.stops or requires.answers)
+    sends_sampling = bool(has_own_sampling or draws_as_a_run)
+    return Setup(
+        deployment, client, prober, modes, chat_modes, sends_sampling, budget_fields, refusal
+    )
 
 
 def _measured_modes(
     deployment: Deployment, capabilities: ServerCapabilities, plain: list[str]
 ) -> dict[str, ModeSettings]:
     """Return each mode as it was tuned, or refuse if the server or a modes file contradicts it."""
-    settings, defined = deployment.settings, deployment.defined
+    settings, defined = deployment.measured, deployment.defined
     modes = {
         name: resolve_mode(name, capabilities.modes, Overrides(), defined)
         for name in [*plain, *deployment.mode_names]

@@ -1,19 +1,19 @@
-"""Errors in OpenAI's shape. None names an upstream's address, which is no business of a client."""
+"""Errors, for clients in OpenAI's shape and with no upstream's address, and for the log."""
 
+import logging
+import traceback
 from typing import Any
 
 import aiohttp
 import msgspec
 from aiohttp import web
 
-CLIENT_LEFT = 499
-"""The status under which the metrics count a request whose client did not wait, as in nginx."""
+from thinkworth.backends.protocol import SampleError, TransientError
+from thinkworth.records import ThinkworthError
+
+log = logging.getLogger(__name__)
 
 CONNECTION_FAULTS = (aiohttp.ClientError, TimeoutError)
-
-
-class UnreachableError(Exception):
-    """An upstream could not be given the request, so another one may be tried."""
 
 
 def error_response(status: int, message: str) -> web.Response:
@@ -27,6 +27,14 @@ def error_event(error: Exception) -> bytes:
 
 def upstream_failure(error: Exception) -> str:
     return f"the upstream server cannot be reached or broke off ({type(error).__name__})"
+
+
+def log_failure(what: str, error: Exception) -> None:
+    """Log an error's kind, and a bug's place. Its words may quote a client's key or prompt."""
+    if not isinstance(error, TransientError | SampleError | ThinkworthError):
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        what += f", at {place.filename}:{place.lineno}"
+    log.warning("%s: %s", what, type(error).__name__)
 
 
 def _error_body(status: int, message: str) -> dict[str, Any]:

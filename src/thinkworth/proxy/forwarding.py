@@ -2,79 +2,78 @@
 
 import contextlib
 import re
-from dataclasses import dataclass
 
 import aiohttp
 from aiohttp import web
 
 from thinkworth.backends.http import sse
+from thinkworth.backends.http.client import Client
 from thinkworth.backends.keys import redact
+from thinkworth.backends.protocol import TransientError
 from thinkworth.proxy import errors
+from thinkworth.proxy.chat_request import ChatRequest
+from thinkworth.proxy.metrics import Exchange
 
+_PASSED_ON = ("Content-Type", "Accept", "Anthropic-Version", "Anthropic-Beta", "OpenAI-Beta")
 _PASSED_BACK = ("content-type", "retry-after", "x-request-id", "x-ratelimit", "cache-control")
+_PATIENCE_WITH_A_WHOLE_REPLY = 6
+"""A server is silent all through a reply that it does not stream."""
+
+_STREAMS = re.compile(rb'"stream"\s*:\s*true')
 _TOKENS = re.compile(rb'"completion_tokens"\s*:\s*(\d{1,9})')
 _CUT = re.compile(rb'"finish_reason"\s*:\s*"length"')
 _NO_CHOICES = re.compile(rb'"choices"\s*:\s*\[\s*\]')
-_ERROR = re.compile(rb'"error"\s*[:,}]')
-
-
-@dataclass
-class Exchange:
-    """What the metrics need to know of a request. It is kept current, in case the client leaves."""
-
-    mode: str = ""
-    status: int = errors.CLIENT_LEFT
-    tokens: int = 0
-    """All that the upstream generated for it."""
-    cut: bool = False
-    stop: str = "none"
-    is_retried: bool = False
-    """It failed, and the request was then passed through, so only its tokens count."""
 
 
 async def forward(
-    sending: contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse],
     request: web.Request,
-    headers: dict[str, str],
+    client: Client,
+    body: bytes,
+    credentials: dict[str, str],
+    silence: float,
     exchange: Exchange,
-    *,
-    hide_usage: bool = False,
+    chat: ChatRequest | None = None,
 ) -> web.StreamResponse:
-    """Send a request, and relay its reply with these extra headers.
-
-    If the client leaves, aiohttp cancels this, which closes the upstream request. ``hide_usage``
-    drops a stream's usage chunk, which the proxy has asked for and the client has not.
-    """
+    """If the client leaves, aiohttp cancels this, which closes the upstream request."""
+    url = client.url + request.rel_url.raw_path_qs.removeprefix("/v1")
+    headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
+    if chat:
+        headers["Content-Type"] = "application/json"
+    if not _STREAMS.search(body):
+        silence *= _PATIENCE_WITH_A_WHOLE_REPLY
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=silence)
     try:
-        async with sending as reply:
-            passed = {k: v for k, v in reply.headers.items() if k.lower().startswith(_PASSED_BACK)}
+        async with client.session.request(
+            request.method, url, data=body or None, headers=headers | credentials, timeout=timeout
+        ) as reply:
+            headers = {k: v for k, v in reply.headers.items() if k.lower().startswith(_PASSED_BACK)}
             if reply.content_type != "text/event-stream":
                 body = await reply.read()
                 _count(body, exchange)
                 exchange.status = reply.status
-                body = _without_keys(body) if reply.status >= 400 or _ERROR.search(body) else body
-                return web.Response(body=body, status=reply.status, headers=passed | headers)
-            response = web.StreamResponse(status=reply.status, headers=passed | headers)
+                body = _without_keys(body) if reply.status >= 400 or _is_error(body) else body
+                return web.Response(body=body, status=reply.status, headers=headers)
+            response = web.StreamResponse(status=reply.status, headers=headers)
             with contextlib.suppress(ConnectionResetError):
                 await response.prepare(request)
-                await _relay(reply, response, exchange, hide_usage)
+                await _relay(reply, response, exchange, bool(chat and not chat.wants_usage))
             return response
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-        raise errors.UnreachableError(errors.upstream_failure(error)) from None
+        exchange.status = None  # Nothing was sent, so another server may be tried.
+        raise TransientError(redact(f"cannot reach {client.url}: {error}")) from None
     except errors.CONNECTION_FAULTS as error:
         exchange.status = 502
-        failure = errors.error_response(502, errors.upstream_failure(error))
-        failure.headers.update(headers)
-        return failure
+        return errors.error_response(502, errors.upstream_failure(error))
 
 
 async def _relay(
     reply: aiohttp.ClientResponse,
     response: web.StreamResponse,
     exchange: Exchange,
-    hide_usage: bool,
+    hides_usage: bool,
 ) -> None:
-    lines, is_counted = sse.Lines(), False
+    """The proxy asks for a chat stream's usage, and drops that chunk if the client did not."""
+    lines, has_usage = sse.Lines(), False
     while True:
         try:
             data = await reply.content.readany()
@@ -84,13 +83,13 @@ async def _relay(
             return
         relayed: list[bytes] = []
         for line in lines.feed(data):
-            if _count(line, exchange):
-                is_counted = True
-                if hide_usage and _NO_CHOICES.search(line):
+            if line and _count(line, exchange):
+                has_usage = True
+                if hides_usage and _NO_CHOICES.search(line):
                     continue
-            elif b'"error"' in line and _ERROR.search(line):
+            elif _is_error(line):
                 line = _without_keys(line)
-            elif not is_counted and sse.payload(line):
+            elif not has_usage and sse.payload(line):
                 exchange.tokens += 1  # Most servers send one token an event.
             relayed += (line, b"\n")
         if relayed:
@@ -107,6 +106,10 @@ def _count(data: bytes, exchange: Exchange) -> bool:
     if usage := _TOKENS.search(data):
         exchange.tokens = int(usage[1])
     return bool(usage)
+
+
+def _is_error(data: bytes) -> bool:
+    return b'"error"' in data
 
 
 def _without_keys(error: bytes) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from thinkworth.files.storage import write_atomically
 from thinkworth.proxy.learning import Learner
@@ -16,7 +17,7 @@ FORMAT = 1
 RECORD = "learning.json"
 
 
-class Totals(Struct):
+class Totals(Struct, kw_only=True):
     """What has become of the requests that a strategy could serve."""
 
     requests: int = 0
@@ -30,7 +31,7 @@ class Totals(Struct):
     """An estimate against the baseline, net of all watching."""
 
 
-class LearnStatus(Struct, frozen=True, kw_only=True):
+class LearnStatus(Totals, frozen=True, kw_only=True):
     """How far learning has come, for ``thinkworth report`` and the metrics."""
 
     model: str
@@ -46,12 +47,6 @@ class LearnStatus(Struct, frozen=True, kw_only=True):
     """The watched requests since the evidence was last discarded."""
     restarts: int
     """How often the evidence was discarded, because the traffic or the weights had changed."""
-    requests: int
-    watched: int
-    stopped: int
-    tokens: int
-    watching_tokens: int
-    saved_tokens: int
     saved: float
     """``saved_tokens`` as a share of what the baseline would have generated."""
 
@@ -83,12 +78,7 @@ class LearnRecord(Struct, kw_only=True):
             bound=learner.bound(tally),
             evidence=learner.ladder[0].watched,
             restarts=learner.restarts,
-            requests=totals.requests,
-            watched=totals.watched,
-            stopped=totals.stopped,
-            tokens=totals.tokens,
-            watching_tokens=totals.watching_tokens,
-            saved_tokens=round(totals.saved_tokens),
+            **asdict(totals) | {"saved_tokens": round(totals.saved_tokens)},
             saved=totals.saved_tokens / baseline_tokens if baseline_tokens > 0 else 0.0,
         )
 

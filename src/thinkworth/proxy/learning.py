@@ -1,4 +1,4 @@
-"""The rule by which ``serve --learn`` picks a strategy. It does no I/O, and sees only numbers.
+"""The rule by which ``serve --learn`` picks a strategy. It sees nothing but numbers.
 
 The candidates form a ladder, from the most cautious to the boldest. A watched request runs to its
 end, and shows for each candidate whether the answer would have changed. A candidate passes when an
@@ -10,11 +10,14 @@ one bound covers the whole ladder. Two CUSUM detectors (Page 1954) discard the e
 traffic is no longer the traffic that it came from.
 """
 
+import logging
 import math
 from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
+
+log = logging.getLogger(__name__)
 
 Share = Annotated[float, Meta(gt=0, lt=1)]
 
@@ -37,6 +40,12 @@ class Outcome(NamedTuple):
     tokens: float
 
 
+class Observation(NamedTuple):
+    outcomes: Mapping[str, Outcome]
+    """By the names of the candidates."""
+    baseline_tokens: float
+
+
 class Tally(Struct):
     """A candidate's outcomes, summed over the watched requests."""
 
@@ -52,11 +61,12 @@ class Tally(Struct):
     def saving(self) -> float:
         return 1 - self.tokens / self.baseline_tokens if self.baseline_tokens else 0.0
 
-    def add(self, outcome: Outcome, baseline_tokens: int) -> None:
-        self.watched += 1
-        self.changed += outcome.changed
-        self.tokens += outcome.tokens
-        self.baseline_tokens += baseline_tokens
+    def observe(self, observation: Observation) -> None:
+        if outcome := observation.outcomes.get(self.strategy):
+            self.watched += 1
+            self.changed += outcome.changed
+            self.tokens += outcome.tokens
+            self.baseline_tokens += observation.baseline_tokens
 
 
 class Learner(Struct, kw_only=True):
@@ -100,9 +110,9 @@ class Learner(Struct, kw_only=True):
         # Watching more at the first sign of a change makes the back-off quick.
         return max(minimum, share, (self.rise / _ALARM) ** 2)
 
-    def observe(self, outcomes: Mapping[str, Outcome], baseline_tokens: int) -> None:
+    def observe(self, observation: Observation) -> None:
         """Add a watched request. The order of the calls must not depend on the outcomes."""
-        goal = self.max_changed
+        goal, outcomes = self.max_changed, observation.outcomes
         if self.in_use and self.in_use in outcomes:
             three_times_the_odds = 3 * goal / (1 + 2 * goal)
             self.rise = _cusum(self.rise, outcomes[self.in_use].changed, goal, three_times_the_odds)
@@ -113,11 +123,10 @@ class Learner(Struct, kw_only=True):
             else:
                 self.fall = 0.0
         if max(self.rise, self.fall) >= _ALARM:
-            self.restart()
+            self.restart("the traffic has changed")
             return
         for tally in self.candidates:
-            if tally.strategy in outcomes:
-                tally.add(outcomes[tally.strategy], baseline_tokens)
+            tally.observe(observation)
         self.choose()
 
     def note_reply(self, *, overruled: bool) -> None:
@@ -128,18 +137,13 @@ class Learner(Struct, kw_only=True):
         if overruled:
             self.choose()
 
-    def restart(self) -> None:
+    def restart(self, reason: str) -> None:
         """Discard the evidence, and go back to watching."""
         self.ladder = [Tally(tally.strategy) for tally in self.ladder]
         self.seed = self.in_use = None
         self.rise = self.fall = 0.0
         self.restarts += 1
-
-    def set_confidence(self, confidence: float) -> None:
-        """The counts stay, but the bounds that were reached at another confidence do not."""
-        self.confidence = confidence
-        for tally in self.candidates:
-            tally.bound = 1.0
+        log.warning("%s, so learning starts again (restart %d)", reason, self.restarts)
 
     def choose(self) -> None:
         """Put in use whichever saves more: the boldest candidate that has passed, or the seed."""
@@ -147,7 +151,10 @@ class Learner(Struct, kw_only=True):
         if self.seed and not self._is_contradicted(self.seed):
             allowed.append(self.seed)
         best = max(allowed, key=lambda tally: tally.saving, default=None)
-        self.in_use = best.strategy if best and best.saving > 0 else None
+        chosen = best.strategy if best and best.saving > 0 else None
+        if chosen != self.in_use:
+            log.info("learning now serves %s", chosen or "no early exit")
+        self.in_use = chosen
 
     def bound(self, tally: Tally) -> float:
         """Return the upper bound on the share of answers that a candidate changes."""

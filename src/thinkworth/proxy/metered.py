@@ -3,19 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 
-from thinkworth.backends.http.client import Client
 from thinkworth.backends.protocol import (
     Completion,
     Listener,
-    Located,
+    Positions,
     Request,
-    Sent,
+    RequestDescription,
     TransientError,
 )
-from thinkworth.proxy.forwarding import Exchange
-from thinkworth.proxy.metrics import Metrics
+from thinkworth.proxy.deployment import Setup
+from thinkworth.proxy.metrics import Exchange, Metrics
 
-PAUSES = (0.1, 0.5, 2.0, 5.0)
+_PAUSES = (0.1, 0.5, 2.0, 5.0)
 """The seconds before each retry, unless the server asks for another pause."""
 
 _LONGEST_PAUSE = 20
@@ -25,20 +24,18 @@ _PATIENCE_IN_THE_BACKGROUND = 6
 class MeteredBackend:
     """Tokens are counted as they arrive, so those of a request that is cancelled count too."""
 
-    def __init__(
-        self, client: Client, metrics: Metrics, probe_timeout: float, *, cancels: bool
-    ) -> None:
+    def __init__(self, setup: Setup, metrics: Metrics, probe_timeout: float) -> None:
         self.exchange = Exchange()
         self.hold_seconds = probe_timeout / 10
         """The longest that text is kept from the client while a probe is awaited."""
-        self._client, self._metrics = client, metrics
-        self._probe_timeout, self._cancels = probe_timeout, cancels
+        self._client, self._cancels = setup.client, setup.prober.capabilities.cancels
+        self._metrics, self._probe_timeout = metrics, probe_timeout
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
         # A first request is not retried, since the client should hear of a busy upstream, and nor
         # is a probe that a client waits for. But a reply that has begun must be finished.
         may_wait = request.background or (request.purpose == "reply" and request.prefix)
-        for pause in PAUSES if may_wait else ():
+        for pause in _PAUSES if may_wait else ():
             before = self.exchange.tokens
             try:
                 return await self._generate_once(request, listen)
@@ -54,13 +51,13 @@ class MeteredBackend:
 
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
-    ) -> Located | None:
+    ) -> Positions | None:
         """Without a tokenizer here, that takes a request for each place. An estimate will do."""
         if self._client.endpoint.tokenizer:
             return await self._client.locate(request, text, counts, offsets)
         return None
 
-    async def describe(self, request: Request) -> Sent:
+    async def describe(self, request: Request) -> RequestDescription:
         return await self._client.describe(request)
 
     async def _generate_once(self, request: Request, listen: Listener | None) -> Completion:

@@ -1,22 +1,22 @@
 """The proxy's Prometheus metrics, and its warning that most requests bypass the strategy."""
 
 import collections
+import contextlib
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from thinkworth.proxy.chat_reply import STOP_NAMES
-from thinkworth.proxy.errors import CLIENT_LEFT
-from thinkworth.proxy.forwarding import Exchange
 from thinkworth.proxy.learn_folder import LearnStatus
 from thinkworth.proxy.learning import Outcome
 
 log = logging.getLogger(__name__)
 
-FALLBACKS = {
+_FALLBACKS = {
     "tools": "they carry tools, which some clients add to every chat",
     "media": "they carry images or other media",
     "format": "they ask for a response format",
@@ -25,16 +25,29 @@ FALLBACKS = {
     "server": "the upstream is no longer fit for the strategy",
     "error": "the strategy failed on them",
 }
-_BYPASSES = FALLBACKS | {"client": "they set their own mode"}
+_BYPASSES = _FALLBACKS | {"client": "they set their own mode"}
 _SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
 _FIRST_WINDOW, _LONGEST_WINDOW = 20, 1000
 _SECONDS_BETWEEN_WARNINGS = 3600
+_CLIENT_LEFT = 499
+
+
+@dataclass
+class Exchange:
+    """What the metrics need to know of a request. It is kept current, in case the client leaves."""
+
+    mode: str = "long"
+    status: int | None = _CLIENT_LEFT
+    """It is ``None`` if the request is tried again in another way, so only its tokens count."""
+    tokens: int = 0
+    cut: bool = False
+    stop: str = "none"
 
 
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
-        self.open_requests = self._gauge("open_requests", "Chat requests that are open now")
+        self._open_requests = self._gauge("open_requests", "Chat requests that are open now")
         self.upstream_up = self._gauge("upstream_up", "Whether an upstream answers", "upstream")
         self.tokens_saved = self._gauge("tokens_saved", "An estimate, net of all watching")
         self._learning: dict[str, Gauge] = {}
@@ -55,11 +68,16 @@ class Metrics:
             buckets=_SECONDS,
             registry=self._registry,
         )
-        _start_at_zero(self.fallbacks, [*FALLBACKS, "holdout", "probe_failed"])
-        _start_at_zero(self._stops, STOP_NAMES.values())
-        _start_at_zero(self._holdouts, ["same", "differs"])
-        _start_at_zero(self._holdout_tokens, ["baseline", "strategy"])
-        _start_at_zero(self.tokens, ["holdout"])
+        # Prometheus sees no increase in a series that first appears with a value of 1.
+        for counter, labels in (
+            (self.fallbacks, [*_FALLBACKS, "holdout", "probe_failed"]),
+            (self._stops, [*STOP_NAMES.values()]),
+            (self._holdouts, ["same", "differs"]),
+            (self._holdout_tokens, ["baseline", "strategy"]),
+            (self.tokens, ["holdout"]),
+        ):
+            for label in labels:
+                counter.labels(label)
         self._bypasses: collections.Counter[str | None] = collections.Counter()
         self._window, self._warned_at = _FIRST_WINDOW, -math.inf
 
@@ -67,28 +85,39 @@ class Metrics:
         for mode in modes:
             self.tokens.labels(mode)
             self._duration.labels(mode, "none")
-            for status in (200, CLIENT_LEFT, 502):
+            for status in (200, _CLIENT_LEFT, 502):
                 self._requests.labels(mode, status)
 
-    def record(self, exchange: Exchange, seconds: float) -> None:
-        self.tokens.labels(exchange.mode).inc(exchange.tokens)
-        if exchange.is_retried:
-            return
-        self._requests.labels(exchange.mode, exchange.status).inc()
-        self._duration.labels(exchange.mode, exchange.stop).observe(seconds)
-        if exchange.cut:
-            self._cuts.inc()
-        if exchange.stop != "none":
-            self._stops.labels(exchange.stop).inc()
+    @contextlib.contextmanager
+    def recording(self, exchange: Exchange) -> Iterator[Exchange]:
+        start = time.monotonic()
+        self._open_requests.inc()
+        try:
+            yield exchange
+        finally:
+            self._open_requests.dec()
+            self.tokens.labels(exchange.mode).inc(exchange.tokens)
+            if exchange.status:
+                self._requests.labels(exchange.mode, exchange.status).inc()
+                self._duration.labels(exchange.mode, exchange.stop).observe(
+                    time.monotonic() - start
+                )
+            if exchange.cut:
+                self._cuts.inc()
+            if exchange.stop != "none":
+                self._stops.labels(exchange.stop).inc()
 
-    def record_holdout(self, outcome: Outcome, baseline_tokens: int) -> None:
+    def record_holdout(self, outcome: Outcome, baseline_tokens: float) -> None:
         self._holdouts.labels("differs" if outcome.changed else "same").inc()
         self._holdout_tokens.labels("baseline").inc(baseline_tokens)
         self._holdout_tokens.labels("strategy").inc(outcome.tokens)
 
-    def note_way(self, bypass: str | None) -> None:
-        """Count a request by why it bypassed the strategy, and warn when most requests do."""
-        self._bypasses[bypass if bypass in _BYPASSES else None] += 1
+    def note_decision(self, chooser: str, fallback: str | None) -> None:
+        """Count a fall-back, and warn when most requests bypass the strategy."""
+        if fallback:
+            self.fallbacks.labels(fallback).inc()
+        reason = fallback or chooser
+        self._bypasses[reason if reason in _BYPASSES else None] += 1
         total = self._bypasses.total()
         if total < self._window:
             return
@@ -128,9 +157,3 @@ class Metrics:
 
     def _counter(self, name: str, description: str, *labels: str) -> Counter:
         return Counter(f"thinkworth_{name}", description, labels, registry=self._registry)
-
-
-def _start_at_zero(counter: Counter, labels: Iterable[str]) -> None:
-    """Prometheus sees no increase in a series that first appears with a value of 1."""
-    for label in labels:
-        counter.labels(label)

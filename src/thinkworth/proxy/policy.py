@@ -1,93 +1,97 @@
-"""Which strategy to serve, how many requests to watch, and what the watched ones show."""
+"""Which strategy to serve, how many requests to watch, and what has been saved."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
 
-from thinkworth.proxy.deployment import Deployment
-from thinkworth.proxy.learning import Outcome, Tally
-from thinkworth.proxy.metrics import Metrics
-from thinkworth.proxy.solving import Solver
+from thinkworth.proxy.deployment import LADDER, WATCHING, Deployment
+from thinkworth.proxy.learn_folder import LearnRecord, Totals
+from thinkworth.proxy.learning import Observation, Tally
+from thinkworth.records import Mode
+from thinkworth.scorers.protocol import Scorer
 from thinkworth.strategies.live_context import LiveResult
+from thinkworth.strategies.load import LONG
 from thinkworth.strategies.protocol import Strategy
+from thinkworth.thinking.trace import split
+from thinkworth.tuning.losses import states_answer
 
-
-class Observation(NamedTuple):
-    """What each of some strategies would have made of a watched request, by their names."""
-
-    outcomes: Mapping[str, Outcome]
-    baseline_tokens: int
+MIN_WATCH_SHARE = 0.03
 
 
 class Policy:
-    """Serves one strategy, and holds a fixed share of the requests out to compare it with."""
+    """With a record it serves what has been learned, and otherwise one fixed strategy."""
 
-    def __init__(self, deployment: Deployment, metrics: Metrics) -> None:
-        self.deployment, self._metrics = deployment, metrics
-        self.baseline = deployment.loaded.baseline
-        self._held_out = Tally(str(deployment.loaded.served))
-        self._generated = self._comparable = self._watching = 0
+    def __init__(self, deployment: Deployment, record: LearnRecord | None) -> None:
+        self.deployment = deployment
+        self.learner = record.learner if record else None
+        self.totals = record.totals if record else Totals()
+        self._fixed = deployment.first_tally()
+        self._strategies = LADDER | {self._fixed.strategy: deployment.loaded.served}
+
+        baseline, requires = deployment.loaded.baseline, deployment.loaded.served.requires
+        stops = requires.stops if requires.samples == {Mode.LONG: 1} else None
+        self.stops_one_trace = bool(record or (stops and baseline == LONG))
+        """If so, a watched request's own trace shows what the strategy would have done."""
+        self.baseline = LONG if record else baseline
+        self.watching = self.baseline
+        """This serves watched requests, whose clients should not be left with a loop either."""
+        if record or (self.stops_one_trace and stops and stops.loop):
+            self.watching = WATCHING
+
+    @property
+    def current(self) -> Tally | None:
+        return self.learner.current if self.learner else self._fixed
 
     @property
     def strategy(self) -> Strategy:
-        return self.deployment.loaded.served
+        return self._strategies.get(self.current.strategy if self.current else "", WATCHING)
 
     @property
-    def names(self) -> list[str]:
-        """The names of the strategies that a watched request is examined for."""
-        return [self._held_out.strategy]
-
-    @property
-    def restarts(self) -> int:
-        """How often the evidence has been discarded."""
-        return 0
+    def candidates(self) -> dict[str, Strategy]:
+        names = {
+            one.strategy for one in (self.learner.candidates if self.learner else [self._fixed])
+        }
+        return {name: strategy for name, strategy in self._strategies.items() if name in names}
 
     @property
     def watch_share(self) -> float:
-        return self.deployment.holdout or 0
+        holdout = self.deployment.holdout
+        return (
+            self.learner.watch_share(holdout or MIN_WATCH_SHARE) if self.learner else holdout or 0
+        )
 
     @property
     def saved_tokens(self) -> float:
-        """What a stopped trace would have cost is never seen, so it is inferred."""
-        record = self.deployment.loaded.record
-        saving = record.figures.get("saved") if record else None
-        if self._held_out.watched:
-            saving = self._held_out.saving
-        if saving is None or saving >= 1:
-            return math.nan
-        return float(self._comparable / (1 - saving) - self._generated - self._watching)
+        has_an_estimate = self.learner or self._fixed.baseline_tokens
+        return self.totals.saved_tokens if has_an_estimate else math.nan
 
-    def note_reply(self, strategy: Strategy, tokens: int, solver: Solver | None) -> None:
-        """Count a reply by the strategy. There is no solver if it was passed through."""
-        stops, record = strategy.requires.stops, self.deployment.loaded.record
-        # Tuning counted a bare answer, so it says nothing of what a worked reply has saved.
-        if record and stops and stops.close and solver and not solver.chat.asks_for_a_box:
-            return
-        self._generated += tokens
-        self._comparable += tokens
-        if solver and solver.result:
-            self._comparable -= solver.result.overshoot_tokens
+    def note_reply(self, tally: Tally | None, tokens: int, result: LiveResult | None) -> None:
+        """Count a reply by a strategy. There is no result if it was passed through."""
+        self.totals.requests += 1
+        self.totals.tokens += tokens
+        self.totals.stopped += bool(result and result.stopped_at)
+        if tally and tally.tokens:
+            # What a stopped trace would have cost is never seen, so it is inferred.
+            comparable = tokens - (result.overshoot_tokens if result else 0)
+            self.totals.saved_tokens += comparable / (1 - tally.saving) - tokens
+        if self.learner and result:
+            self.learner.note_reply(overruled=_overrules_its_probe(result, self.deployment.scorer))
 
-    def note_watching(self, reply_tokens: int, extra_tokens: int) -> None:
-        self._watching += extra_tokens
-
-    def note_weights(self, checkpoints: list[dict[str, str]]) -> None:
-        """A fixed strategy has no evidence that other weights would outdate."""
-
-    async def examine(self, solver: Solver, baseline: LiveResult) -> Observation:
-        """Apply the strategy to the replies that a watched request has drawn."""
-        own = await solver.solve(self.strategy, lambda field, text: None)
-        if own.failed_probes:
-            self._metrics.fallbacks.labels("probe_failed").inc(own.failed_probes)
-        if own.answer and baseline.answer:
-            is_same = solver.prober.scorer.same(own.answer, baseline.answer)
-        else:
-            is_same = own.reply.text == baseline.reply.text
-        changed = own.failed_probes > 0 or not is_same
-        outcome = Outcome(changed, own.tokens or 0)
-        return Observation({self._held_out.strategy: outcome}, baseline.tokens or 0)
+    def note_watched(self, reply_tokens: int, extra_tokens: int) -> None:
+        self.totals.requests += 1
+        self.totals.watched += 1
+        self.totals.tokens += reply_tokens + extra_tokens
+        self.totals.watching_tokens += extra_tokens
+        self.totals.saved_tokens -= extra_tokens
+        if self.learner:
+            self.learner.note_reply(overruled=False)
 
     def observe(self, observation: Observation) -> None:
-        outcome = observation.outcomes[self._held_out.strategy]
-        self._held_out.add(outcome, observation.baseline_tokens)
-        self._metrics.record_holdout(outcome, observation.baseline_tokens)
+        (self.learner or self._fixed).observe(observation)
+
+
+def _overrules_its_probe(result: LiveResult, scorer: Scorer) -> bool:
+    """Whether the write-up after a stop gave another answer than the probe had."""
+    if not (result.probe and result.probe.answer) or result.reply.cut:
+        return False
+    if result.answer:
+        return not scorer.same(result.answer, result.probe.answer)
+    return not states_answer(split(result.reply).final, result.probe.answer)

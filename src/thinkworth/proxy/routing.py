@@ -8,11 +8,9 @@ from thinkworth.records import Mode
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.protocol import Route, Strategy
 
-Chooser = Literal["client", "strategy", "baseline"]
-
 
 class Decision(NamedTuple):
-    chooser: Chooser
+    chooser: Literal["client", "strategy", "baseline"]
     mode: str = Mode.LONG.value
     """Unless there is a strategy, the request is passed through in this mode."""
     strategy: Strategy | None = None
@@ -25,29 +23,33 @@ class Choices(NamedTuple):
     """The ways in which a request could be served now."""
 
     strategy: Strategy
+    route: Route | None
+    """The mode that the strategy picks from the question alone, if it does that."""
     baseline: Strategy
+    watching: Strategy | None
+    """This is set if the request has been drawn to be watched."""
     chat_modes: Collection[str]
     """The modes that are only a switch on the upstream's chat route."""
     sends_sampling: bool
     """The strategy's requests carry settings of its own, so none is simply passed through."""
-    refusal: str | None = None
-    """A reason why the strategy can serve no request at all."""
 
 
 def decide(
-    chat: ChatRequest, choices: Choices, own_mode: Mode | None, route: Route | None, watched: bool
+    chat: ChatRequest, choices: Choices, own_mode: Mode | None, refusal: str | None
 ) -> Decision:
-    """``route`` is the mode that the strategy picks from the question alone, if it does that."""
+    """``refusal`` is a reason why the strategy can serve no request at all."""
     if own_mode in choices.chat_modes:
         return Decision("client", str(own_mode))
     if own_mode:
         return Decision("client", strategy=OneMode(own_mode.value) if chat.is_text else None)
-    passes_through = bool(route and route.mode in choices.chat_modes and not choices.sends_sampling)
-    obstacle = chat.obstacle()
-    if choices.refusal or (obstacle and not (passes_through and obstacle in ("turns", "options"))):
-        return fall_back(chat, choices, choices.refusal or str(obstacle))
-    if watched and not obstacle:
-        return Decision("baseline", strategy=choices.baseline, fallback="holdout")
+    route, obstacle = choices.route, chat.obstacle()
+    passes_through = route and route.mode in choices.chat_modes and not choices.sends_sampling
+    if choices.watching and not (obstacle or refusal):
+        return Decision("baseline", strategy=choices.watching, fallback="holdout")
+    if passes_through and obstacle in ("turns", "options"):  # These hinder only a continuation.
+        obstacle = None
+    if reason := refusal or obstacle:
+        return fall_back(chat, choices, reason)
     if route is None:
         return Decision("strategy", strategy=choices.strategy)
     return Decision("strategy", route.mode, None if passes_through else OneMode(route.mode))

@@ -2,10 +2,6 @@
 
 from typing import NamedTuple
 
-import aiohttp
-
-_PATIENCE_WITH_A_WHOLE_REPLY = 6
-
 
 class ServerSettings(NamedTuple):
     host: str = "127.0.0.1"
@@ -15,8 +11,3 @@ class ServerSettings(NamedTuple):
     probe_timeout: float = 10
     watch_concurrency: int = 2
     log_prompts: bool = False
-
-    def silence(self, *, streams: bool) -> aiohttp.ClientTimeout:
-        """Return how long an upstream may send nothing, which it does all through a whole reply."""
-        seconds = self.timeout * (1 if streams else _PATIENCE_WITH_A_WHOLE_REPLY)
-        return aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=seconds)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -18,155 +17,132 @@ from thinkworth.records import ThinkworthError, option
 
 log = logging.getLogger(__name__)
 
-CHECK_EVERY = 10
-"""While there is traffic, each upstream is asked for its weights after so many seconds."""
-
+_SECONDS_BETWEEN_CHECKS = 10
 _READY_SECONDS = 5
+
+Credentials = dict[str, str]
+"""The headers that hold a client's own key, where that is passed on."""
 
 
 class Upstream:
-    def __init__(self, client: Client, number: int, on_open: Callable[[], None]) -> None:
+    def __init__(self, client: Client, number: int) -> None:
         self.client, self.number = client, number
         self.setup: Setup | None = None
         """It is ``None`` until the server has been opened, and once it holds other weights."""
         self.checkpoint: dict[str, str] = {}
         self.is_up = True
         self.open_requests = 0
-        self._on_open = on_open
+        self.checked_at = time.monotonic()
+        self.checking: asyncio.Task[None] | None = None
         self._opening = asyncio.Lock()
-        self._checking: asyncio.Task[None] | None = None
-        self._checked_at = time.monotonic()
-        self._failed_at = -math.inf
 
-    async def open(self, deployment: Deployment, credentials: dict[str, str]) -> Setup:
-        asked_at = time.monotonic()
+    async def open(self, deployment: Deployment, credentials: Credentials) -> Setup:
         async with self._opening:
             if self.setup and self.setup.deployment is deployment:
                 return self.setup
-            if self._failed_at > asked_at:  # Otherwise each waiting request would time out in turn.
-                raise TransientError("it could not be opened")
-            return await self._fit(deployment, credentials)
+            try:
+                setup = await fit(deployment, self.client, credentials)
+            except KeyRefusedError:
+                raise
+            except ThinkworthError as error:  # This is no fault of the client who is waiting.
+                raise TransientError(str(error)) from None
+            if setup.refusal:
+                self._warn(f"{setup.refusal}. Its requests go to the baseline", credentials)
+            self.use(setup)
+            return setup
 
     def use(self, setup: Setup) -> None:
         self.setup, self.checkpoint = setup, setup.prober.capabilities.checkpoint
-        self._set_up()
-        self._on_open()
-
-    def set_down(self, cause: Exception, credentials: dict[str, str]) -> None:
-        if self.is_up:
-            self._warn(f"{cause} (at {time.strftime('%X')})", credentials)
-            self._checked_at = -math.inf
-        self.is_up, self._failed_at = False, time.monotonic()
-
-    def check(self, credentials: dict[str, str]) -> asyncio.Task[None]:
-        """Ask whether the server answers, and with the same weights, unless that is being asked."""
-        if self._checking is None or self._checking.done():
-            self._checked_at = time.monotonic()
-            self._checking = asyncio.create_task(self._check(credentials))
-        return self._checking
-
-    @property
-    def is_due_a_check(self) -> bool:
-        return time.monotonic() - self._checked_at > CHECK_EVERY
-
-    async def close(self) -> None:
-        if self._checking:
-            self._checking.cancel()
-        await self.client.close()
-
-    async def _fit(self, deployment: Deployment, credentials: dict[str, str]) -> Setup:
-        try:
-            setup = await fit(deployment, self.client, credentials)
-        except KeyRefusedError:
-            raise
-        except ThinkworthError as error:  # This is no fault of the client who is waiting.
-            raise TransientError(str(error)) from None
-        if setup.refusal:
-            self._warn(f"{setup.refusal}. Its requests go to the baseline", credentials)
-        self.use(setup)
-        return setup
-
-    async def _check(self, credentials: dict[str, str]) -> None:
-        try:
-            checkpoint = await self.client.checkpoint(credentials)
-            if checkpoint_change(self.checkpoint, checkpoint):
-                self.setup = None
-            elif self.setup and not self.is_up:  # It may have come back with other settings.
-                async with self._opening:
-                    await self._fit(self.setup.deployment, credentials)
-        except (KeyRefusedError, TransientError) as error:
-            # A server that refuses a client's key, or the lack of one, is up.
-            if isinstance(error, TransientError) or self.client.has_key:
-                self.set_down(error, credentials)
-                return
-        self._set_up()
-
-    def _set_up(self) -> None:
-        if not self.is_up:
-            log.info("upstream %d is up again", self.number)
         self.is_up = True
 
-    def _warn(self, message: str, credentials: dict[str, str]) -> None:
+    def note_failure(self, error: Exception, credentials: Credentials) -> None:
+        # A server that refuses a client's key, or the lack of one, is up.
+        is_up = isinstance(error, KeyRefusedError) and not self.client.has_key
+        if self.is_up and not is_up:
+            self._warn(f"{error} (at {time.strftime('%X')})", credentials)
+            self.checked_at = -_SECONDS_BETWEEN_CHECKS  # It may come back with other weights.
+        self.is_up = is_up
+
+    def check(self, credentials: Credentials) -> asyncio.Task[None]:
+        """Ask whether the server answers, and with the same weights, unless that is being asked."""
+        if self.checking is None or self.checking.done():
+            self.checked_at = time.monotonic()
+            self.checking = asyncio.create_task(self._check(credentials))
+        return self.checking
+
+    async def _check(self, credentials: Credentials) -> None:
+        try:
+            checkpoint = await self.client.checkpoint(credentials)
+        except (KeyRefusedError, TransientError) as error:
+            self.note_failure(error, credentials)
+            return
+        if checkpoint_change(self.checkpoint, checkpoint):
+            self.setup, self.checkpoint = None, checkpoint
+        if not self.is_up:
+            log.info("upstream %d is up again", self.number)
+            self.is_up = True
+
+    def _warn(self, message: str, credentials: Credentials) -> None:
         """A server's error may quote the client's key with which it was asked."""
         for header in credentials.values():
             message = message.replace(header.rpartition(" ")[2] or header, "<key>")
         log.warning("upstream %d: %s", self.number, message)
 
 
-Serve = Callable[[Upstream, dict[str, str]], Awaitable[web.StreamResponse]]
-
-
 class Upstreams:
-    def __init__(
-        self,
-        clients: Sequence[Client],
-        on_weights: Callable[[list[dict[str, str]]], None],
-        *,
-        takes_clients_keys: bool,
-    ) -> None:
-        """``on_weights`` is given the distinct checkpoints whenever a server has been opened."""
-        self.all = [Upstream(one, n, self._report_weights) for n, one in enumerate(clients, 1)]
-        self._on_weights, self._takes_clients_keys = on_weights, takes_clients_keys
+    def __init__(self, clients: Sequence[Client], *, takes_clients_keys: bool) -> None:
+        self.all = [Upstream(client, number) for number, client in enumerate(clients, 1)]
+        self._takes_clients_keys = takes_clients_keys
+
+    @property
+    def checkpoints(self) -> list[dict[str, str]]:
+        """The different weights that the servers hold."""
+        known = {tuple(sorted(one.checkpoint.items())) for one in self.all if one.checkpoint}
+        return [dict(checkpoint) for checkpoint in sorted(known)]
 
     async def deploy(self, deployment: Deployment) -> None:
         """Fit a deployment to every server that answers, or refuse it and change nothing."""
-        fitting = (fit(deployment, upstream.client, {}) for upstream in self.all)
-        results = await asyncio.gather(*fitting, return_exceptions=True)
         setups: dict[Upstream, Setup] = {}
-        for upstream, result in zip(self.all, results, strict=True):
-            if isinstance(result, Setup):
-                setups[upstream] = result
-            elif isinstance(result, TransientError):
-                upstream.set_down(result, {})
-            elif not isinstance(result, KeyRefusedError):
-                raise result
-            elif upstream.client.has_key:
-                upstream.set_down(result, {})
-        _check_setups(list(setups.values()), same_weights=deployment.same_weights)
-        for upstream, setup in setups.items():  # No server's weights may be reported alone.
-            upstream.checkpoint = setup.prober.capabilities.checkpoint
+        first: dict[str, str] = {}
+        for upstream in self.all:
+            try:
+                setup = setups[upstream] = await fit(deployment, upstream.client, {})
+            except (KeyRefusedError, TransientError) as error:
+                upstream.note_failure(error, {})
+                continue
+            if setup.refusal:
+                raise ThinkworthError(setup.refusal)
+            first = first or setup.prober.capabilities.checkpoint
+            change = checkpoint_change(first, setup.prober.capabilities.checkpoint)
+            if change and not deployment.same_weights:
+                raise ThinkworthError(
+                    f"a server holds another checkpoint: {change}; if it is a copy, pass "
+                    f"{option('same_weights', True)}"
+                )
         for upstream, setup in setups.items():
             upstream.use(setup)
 
-    async def serve(self, request: web.Request, serve: Serve) -> web.StreamResponse:
+    async def serve(
+        self,
+        request: web.Request,
+        serve_at: Callable[[Upstream, Credentials], Awaitable[web.StreamResponse]],
+    ) -> web.StreamResponse:
         """Serve a request at the least busy server that can be reached."""
         for upstream in self.all:
-            if upstream.is_due_a_check:
+            if time.monotonic() - upstream.checked_at > _SECONDS_BETWEEN_CHECKS:
                 upstream.check(self._credentials(upstream, request))
-        failure = ""
         for upstream in sorted(self.all, key=lambda one: (not one.is_up, one.open_requests)):
             credentials = self._credentials(upstream, request)
             upstream.open_requests += 1
             try:
-                return await serve(upstream, credentials)
+                return await serve_at(upstream, credentials)
             except KeyRefusedError as error:
                 return errors.error_response(error.status, "the upstream server refuses the key")
-            except (errors.UnreachableError, TransientError) as error:
-                upstream.set_down(error, credentials)
-                failure = errors.upstream_failure(error)
+            except TransientError as error:
+                upstream.note_failure(error, credentials)
             finally:
                 upstream.open_requests -= 1
-        return errors.error_response(502, failure)
+        return errors.error_response(502, "the upstream server cannot be reached")
 
     async def count_ready(self) -> int:
         """Ask every server now, and count those that answer in time."""
@@ -175,26 +151,13 @@ class Upstreams:
         return sum(checks[check].is_up for check in answered)
 
     async def close(self) -> None:
-        await asyncio.gather(*(upstream.close() for upstream in self.all))
+        for upstream in self.all:
+            if upstream.checking:
+                upstream.checking.cancel()
+            await upstream.client.close()
 
-    def _credentials(self, upstream: Upstream, request: web.Request) -> dict[str, str]:
+    def _credentials(self, upstream: Upstream, request: web.Request) -> Credentials:
         """With no key of its own, on either side, the proxy passes the client's on."""
-        if upstream.client.has_key or not self._takes_clients_keys:
+        if not self._takes_clients_keys or upstream.client.has_key:
             return {}
         return {name: request.headers[name] for name in KEY_HEADERS if name in request.headers}
-
-    def _report_weights(self) -> None:
-        known = {tuple(sorted(one.checkpoint.items())) for one in self.all if one.checkpoint}
-        self._on_weights([dict(checkpoint) for checkpoint in sorted(known)])
-
-
-def _check_setups(setups: Sequence[Setup], *, same_weights: bool) -> None:
-    for setup in setups:
-        if setup.refusal:
-            raise ThinkworthError(setup.refusal)
-        first, own = setups[0].prober.capabilities, setup.prober.capabilities
-        if not same_weights and (change := checkpoint_change(first.checkpoint, own.checkpoint)):
-            raise ThinkworthError(
-                f"a server holds another checkpoint: {change}; if it is a copy, pass "
-                f"{option('same_weights', True)}"
-            )
