@@ -43,7 +43,7 @@ def test_a_run_in_both_modes(cli, url):
 
 
 def test_the_openai_client_through_the_proxy(cli, url):
-    cli("train", make_run("run", learnable(range(30))), "--out", "switcher")
+    cli("train", make_run("run", learnable(range(30))), "--threshold", 0.5, "--out", "switcher")
     command = [*THINKWORTH, "serve", "--switcher", "switcher", "--model", "fake", "--base-url", url]
     with serving(command, "/health") as (_, proxy):
         create = openai.OpenAI(

@@ -98,12 +98,25 @@ def test_log_probabilities_are_read_in_every_shape(serve, shape):
 
 
 @pytest.mark.parametrize(
-    "middle",
-    [*(chunk("7", bad) for bad in (None, math.nan, -math.inf, 0.2)), {"choices": [{"text": "7"}]}],
+    ("middle", "tokens"),
+    [
+        *((chunk("7", bad), 4) for bad in (None, math.nan, -math.inf, 0.2)),
+        ({"choices": [{"text": "7"}]}, 8),
+    ],
 )
-def test_a_probe_with_a_bad_or_absent_log_probability_has_failed(serve, middle):
+def test_a_probe_with_a_bad_or_absent_log_probability_has_failed(serve, middle, tokens):
     probe = probe_of(serve, chunk("{", -0.1), middle, chunk("}", -0.1))
-    assert (probe.failed, probe.answer, probe.confidence, probe.tokens) == (True, None, None, 4)
+    assert (probe.failed, probe.answer, probe.confidence, probe.tokens) == (True, None, None, tokens)
+
+
+def test_stop_strings_are_given_up_where_they_cost_a_log_probability(serve):
+    def fault(body):
+        last = {"choices": [{"text": "}"}]} if "stop" in body else chunk("}\n", -0.1)
+        end = {"choices": [{"text": "", "finish_reason": "stop"}], "usage": {"completion_tokens": 3}}
+        return events(chunk("{", -0.1), chunk("7", -0.1), last, end)
+
+    found = probes(serve(fault=fault), times=2)
+    assert [(probe.answer, probe.tokens) for probe in found] == [("7", 6), ("7", 3)]
 
 
 def test_a_clients_fields_never_reach_a_probe(play):

@@ -76,6 +76,10 @@ def test_a_budget_that_falls_in_the_write_up_forces_nothing(play, run):
     )
 
 
+def test_a_budget_that_ends_at_the_opener_is_kept_behind_a_parser(play, run):
+    assert run(play(), "--mode", "budget_1", "--limit", 1).row["mean_tokens"] == 1 + ANSWER
+
+
 def test_qwen3_is_closed_in_its_makers_words(play, run):
     server = play("llama")
     run(server, "--mode", "budget_20", "--family", "qwen3", "--limit", 1)

@@ -219,6 +219,9 @@ class GrowingReply:
                 "a thinking budget"
             )
         self._completed.append(reply)
+        if reply.cut and not transcript.text and request.mode.thinks:
+            transcript.add("reasoning", "")  # All that came was the opener, which a parser took.
+            transcript.end_request()
         if not request.prefix:
             self._prompt_trace = reply.prompt_trace
         self.prompts.add(request.prefix, before, reply.prompt_tokens, reply.cached_tokens)

@@ -35,7 +35,9 @@ _ROUNDING = 1e-4
 """A log-probability may be this far above 0."""
 _CERTAIN_TOKENS = 8
 """No model is wholly certain of so many tokens in a row, when it has not thought."""
+_TOO_FEW = "fewer log-probabilities than tokens"
 _CACHE_MISSES = 3
+"""The warning comes once the misses of the prefix cache outnumber its hits by so many."""
 
 
 class Prober:
@@ -43,11 +45,12 @@ class Prober:
 
     def __init__(self, capabilities: ServerCapabilities, spacing: Spacing, scorer: Scorer) -> None:
         self.capabilities, self.spacing, self.scorer = capabilities, spacing, scorer
+        self._sends_stop_strings = spacing.short_probes and not scorer.probe_cue.endswith("\n")
         self._cache_hits = self._cache_misses = 0
         self._warned_of_cache = False
 
     async def probe(
-        self, backend: Generator, request: Request, trace: str, point: Point, seen: int | None
+        self, backend: Generator, reply_request: Request, trace: str, point: Point, seen: int | None
     ) -> Probe:
         """Ask for the answer after ``trace``, of which the server has just seen ``seen`` tokens.
 
@@ -56,7 +59,7 @@ class Prober:
         """
         wants_confidence = point.kind is ProbeKind.TRANSITION
         request = replace(
-            _probe_request(request, trace + self.scorer.probe_cue, wants_confidence),
+            _probe_request(reply_request, trace + self.scorer.probe_cue, wants_confidence),
             stop=self._stop_strings(wants_confidence),
         )
         try:
@@ -78,7 +81,14 @@ class Prober:
             self._check_cache(reply.cached_tokens, reply.prompt_tokens - (point.tokens - seen))
         if not wants_confidence:
             return probe
-        if logprob_fault(completion, output):
+        fault = _logprob_fault(completion, output)
+        if fault == _TOO_FEW and request.stop:
+            # Some servers drop the log-probability of a stop string. If so, no more are sent.
+            self._sends_stop_strings = False
+            again = await self.probe(backend, reply_request, trace, point, None)
+            self._sends_stop_strings = again.failed
+            return replace(again, tokens=(again.tokens or 0) + (probe.tokens or 0))
+        if fault:
             return replace(probe, answer=None, failed=True)
         return self._with_confidence(probe, logprobs, output)
 
@@ -99,7 +109,7 @@ class Prober:
         if not needs_confidence:
             return
         values = [value for _, value in completion.logprobs]
-        fault = logprob_fault(completion, output)
+        fault = _logprob_fault(completion, output)
         if not fault and len(values) >= _CERTAIN_TOKENS and not any(values):
             fault = "log-probabilities that are all 0, as if taken after greedy sampling"
         if fault:
@@ -110,7 +120,7 @@ class Prober:
 
     def _stop_strings(self, wants_confidence: bool) -> tuple[str, ...]:
         """An answer stands on one line, and a model that is sure closes its trace on the next."""
-        if not self.spacing.short_probes or self.scorer.probe_cue.endswith("\n"):
+        if not self._sends_stop_strings:
             return ()
         waits_for_closer = wants_confidence and self.capabilities.family.closes_when_sure
         return ("\n\n",) if waits_for_closer else ("\n",)
@@ -263,7 +273,7 @@ def failed_probe(point: Point) -> Probe:
     return Probe(point.kind, point.tokens, tokens=0, offset=point.offset, failed=True)
 
 
-def logprob_fault(completion: Completion, output: str) -> str | None:
+def _logprob_fault(completion: Completion, output: str) -> str | None:
     """Say what is wrong with the log-probabilities of a probe, if anything."""
     reply, logprobs = completion
     if not logprobs:
@@ -273,7 +283,7 @@ def logprob_fault(completion: Completion, output: str) -> str | None:
     # The count may be short for good reason, since the end of the reply has no log-probability.
     covers_output = "".join(piece for piece, _ in logprobs).startswith(output.rstrip())
     if not covers_output and len(logprobs) < (reply.tokens or float("inf")):
-        return "fewer log-probabilities than tokens"
+        return _TOO_FEW
     return None
 
 

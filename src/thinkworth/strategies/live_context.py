@@ -116,6 +116,10 @@ class LiveContext:
         finally:
             for trace in self._traces:
                 trace.abandon()
+        if not isinstance(candidate, Candidate):
+            raise ThinkworthError(
+                f"{strategy} must return one of its replies, not {candidate!r:.60}"
+            )
         ledger = self.ledger
         drawn = ledger.drawn[candidate.number]
         self._show_at_last(drawn)
