@@ -41,9 +41,6 @@ class TraceProbes(Struct):
         return self.covers == (sample.tokens or 0)
 
 
-Probed = TraceProbes
-
-
 class _Place(Struct):
     kind: ProbeKind
     at: int

@@ -81,7 +81,6 @@ class ServerReply(Struct):
     logprobs: list[tuple[str, float]]
 
 
-Received = ServerReply
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
