@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from thinkworth.files import json_rows
 from thinkworth.records import ThinkworthError
 from thinkworth.tasks.problems import read_problems
 
@@ -123,6 +124,7 @@ AMBIGUOUS = [
     (json.dumps(RECORDS, indent=1)[:-9], "line 8: not valid JSON.*the rest is unread"),
     (b"problem,answer\n" + b"\xc3\xa9,1\n" * 20 + b"\xff,2\n", "line 22: the byte 0xFF"),
     (json.dumps({"train": RECORDS, "test": RECORDS}), "both train and test hold rows"),
+    (json.dumps({"data": RECORDS, "samples": RECORDS}), "both data and samples hold rows"),
     ("problem,answer,target\nA,1,1.0\nB,2,3\n", "line 3: the columns answer .* and target"),
     ("", "holds no problems"),
 ]
@@ -132,6 +134,14 @@ AMBIGUOUS = [
 def test_what_is_ambiguous_is_named_by_place_and_cause(content, message):
     with pytest.raises(ThinkworthError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 50])
+def test_json_is_read_alike_wherever_its_chunks_end(chunk, monkeypatch):
+    monkeypatch.setattr(json_rows, "_CHUNK", chunk)
+    assert read(json.dumps(RECORDS * 40, indent=1)) == ROWS * 40
+    with pytest.raises(ThinkworthError, match="line 320: not valid JSON"):
+        read(json.dumps(RECORDS * 40, indent=1)[:-9])
 
 
 def test_a_row_that_is_repeated_whole_counts_once(caplog):

@@ -307,3 +307,17 @@ def test_options_in_columns_reach_the_grader(score):
     assert score(lines).row["accuracy"] == 1
     golds = [line["problem"]["gold"] for line in stored("run", "problems.jsonl")]
     assert [gold["options"] for gold in golds] == [[*options.values()]] * 2
+
+
+def test_the_token_ids_of_a_lone_listed_reply_are_counted(score):
+    assert score([{"gold": 7, "responses": [RIGHT], "tokens": [9, 9, 9]}]).row["mean_tokens"] == 3
+
+
+def test_a_broken_item_of_parallel_lists_costs_only_itself(score):
+    result = score([{"id": [1, 2, 3], "gold": ["7", "#REF!", "7"], "response": [RIGHT] * 3}])
+    assert (result.status, result.row["samples"]) == (1, 2)
+
+
+def test_lists_beside_the_replies_may_name_their_modes(score):
+    result = score(rows({"gold": 7, "responses": [RIGHT, WRONG], "mode": ["short", "long"]}))
+    assert [(r["mode"], r["accuracy"]) for r in result.json["rows"]] == [("short", 1), ("long", 0)]

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import datetime
 import json
 import math
 import re
@@ -22,21 +21,6 @@ _LOST_BACKSLASH = re.compile(
 )
 _COMMAND = {"\b": r"\b", "\f": r"\f", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
-_DATE = re.compile(
-    rf"\d\d?(?:-|\. ?){_MONTH}(?:-\d+)?|{_MONTH}-\d\d?"
-    r"|(?:\d\d?([/.])\d\d?\1(?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)(?:[ T]\d\d?:[\d:]+)?",
-    re.IGNORECASE,
-)
-_ROUNDED = re.compile(r"-?\d[.,]\d+E\+(?:1[1-9]|[2-9]\d)")
-_SHEET_ERROR = re.compile(r"#(?:[A-Z/0]+[!?]|N/A|#+)")
-# No list and no group of thousands looks like 25,0 or 3,05 or 0,125 or 1.234,5.
-_SURELY_DECIMAL = re.compile(r"-?(?:\d+,0\d?|0,\d{3,}|\d+,0\d{3,}|\d{1,3}(?:[.\s]\d{3})+,\d+)")
-_MAYBE_DECIMAL = re.compile(r"-?\d+,\d+")
-_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})*\.\d\d0|-?\d{1,3}(?:\.\d{3}){2,}")
-_MAYBE_NEGATIVE = re.compile(r"\(\d+(?:\.\d+)?\)|\d[\d.,]*-")
-_MAYBE_NOT_A_LIST = re.compile(r"-?(?:\d+,\d\d?|0,\d+|\d{1,3}(?:[.\s]\d{3})+,\d+)")
-
 _WHOLE = re.compile(r"(\d+)[.,]0+")
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -44,11 +28,6 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[
 _TRUE = {"true", "1", "1.0", "1,0", "yes", "y", "c", "correct", "wahr", "vrai"}
 _FALSE = {"false", "0", "0.0", "0,0", "no", "n", "i", "p", "incorrect", "wrong", "falsch", "faux"}
 _UNKNOWN = {"", "none", "null", "nan", "na", "n/a", "#n/a", "-"}
-_FLAGS = {
-    *(_TRUE | _FALSE | _UNKNOWN),
-    *("on", "off", "enabled", "disabled", "auto", "default", "adaptive", "think", "nothink"),
-    *("no_think", "thinking", "short", "long", "minimal", "low", "medium", "high", "xhigh", "max"),
-}
 _SETTING = re.compile(
     r"\s*(?:[-=:\w]{1,50}"
     r"|(?:no|non|with|without|extended) ?(?:think|reason)ing"
@@ -84,7 +63,7 @@ def text(value: object) -> str | None:
             return format(Decimal(f"{value:.15g}"), "f")
         case int() | Decimal():
             return str(value)
-    raise RowError(f"expected text, not {_describe(value)}")
+    raise RowError(f"expected text, not a {type(value).__name__}")
 
 
 def with_backslashes(latex: str) -> str:
@@ -106,38 +85,6 @@ def label(value: object) -> str | None:
     spelled = (text(value) or "").strip()
     whole = _WHOLE.fullmatch(spelled)
     return whole[1] if whole else spelled or None
-
-
-def answer(value: object, delimiter: str | None) -> str:
-    """Read a gold answer, and raise if a spreadsheet has changed it beyond repair."""
-    remedy = "store the answers as text"
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        raise RowError(
-            f"the answer is {_describe(value)}, perhaps once a fraction or ratio; {remedy}"
-        )
-    if isinstance(value, float) and 1e15 <= abs(value) < math.inf:
-        raise RowError(f"the answer {value!r} was stored as a float and lost digits; {remedy}")
-    spelled = with_backslashes(text(value) or "").strip()
-    if _SHEET_ERROR.fullmatch(spelled):
-        raise RowError(f"the answer is the spreadsheet error {spelled}; {remedy}")
-    if delimiter:
-        if _DATE.fullmatch(spelled):
-            raise RowError(f"the answer {spelled!r} is a date, perhaps once a fraction; {remedy}")
-        if _ROUNDED.fullmatch(spelled):
-            raise RowError(f"the answer {spelled!r} was rounded by a spreadsheet; {remedy}")
-        spelled = _decimal_point(spelled, delimiter)
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", spelled)
-
-
-def other_reading(answer: str, *, in_table: bool) -> str | None:
-    """Say how a gold that is taken as it stands may have been meant otherwise."""
-    if answer.lower() in ("nan", "n/a", "null"):
-        return "is read as text; if it means that the answer is unknown, remove the row"
-    if in_table and _MAYBE_NOT_A_LIST.fullmatch(answer):
-        return "is read as a list; if it has a decimal comma, write a point"
-    if in_table and _MAYBE_NEGATIVE.fullmatch(answer):
-        return "is not read as negative; if it is, write a minus sign before it"
-    return None
 
 
 def count(value: object, what: str) -> int | None:
@@ -168,17 +115,15 @@ def truth(value: object, what: str) -> bool | None:
 
 
 def is_flag(value: object) -> bool:
-    """Whether a cell holds a switch, an effort level or a count, rather than prose."""
-    if isinstance(value, str):
-        return len(value) < 20 and (value.strip().lower() in _FLAGS or value.isdigit())
-    return isinstance(value, int | float)
+    """Whether a cell says no more than yes, no or unknown."""
+    return len(spelled := str(value).strip()) < 10 and spelled.lower() in _TRUE | _FALSE | _UNKNOWN
 
 
 def is_setting(value: object) -> bool:
     """Whether a column such as ``thinking`` says how thinking was set, and is not the trace."""
-    if isinstance(value, str) and _SETTING.fullmatch(value):
-        return True
-    return is_flag(value) or isinstance(value, dict)
+    if isinstance(value, str):
+        return is_flag(value) or bool(_SETTING.fullmatch(value))
+    return isinstance(value, int | float | dict)
 
 
 def name(value: object) -> str | None:
@@ -237,27 +182,3 @@ def items(value: object) -> list[object]:
         value.startswith(("['", '["')) and value.endswith(("']", '"]'))
     )
     return [value] if is_value or (parts := as_list(value)) is None else parts
-
-
-def _decimal_point(spelled: str, delimiter: str) -> str:
-    if _SURELY_DECIMAL.fullmatch(spelled):
-        return re.sub(r"[.\s]", "", spelled).replace(",", ".")
-    # Spreadsheets separate cells by semicolons in the countries that write a decimal comma.
-    if delimiter == ";" and _MAYBE_DECIMAL.fullmatch(spelled):
-        point, listed = spelled.replace(",", "."), spelled.replace(",", ", ")
-        raise RowError(
-            f"the comma in the answer {spelled!r} is ambiguous: write {point} for a decimal comma, "
-            f"{listed!r} for a list, and thousands without it"
-        )
-    if delimiter == ";" and _MAYBE_THOUSANDS.fullmatch(spelled):
-        raise RowError(
-            f"the point in the answer {spelled!r} is ambiguous: write thousands without it, "
-            "and a decimal without its last zeros"
-        )
-    return spelled
-
-
-def _describe(value: object) -> str:
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return f"the date or time {str(value).removesuffix(' 00:00:00')}"
-    return f"a {type(value).__name__}"

@@ -6,7 +6,7 @@ MB = 1 << 20
 MAX_IN_A_ROW = 128 * MB
 """256 replies of 100 KB in one row come to 25 MB."""
 MAX_IN_A_DOCUMENT = 1024 * MB
-"""For JSON that cannot be streamed and has to be read whole."""
+"""For one JSON object that holds the rows, and so has to be read whole."""
 MAX_JSON_COMMAS, MAX_PYTHON_COMMAS = 4_000_000, 500_000
 """For a list that a table's cell holds as text. Python's parser takes about 1 KB for each item."""
 FREE_EXPANSION, MAX_EXPANSION = 256 * MB, 200

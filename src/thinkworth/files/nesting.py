@@ -4,9 +4,10 @@ The caller's ``rank`` says how much a record looks like a row. A record is repla
 of one of its lists or objects if they rank higher than it does.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from itertools import islice, zip_longest
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 from thinkworth.files.row import Broken, Row, from_mapping, tidy
 from thinkworth.records import option
@@ -18,32 +19,26 @@ COMPLETE = 3
 _USUAL_NAMES = ("data", "rows", "records", "items", "problems", "results", "samples")
 _NEVER_ROWS = ("choices", "options", "probes", "tools")
 _MAX_DEPTH, _SAMPLE_SIZE = 4, 20
-_Merit = tuple[int, int]
-"""The rank of a collection's members and, to break ties, how usual its name is."""
-
-
-class _Collection(NamedTuple):
-    path: str
-    members: list[Any] | dict[str, Any]
 
 
 def rows_in(row: Row | Broken, rank: Rank, depth: int = 0) -> Iterator[Row | Broken]:
     if isinstance(row, Broken) or depth == _MAX_DEPTH or (own := rank(row)) >= COMPLETE:
         yield row
         return
-    ranked = list(_collections(row, rank))
-    best = max((merit for merit, _ in ranked), default=(0, 0))
-    if best[0] <= own and not (own == 0 and best[1]):
+    found: defaultdict[tuple[int, bool], list[tuple[str, Any]]] = defaultdict(list)
+    for path, members, reached in _search(row, "", row.record or row.fields, rank):
+        is_usual = isinstance(members, list) and (path in _USUAL_NAMES or [*row.fields] == [path])
+        if reached > own or (is_usual and not own):
+            found[reached, is_usual].append((path, members))
+    best = found[max(found)] if found else []
+    if not best:
         yield row
-    elif len(tied := [collection for merit, collection in ranked if merit == best]) > 1:
-        first, second = (collection.path for collection in tied[:2])
-        yield Broken(
-            row.place,
-            f"both {first} and {second} hold rows; choose by naming a field in full, as in "
-            f"{option('column', f'gold={first}.NAME')}",
-        )
+    elif len(best) > 1:
+        first, second = best[0][0], best[1][0]
+        remedy = f"choose by naming a field in full, as in {option('column', f'gold={first}.NAME')}"
+        yield Broken(row.place, f"both {first} and {second} hold rows; {remedy}")
     else:
-        for member in _members(row, tied[0]):
+        for member in _members(row, *best[0]):
             yield from rows_in(member, rank, depth + 1)
 
 
@@ -70,40 +65,26 @@ def is_chat(items: list[Any]) -> bool:
     )
 
 
-def _collections(row: Row, rank: Rank) -> Iterator[tuple[_Merit, _Collection]]:
-    def search(path: str, value: Any, depth: int) -> Iterator[tuple[_Merit, _Collection]]:
-        collection = _Collection(path, value)
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            if path in _USUAL_NAMES:
-                yield (
-                    (best_rank(collection), len(_USUAL_NAMES) - _USUAL_NAMES.index(path)),
-                    collection,
-                )
-            elif not is_chat(value[:1]):
-                yield (
-                    (best_rank(collection), int(len(row.fields) == 1 and "." not in path)),
-                    collection,
-                )
-        elif isinstance(value, dict) and value and depth < _MAX_DEPTH:
-            collection = _Collection(path, members := _without_label(value))
-            if _are_alike(members.values()) and (reached := best_rank(collection)):
-                yield (reached, 0), collection
-                return
-            for name, inner in value.items():
-                if isinstance(inner, list | dict) and name not in _NEVER_ROWS:
-                    yield from search(f"{path}.{tidy(name)}".lstrip("."), inner, depth + 1)
+def _search(row: Row, path: str, value: Any, rank: Rank) -> Iterator[tuple[str, Any, int]]:
+    """Yield each list or object in a value that may hold rows, with its path and their rank."""
 
-    def best_rank(collection: _Collection) -> int:
-        sample = islice(_members(row, collection), _SAMPLE_SIZE)
+    def rank_of(members: Any) -> int:
+        sample = islice(_members(row, path, members), _SAMPLE_SIZE)
         return max((rank(member) for member in sample if isinstance(member, Row)), default=0)
 
-    return search("", row.record or row.fields, 0)
-
-
-def _without_label(members: dict[str, Any]) -> dict[str, Any]:
-    """Drop a text that stands among numbered rows, such as OpenCompass's ``"type": "GEN"``."""
-    kept = {name: value for name, value in members.items() if not isinstance(value, str)}
-    return kept if kept and all(map(str.isdecimal, kept)) else members
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        if path in _USUAL_NAMES or not is_chat(value[:1]):
+            yield path, value, rank_of(value)
+    elif isinstance(value, dict) and value and path.count(".") + 1 < _MAX_DEPTH:
+        # OpenCompass puts a text, "type": "GEN", among its numbered rows.
+        members = {k: v for k, v in value.items() if not isinstance(v, str)}
+        members = members if members and all(map(str.isdecimal, members)) else value
+        if _are_alike(members.values()) and (reached := rank_of(members)):
+            yield path, members, reached
+            return
+        for name, inner in value.items():
+            if isinstance(inner, list | dict) and name not in _NEVER_ROWS:
+                yield from _search(row, f"{path}.{tidy(name) or '_'}".lstrip("."), inner, rank)
 
 
 def _are_alike(values: Collection[Any]) -> bool:
@@ -114,13 +95,11 @@ def _are_alike(values: Collection[Any]) -> bool:
     return 2 * len(set(sample[0]).intersection(*sample)) >= max(1, min(map(len, sample)))
 
 
-def _members(outer: Row, collection: _Collection) -> Iterator[Row | Broken]:
-    path = ".".join(filter(None, (outer.path, collection.path)))
-    item = f"{collection.path} item".lstrip()
-    keys = collection.members if isinstance(collection.members, dict) else None
-    values = collection.members if keys is None else keys.values()
-    for number, (key, value) in enumerate(zip_longest(keys or (), values), 1):
-        member = from_mapping(f"{outer.place}, {item} {number}", value)
-        if isinstance(member, Row):
-            member = member._replace(outer=outer, path=path, key=key)
-        yield member
+def _members(outer: Row, path: str, members: Any) -> Iterator[Row | Broken]:
+    item, full_path = f"{path} item".lstrip(), f"{outer.path}.{path}".strip(".")
+    # The outer record is consulted for each row, so it must not hold all of them.
+    outer = outer._replace(fields={n: v for n, v in outer.fields.items() if path and n != path})
+    keyed = members.items() if isinstance(members, dict) else ((None, each) for each in members)
+    for number, (key, value) in enumerate(keyed, 1):
+        row = from_mapping(f"{outer.place}, {item} {number}", value)
+        yield row._replace(outer=outer, path=full_path, key=key) if isinstance(row, Row) else row

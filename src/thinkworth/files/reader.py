@@ -75,10 +75,10 @@ def _text_rows(
         text.seek(0)
         named_json = ".json" in "".join(path.suffixes[-2:]).lower()
         if named_json or start.startswith("{") or start[1:].lstrip().startswith(("{", "]")):
-            for record, size in json_rows.records(text, str(path), start):
+            for record, size in json_rows.records(text, str(path), start.startswith("[")):
                 table = isinstance(record, Row) and nesting.by_columns(record, columns)
                 for row in table or nesting.rows_in(record, rank):
-                    if row is record:
+                    if row is record:  # a record that holds the rows may be larger than a row
                         limits.check_row(row.place, size)
                     yield row
         elif start:

@@ -9,18 +9,17 @@ from typing import Any, NamedTuple
 
 from thinkworth.files import cells
 from thinkworth.files.cells import RowError as RowError
-from thinkworth.records import Notice
 
 log = logging.getLogger(__name__)
 
 _MAX_LISTED = 24
 
-Warn = Callable[[Notice], None]
-"""Receives the warnings about a file. An import stores them, and other callers log them."""
+Warn = Callable[[str, str], None]
+"""Receives the code and the message of a warning. An import stores it, and other callers log it."""
 
 
-def log_warning(notice: Notice) -> None:
-    log.warning("%s", notice)
+def log_warning(code: str, message: str) -> None:
+    log.warning("%s", message)
 
 
 class Row(NamedTuple):
@@ -66,11 +65,6 @@ class Row(NamedTuple):
     def has(self, name: str) -> bool:
         return name in self.fields or tidy(name) in self.fields or self.get(name) is not None
 
-    def inner(self, name: str) -> "Row":
-        """Return a nested object as a row of its own, which is empty if there is no such object."""
-        inner = from_mapping(self.place, self.get(name))
-        return inner if isinstance(inner, Row) else Row(self.place, {}, record={})
-
     def paths(self) -> Iterator[str]:
         """Yield the names of the columns. An object is replaced by the fields directly in it."""
         for name, value in self.fields.items():
@@ -101,14 +95,17 @@ def from_mapping(place: str, record: object) -> Row | Broken:
 def dig(value: Any, *steps: str | int) -> Any:
     """Follow keys and list positions into a value, or return ``None`` if they lead nowhere.
 
-    A key also matches by its tidied spelling, and JSON in a table's cell is followed too.
+    A key also matches by its tidied spelling, and JSON in a table's cell is followed too. The step
+    ``*`` follows every item of a list.
     """
-    for step in steps:
+    for at, step in enumerate(steps):
         if isinstance(value, str):
             value = cells.parse(value)
         if isinstance(value, dict):
             respelled = (inner for name, inner in value.items() if tidy(name) == step)
             value = value[step] if step in value else next(respelled, None)
+        elif isinstance(value, list) and step == "*":
+            return [dig(item, *steps[at + 1 :]) for item in value]
         elif isinstance(value, list) and str(step).isdecimal() and int(step) < len(value):
             value = value[int(step)]
         else:

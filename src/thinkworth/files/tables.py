@@ -17,16 +17,11 @@ _MAX_HEADER_LENGTH = 100_000
 def delimited_rows(text: IO[str], name: str, columns: Collection[str]) -> Iterator[Row | Broken]:
     csv.field_size_limit(2**31 - 1)  # a trace is longer than the default of 128 KB
     top = [line[:_MAX_HEADER_LENGTH] for line in islice(lines(text, name), HEADER_WITHIN)]
-    candidates = [
-        (
-            count_known(next(csv.reader([line], delimiter=delimiter), []), columns),
-            -number,
-            delimiter,
-        )
+    matches, minus_skip, delimiter = max(
+        (count_known(next(csv.reader([line], delimiter=each), []), columns), -number, each)
         for number, line in enumerate(top)
-        for delimiter in "|\t;,"
-    ]
-    matches, minus_skip, delimiter = max(candidates)
+        for each in "|\t;,"
+    )
     if not matches:
         raise no_header(name, top[0].strip())
     text.seek(0)

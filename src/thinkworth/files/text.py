@@ -8,7 +8,7 @@ from typing import IO
 
 from thinkworth.files import limits
 from thinkworth.files.row import Warn
-from thinkworth.records import Notice, ThinkworthError
+from thinkworth.records import ThinkworthError
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # With the surrogateescape handler, a byte that is not valid in the encoding becomes one of these.
@@ -26,7 +26,7 @@ def decoded(file: IO[bytes], name: str, warn: Warn) -> io.TextIOWrapper:
     if encoding is None:
         raise ThinkworthError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
     if not encoding.lower().startswith("utf"):
-        warn(Notice("encoding", f"{name} is not UTF-8, so it is read as {encoding}"))
+        warn("encoding", f"{name} is not UTF-8, so it is read as {encoding}")
     file.seek(0)
     return io.TextIOWrapper(file, encoding, "surrogateescape")
 

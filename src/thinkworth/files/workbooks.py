@@ -10,7 +10,7 @@ from xml.etree.ElementTree import iterparse
 from thinkworth.files import limits, tables
 from thinkworth.files.cells import CutText
 from thinkworth.files.row import Broken, Row, Warn
-from thinkworth.records import Notice, ThinkworthError
+from thinkworth.records import ThinkworthError
 
 _FULL_CELL = 32_767
 _FRACTION_FORMAT = re.compile(r"[?#0]\s*/\s*[?#\d]")
@@ -50,7 +50,7 @@ def _find_header(book: Any, name: str, columns: Collection[str], warn: Warn) -> 
     sheet = book.worksheets[-minus_order]
     if any(matches == best and order != minus_order for matches, _, order, _ in headers):
         message = f"{name} has several sheets with such columns; only {sheet.title!r} is read"
-        warn(Notice("several_sheets", message))
+        warn("several_sheets", message)
     return sheet, -minus_row
 
 

@@ -4,12 +4,9 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
-
 from thinkworth.files import cells
 from thinkworth.files.row import Row, RowError, dig, listing
-from thinkworth.importers.format import RawReply
-from thinkworth.tasks.columns import flag
+from thinkworth.tasks.columns import Cells, flag
 
 MESSAGE_FIELDS = frozenset(("role", "content", "reasoning_content", "reasoning"))
 FAILED_REASONS = ("error", "failed", "abort", "aborted", "timeout", "cancelled")
@@ -17,13 +14,15 @@ _CUT_REASONS = {
     *("length", "max_tokens", "model_length", "max_output_tokens", "max_length", "max_new_tokens"),
     *("limit", "token_limit", "truncated", "incomplete", "model_context_window_exceeded"),
 }
-_TOKENS = ("usage.completion_tokens", "usage.output_tokens")
-_PROMPT_TOKENS = ("usage.prompt_tokens", "usage.input_tokens")
-_REASONING_TOKENS = (
-    *(f"{name}_details.reasoning_tokens" for name in _TOKENS),
-    "usage.reasoning_tokens",
-)
-_CACHED_TOKENS = tuple(f"{name}_details.cached_tokens" for name in _PROMPT_TOKENS)
+_GENERATED = ("usage.completion_tokens", "usage.output_tokens")
+_PROMPT = ("usage.prompt_tokens", "usage.input_tokens")
+_USAGE = {
+    "tokens": _GENERATED,
+    "reasoning_tokens": [f"{n}_details.reasoning_tokens" for n in _GENERATED]
+    + ["usage.reasoning_tokens"],
+    "prompt_tokens": _PROMPT,
+    "cached_tokens": [f"{name}_details.cached_tokens" for name in _PROMPT],
+}
 
 
 def message(content: Any) -> tuple[str | None, str | None]:
@@ -73,31 +72,30 @@ def is_completion(value: object) -> bool:
     return isinstance(value, dict) and isinstance(value.get("choices", value.get("output")), list)
 
 
-def choices_of(raw: RawReply) -> Iterator[RawReply]:
+def choices_of(found: Cells) -> Iterator[Cells]:
     """Split a whole response of an API into its replies. Any other reply is yielded as it is.
 
     The response may be a chat completion, a text completion, a response of OpenAI's Responses API,
     or Inspect's model output. What the row itself says takes precedence.
     """
-    if not is_completion(body := raw.response):
-        yield raw
+    if not is_completion(body := found["response"]):
+        yield found
         return
     usage, choices = Row("", {"usage": body.get("usage")}), body.get("choices") or ()
-    raw = replace(raw, model=raw.model or body.get("model"), error=body.get("error") or raw.error)
-    raw.prompt_tokens = raw.prompt_tokens or usage.first(_PROMPT_TOKENS)
-    raw.cached_tokens = raw.cached_tokens or usage.first(_CACHED_TOKENS)
-    if len(choices) <= 1 and raw.tokens is None:  # usage is summed over several choices
-        raw.tokens, raw.reasoning_tokens = usage.first(_TOKENS), usage.first(_REASONING_TOKENS)
+    stated = {"model": body.get("model"), "error": body.get("error")}
+    stated |= {role: usage.first(paths) for role, paths in _USAGE.items()}
+    if len(choices) > 1:  # these are summed over the choices
+        del stated["tokens"], stated["reasoning_tokens"]
+    found = stated | {role: cell for role, cell in found.items() if cell is not None}
+    verdict, reason = found.get("verdict"), found.get("finish_reason")
     for number, choice in enumerate(choices):
-        stated = choice.get("finish_reason") or choice.get("stop_reason")
-        yield replace(
-            raw,
-            response=choice.get("message") or choice.get("text"),
-            finish_reason=stated or raw.finish_reason,
-            verdict=dig(raw.verdict, number) if isinstance(raw.verdict, list) else raw.verdict,
-        )
+        yield found | {
+            "response": choice.get("message") or choice.get("text"),
+            "finish_reason": choice.get("finish_reason") or choice.get("stop_reason") or reason,
+            "verdict": dig(verdict, number) if isinstance(verdict, list) else verdict,
+        }
     if not choices and "output" in body:
         reason = dig(body, "incomplete_details", "reason") or "stop"
-        yield replace(raw, response=message(body["output"])[0], finish_reason=reason)
+        yield found | {"response": message(body["output"])[0], "finish_reason": reason}
     elif not choices:
-        yield replace(raw, response=None, error=raw.error or "the response holds no choice")
+        yield found | {"response": None, "error": found["error"] or "the response holds no choice"}

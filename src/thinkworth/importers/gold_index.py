@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from thinkworth.files.row import RowError, Warn
-from thinkworth.records import Notice, Problem, squeeze
+from thinkworth.records import Problem, squeeze
 from thinkworth.tasks.choices import without_options
 from thinkworth.tasks.problems import Dataset
 
@@ -59,7 +59,7 @@ class GoldIndex:
             if lowest_id == 1:
                 raise RowError("no gold or problem text, and the ids may count from 0 or from 1")
             message = f"the ids are taken as positions in {self.name}, counted from 0"
-            warn(Notice("ids_as_positions", message))
+            warn("ids_as_positions", message)
         if problem := self._by_id.get(name) or self._by_id.get(str(number)):
             return problem
         raise RowError(f"no gold, and {self.name} has no problem with the id {name}")

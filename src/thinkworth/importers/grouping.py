@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from thinkworth.files.row import Warn
 from thinkworth.importers.checks import SWITCH_COLUMNS
 from thinkworth.importers.reply_file import FileProblem, ReplyRecord
-from thinkworth.records import Gold, Notice, Problem
+from thinkworth.records import Gold, Problem
 from thinkworth.tasks.columns import flag
 
 # A column repeats if it has at most this many values for each problem.
@@ -50,11 +50,11 @@ def identify_by_column(problems: Sequence[FileProblem], warn: Warn) -> None:
         message = (
             f"the column {id_like[0]} is taken for the problem's id, as each value has one gold"
         )
-        warn(Notice("inferred_id", f"{message}; to use another, pass {flag('id')}"))
+        warn("inferred_id", f"{message}; to use another, pass {flag('id')}")
     elif candidates:
         name = (id_like or candidates)[0]
         message = f"rows with one value of {name} have one gold, but count as different problems"
-        warn(Notice("split_problems", f"{message}; if they are samples, pass {flag('id', name)}"))
+        warn("split_problems", f"{message}; if they are samples, pass {flag('id', name)}")
 
 
 def first_ids(problems: Iterable[tuple[str, Problem]], warn: Warn) -> dict[tuple[str, str], str]:
@@ -76,10 +76,10 @@ def first_ids(problems: Iterable[tuple[str, Problem]], warn: Warn) -> dict[tuple
         counts = f"{task}: {sum(map(len, copied))} ids stand for {len(copied)} problems"
         if has_one_text and len(by_text) > 1 and 2 * len(copied) > len(by_text):
             first |= {(task, name): next(iter(ids)) for ids in copied for name in ids}
-            warn(Notice("merged_ids", f"{counts}, whose copies count as samples"))
+            warn("merged_ids", f"{counts}, whose copies count as samples")
         elif 10 * len(copied) > len(by_text):
             remedy = f"to know problems by their text alone, pass {flag('id', 'none')}"
-            warn(Notice("split_problems", f"{counts}, but count as different ones; {remedy}"))
+            warn("split_problems", f"{counts}, but count as different ones; {remedy}")
     return first
 
 
@@ -113,4 +113,4 @@ def check_pooling(records: Iterable[ReplyRecord], warn: Warn) -> None:
             f"are pooled as samples; to keep them apart, pass {flag('model', name)} or "
             f"{flag('mode', name)}"
         )
-        warn(Notice("pooled_column", message))
+        warn("pooled_column", message)

@@ -5,12 +5,11 @@ from functools import lru_cache
 
 from thinkworth.files import cells
 from thinkworth.records import Mode
-from thinkworth.tasks.columns import GOLD, ID, PROBLEM_ROLES, TEXT
+from thinkworth.tasks.names import GOLD, PROBLEM_ROLES, TEXT
 
 ROLES: dict[str, tuple[str, ...]] = PROBLEM_ROLES | {
     "model": ("model", "model_name", "model_id", "llm", "llm_name", "model_path"),
     "task": ("benchmark", "task", "task_name", "dataset", "data_source"),
-    "id": ID,
     "problem": (*TEXT, "full_prompt"),
     "gold": (*GOLD, "gts", "expected_output", "references"),
     "mode": ("mode", "thinking_mode"),
@@ -50,8 +49,7 @@ ROLES: dict[str, tuple[str, ...]] = PROBLEM_ROLES | {
     "verdict": ("source_correct", "symbolic_correct", "is_correct", "correct", "score"),
 }
 RUN_ROLES = ("model", "task", "mode")
-PROBLEM_AND_RUN_ROLES = frozenset((*RUN_ROLES, *PROBLEM_ROLES))
-"""The roles that all the replies in one row share. The others may differ for each reply."""
+REPLY_ROLES = ROLES.keys() - {*RUN_ROLES, *PROBLEM_ROLES}
 
 _MODES = {
     **dict.fromkeys(

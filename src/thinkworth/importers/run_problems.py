@@ -2,17 +2,19 @@
 
 import contextlib
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkworth.files.row import RowError, Warn, log_warning
+from thinkworth.files.row import Broken, RowError, Warn, log_warning
 from thinkworth.grading.verdict import same_answer
+from thinkworth.importers import grouping, paths
 from thinkworth.importers.gold_index import GoldIndex, lowest_id
-from thinkworth.importers.reply_file import FileProblem
-from thinkworth.records import Gold, Notice, Problem, fingerprint, option
+from thinkworth.importers.reply_file import FileProblem, ReplyFile, ReplyRecord
+from thinkworth.records import Gold, Key, Mode, Problem, fingerprint, option
 from thinkworth.tasks.catalogue import CATALOGUE, canonical, recognised
+from thinkworth.tasks.columns import flag
 from thinkworth.tasks.load import Loader
 from thinkworth.tasks.spec import Spec, policy_settings, resolve
 
@@ -34,30 +36,10 @@ class RunProblems:
         self.named = {spec.task: spec for spec in specs} if task else {}
         self._scoring = Spec("", policy=specs[0].policy, variants=specs[0].variants)
         self._indexes: dict[str, GoldIndex] = {}
-        self._varying_columns: set[str] = set()
 
     def spec(self, task: str) -> Spec:
         """A task that the user did not name is scored in the same way as the one that they did."""
         return self.named.get(task) or replace(self._scoring, task=task)
-
-    def task_name(self, given: FileProblem, default: str) -> str:
-        """Return a problem's task. A benchmark that its row names outranks the user's task."""
-        if len(self.named) == 1:
-            (spec,) = self.named.values()
-            needs_users_file = given.problem.gold is None and spec.task not in CATALOGUE
-            if needs_users_file or canonical(given.task) not in CATALOGUE:
-                return spec.task
-        name = given.task or default
-        return name if name in self.stored else recognised(name)
-
-    def task_lacking_gold_for(self, problem: Problem) -> str | None:
-        """Return the task in which the run holds this problem without a gold, if there is one."""
-        for task, known in self.without_golds():
-            if problem.fingerprint == known.fingerprint and (
-                problem.text or problem.id == known.id
-            ):
-                return task
-        return None
 
     def without_golds(self) -> list[tuple[str, Problem]]:
         return [(t, p) for t, each in self.stored.items() for p in each.values() if p.gold is None]
@@ -65,7 +47,7 @@ class RunProblems:
     def has_golds_for(self, task: str) -> bool:
         return bool(self.named) or task in CATALOGUE
 
-    def index(self, task: str) -> GoldIndex:
+    def _index(self, task: str) -> GoldIndex:
         if task not in self._indexes:
             spec, loader = self.spec(task), self._loader
             is_file = bool(spec.path or spec.hub)
@@ -73,22 +55,11 @@ class RunProblems:
             self._indexes[task] = GoldIndex(task, dataset, is_file=is_file)
         return self._indexes[task]
 
-    def look_up(self, given: FileProblem, lowest: int | None, warn: Warn) -> Problem:
-        """Return the benchmark's own problem, with its gold, in place of one that has none."""
-        try:
-            return self.index(given.task).find(given.problem, lowest, warn)
-        except RowError:
-            if given.needs_gold:
-                raise
-            return given.problem  # a failed sample is missing, whichever problem it was of
-
     def add_golds_of_named_tasks(self) -> bool:
         added = False
         for name in self.named:
-            if self.without_golds():
-                added |= self.add_golds(
-                    self.index(name), [name] if name in self.stored else self.stored
-                )
+            tasks = [name] if name in self.stored else self.stored
+            added |= bool(self.without_golds()) and self.add_golds(self._index(name), tasks)
         return added
 
     def add_golds(self, index: GoldIndex, tasks: Collection[str]) -> bool:
@@ -101,12 +72,94 @@ class RunProblems:
                 self.stored[task][problem.id] = replace(problem, gold=_in_task(gold, task))
                 added += gold is not None
         if added:
-            log.info(
-                "%s has golds for %d of the %d problems without", index.name, added, len(lacking)
-            )
+            log.info("%s has %d of the %d missing golds", index.name, added, len(lacking))
         return added > 0
 
-    def add(self, task: str, problem: Problem, place: str, warn: Warn) -> str:
+    def name_tasks(self, files: Sequence[ReplyFile]) -> None:
+        """Set each problem's task. A benchmark that its row names outranks the user's task."""
+        users = next(iter(self.named)) if len(self.named) == 1 else None
+        lacking = {p.fingerprint or p.id: task for task, p in reversed(self.without_golds())}
+        for file in files:
+            default = paths.task_from_path(file.path, [each.path for each in files], self.stored)
+            # A file that brings golds for the run's problems belongs to their task.
+            if first := next((g.problem for g in file.problems.values() if g.problem.gold), None):
+                default = lacking.get(first.fingerprint or first.id, default)
+            for given in file.problems.values():
+                needs_users_file = given.problem.gold is None and users not in CATALOGUE
+                if users and (needs_users_file or canonical(given.task) not in CATALOGUE):
+                    given.task = users
+                else:
+                    name = given.task or default
+                    given.task = name if name in self.stored else recognised(name)
+
+    def give_keys(self, files: Sequence[ReplyFile], models: set[str]) -> None:
+        """Store the problems, and give each record the key of its problem's sample 0.
+
+        ``models`` are those that the run already has.
+        """
+        every, first_ids = [given for file in files for given in file.problems.values()], {}
+        if "id" not in files[0].chosen:
+            grouping.identify_by_column(every, files[0].warn)
+            known = [(task, p) for task, by_id in self.stored.items() for p in by_id.values()]
+            known += [(given.task, given.problem) for given in every]
+            first_ids = grouping.first_ids(known, files[0].warn)
+        lowest = lowest_id(given.problem for given in every)
+        models = models | {r.model for file in files for r in file.records if r.model}
+        for file, default in paths.models_from_paths(files).items():
+            ids = self._add_file(file, first_ids, lowest)
+            # A failed request does not say whose it was.
+            of_failures = min(models) if len(models) == 1 else default
+            for record in file.records:
+                if isinstance(name := ids[record.given], RowError):
+                    file.broken.append(Broken(record.place, str(name)))
+                    continue
+                model = record.model or (of_failures if record.failure else default)
+                record.key = Key(model, record.given.task, name, record.mode or Mode.LONG.value, 0)
+            if len({(bool(r.model), bool(r.mode)) for r in file.records if not r.failure}) > 1:
+                file.warn(
+                    "unlabelled_rows",
+                    f"{file.path}: some rows name their model or mode and others do not; those "
+                    f"count as the model {default} and the mode long",
+                )
+        self._drop_varying_columns(record for file in files for record in file.records)
+
+    def _add_file(
+        self, file: ReplyFile, first_ids: Mapping[tuple[str, str], str], lowest: int | None
+    ) -> dict[FileProblem, str | RowError]:
+        """Return the id in the run of each of a file's problems, or why it cannot be stored."""
+        ids: dict[FileProblem, str | RowError] = {}
+        tasks_with_golds = {given.task for given in file.problems.values() if given.problem.gold}
+        for given in file.problems.values():
+            task, problem = given.task, given.problem
+            is_looked_up = task in self.named or (given.needs_gold and task in CATALOGUE)
+            try:
+                if not problem.gold and is_looked_up and file.chosen.get("gold") != "none":
+                    problem = self._look_up(given, lowest, file.warn)
+                elif not problem.gold and given.needs_gold and task in tasks_with_golds:
+                    raise RowError("no gold, although other rows have one")
+                else:
+                    problem = replace(problem, id=first_ids.get((task, problem.id), problem.id))
+                ids[given] = self._add(task, problem, given.place, file.warn)
+            except RowError as error:
+                ids[given] = error
+            if not (problem.id or problem.text) and len(file.problems) > 1:
+                file.warn(
+                    "anonymous_problems",
+                    f"{file.path}: rows with neither an id nor a problem's text each count as a "
+                    f"problem; if some are samples of one, name its column with {flag('id')}",
+                )
+        return ids
+
+    def _look_up(self, given: FileProblem, lowest: int | None, warn: Warn) -> Problem:
+        """Return the benchmark's own problem, with its gold, in place of one that has none."""
+        try:
+            return self._index(given.task).find(given.problem, lowest, warn)
+        except RowError:
+            if given.needs_gold:
+                raise
+            return given.problem  # a failed sample is missing, whichever problem it was of
+
+    def _add(self, task: str, problem: Problem, place: str, warn: Warn) -> str:
         """Store a problem, or merge it with what is known of it, and return its id in the run."""
         if not problem.id:
             made_up = (problem.fingerprint or fingerprint(place))[:12]
@@ -118,18 +171,12 @@ class RunProblems:
         if known.text and problem.text and not _is_same_question(known, problem):
             own_id = f"{problem.id}-{str(problem.fingerprint)[:6]}"
             message = f"the id {problem.id} is repeated for another problem, kept apart as {own_id}"
-            warn(Notice("repeated_id", f"{place}: {message}"))
-            return self.add(task, replace(problem, id=own_id), place, warn)
+            warn("repeated_id", f"{place}: {message}")
+            return self._add(task, replace(problem, id=own_id), place, warn)
         if known.gold and problem.gold:
-            was, now = known.gold.answers[0], problem.gold.answers[0]
+            was, now = known.answers[0], problem.answers[0]
             if was != now and not same_answer(was, now):
-                raise RowError(
-                    f"the id {problem.id} is repeated with the gold {now!r}, after {was!r}"
-                )
-        differing = (
-            n for n, value in known.columns.items() if problem.columns.get(n, value) != value
-        )
-        self._varying_columns.update(differing)
+                raise RowError(f"the id {problem.id} has the gold {now!r} here, and {was!r} before")
         self.stored[task][problem.id] = replace(
             known if known.text or known.gold else problem,
             text=known.text or problem.text,
@@ -138,9 +185,14 @@ class RunProblems:
         )
         return problem.id
 
-    def drop_varying_columns(self, within_files: Iterable[str]) -> None:
-        """Drop the columns that differ between one problem's replies."""
-        if varying := self._varying_columns.union(within_files):
+    def _drop_varying_columns(self, records: Iterable[ReplyRecord]) -> None:
+        """Drop the columns that differ between one problem's replies, and so do not describe it."""
+        varying: set[str] = set()
+        for record in records:
+            if key := record.key:
+                columns = self.stored[key.task][key.problem].columns
+                varying.update(n for n, v in columns.items() if record.labels.get(n, v) != v)
+        if varying:
             for problems in self.stored.values():
                 for name, problem in problems.items():
                     kept = {n: value for n, value in problem.columns.items() if n not in varying}

@@ -13,13 +13,16 @@ from pathlib import Path
 import msgspec
 
 from thinkworth.files.row import Broken
-from thinkworth.importers.keys import SEED, UNKNOWN_MODEL
+from thinkworth.importers.paths import SEED, UNKNOWN_MODEL
 from thinkworth.importers.reply_file import ReplyFile, ReplyRecord, digest
-from thinkworth.records import Key, Notice, Reply, option
+from thinkworth.records import Key, Reply, option
 from thinkworth.runs.folder import REPLIES, read_failures
 from thinkworth.runs.manifest import Source
 
 log = logging.getLogger(__name__)
+
+# Two samples of this many characters do not agree to the letter by chance.
+_LONG_REPLY = 200
 
 ByProblem = Mapping[Key, list[ReplyRecord]]
 """Records under the key of their problem's sample 0."""
@@ -66,20 +69,22 @@ class Samples:
                     f"{file.path} names no model, and is pooled with other replies to the same "
                     f"problems; if it is another model's, give each file its {option('model')}"
                 )
-                file.warn(Notice("pooled_files", message))
+                file.warn("pooled_files", message)
             equal += sum(self._assign(key, each, is_new_draw) for key, each in by_problem.items())
         if equal:
             message = (
                 f"{file.path}: some replies ({equal}) are the same as another to their problem, "
                 "and each counts as a sample; if they are copies, remove them"
             )
-            file.warn(Notice("equal_replies", message))
+            file.warn("equal_replies", message)
         if copies := [record for record in file.records if record.is_stored]:
             message = f"{file.path}: {len(copies)} replies are in the run already, and count once"
-            if adds_to_replies or any(r.is_long or r.sample is not None for r in copies):
+            if adds_to_replies or any(
+                r.length >= _LONG_REPLY or r.sample is not None for r in copies
+            ):
                 log.warning("%s", message)
             else:
-                file.warn(Notice("short_copies", f"{message}; if they are new, number the samples"))
+                file.warn("short_copies", f"{message}; if they are new, number the samples")
 
     def _is_another_seed(self, path: Path, earlier: Sequence[Source]) -> bool:
         """Whether a file's path differs from an earlier one's only in the number of its seed."""
@@ -108,7 +113,7 @@ class Samples:
         is_numbered = all(record.sample is not None for record in records)
         is_whole_copy = len(matches) == len(numbers) and (is_numbered or is_update)
         for match in matches:
-            if is_whole_copy or any(record.is_long for record in match):
+            if is_whole_copy or any(record.length >= _LONG_REPLY for record in match):
                 for record, key in match.items():
                     record.key, record.is_stored = key, True
         return any(record.is_stored for record in records)

@@ -1,182 +1,132 @@
-"""The plain table: a row for each reply, or a row for each problem with a list of its replies.
-
-NeMo-Skills, OpenCompass, Evalchemy and DeepEval write such tables, with the usual column names.
-"""
-
-import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import Any
-
-from msgspec.structs import asdict, replace
+"""What a plain table says of its replies outside the columns of their roles."""
 
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE, is_chat
-from thinkworth.files.row import Row, RowError, Warn, dig, from_mapping, listing
+from thinkworth.files.row import Row, RowError, from_mapping, listing, tidy
 from thinkworth.importers import completions
-from thinkworth.importers.format import Format, RawReply
-from thinkworth.importers.nested_rows import with_outer_fields
-from thinkworth.importers.reply_columns import (
-    EchoCheck,
-    is_second_trace,
-    reply_column,
-    trace_column,
-)
-from thinkworth.importers.roles import PROBLEM_AND_RUN_ROLES, ROLES, RUN_ROLES
-from thinkworth.records import option
-from thinkworth.tasks.columns import flag
+from thinkworth.importers.roles import REPLY_ROLES, ROLES, RUN_ROLES, mode_name
+from thinkworth.records import Mode, option
+from thinkworth.tasks.columns import Cells, Columns, flag
 from thinkworth.tasks.conversations import turns_of
-from thinkworth.tasks.golds import error_is_tolerance, gold_column
-from thinkworth.tasks.problems import prompt_of
+from thinkworth.tasks.golds import error_is_tolerance
+from thinkworth.tasks.names import ID
 
-log = logging.getLogger(__name__)
-
-_SHOWN_ROLES = ("id", "problem", "gold", "response", "reasoning", "extracted_answer", "tokens")
-_ROLES_OF_A_REPLY = ROLES.keys() - PROBLEM_AND_RUN_ROLES
-_PLAIN_ROLES = {*RUN_ROLES, "id", *_ROLES_OF_A_REPLY} - {"response", "reasoning"}
-"""The roles whose cell is simply the first that is not empty."""
-_SINGLE_VALUE_ROLES = ("model", "task", "mode", "id", "problem", "gold", "tokens")
 # Where rows have no text, these say which rows share a problem, while id may merely count rows.
 _PROBLEM_IDS = ("problem_id", "question_id", "problem_idx", "qid", "example_id")
 _ERROR_COLUMNS = ("error_message", "exception")
 
 
-class Table(Format):
-    shows_options = True
+class NoReplyError(RowError):
+    """A row has no column that holds a reply."""
 
-    def __init__(self, path: Path, chosen: Mapping[str, str], warn: Warn) -> None:
-        super().__init__(path, chosen, warn)
-        self.source_columns = self.columns
-        self._echo = EchoCheck(self.columns)
-        self._traces: Counter[tuple[str, bool]] = Counter()
-        """How often a column's trace was, and was not, beside a reply with a trace of its own."""
-        self.first_row: Row | None = None
-        self._has_replies = False
 
-    def rank(self, row: Row) -> int:
-        """Say how much a JSON record looks like a row: 2 for holding a reply, and 1 for a gold."""
-        cell = self.columns.value(row, "response")
-        first = cell[0] if isinstance(cell, list) and cell and not is_chat(cell) else cell
-        holds_rows = isinstance(first, dict) and not (
-            completions.is_completion(first)
-            or (completions.is_message(first) and first is cell)
-            or first.keys() <= completions.MESSAGE_FIELDS
-        )
-        reached = 2 * (self._has_reply_column(row) and not holds_rows)
-        reached += self.columns.has(row, "gold")
-        return COMPLETE + 1 if reached and self.columns.names_path(row) else reached
+def rank(row: Row, columns: Columns) -> int:
+    """Say how much a JSON record looks like a row: 2 for holding a reply, and 1 for a gold."""
+    cell = columns.value(row, "response")
+    first = cell[0] if isinstance(cell, list) and cell and not is_chat(cell) else cell
+    holds_rows = isinstance(first, dict) and not (
+        completions.is_completion(first)
+        or (completions.is_message(first) and first is cell)
+        or first.keys() <= completions.MESSAGE_FIELDS
+    )
+    reached = 2 * (_has_reply_column(row, columns) and not holds_rows) + columns.has(row, "gold")
+    return COMPLETE + 1 if reached and columns.names_path(row) else reached
 
-    def read(self, row: Row) -> Iterator[RawReply]:
-        for part in self.columns.split_parallel_lists(with_outer_fields(row, self.columns)):
-            yield from self.replies(part)
 
-    def replies(self, row: Row) -> Iterator[RawReply]:
-        self.columns.check_chosen(row)
-        self.first_row = self.first_row or row
-        reply = self._cells(row)
-        if isinstance(reply.response, list) and not is_chat(reply.response):
-            by_role = asdict(reply)
-            for number in range(len(reply.response)):
-                own = {role: _nth(role, by_role[role], number) for role in _ROLES_OF_A_REPLY}
-                yield replace(reply, **own)
-        else:
-            if type(reply.tokens) is list:  # the tokens themselves, or one count
-                reply.tokens = reply.tokens[0] if len(reply.tokens) == 1 else len(reply.tokens)
-            yield reply
+def with_outer_fields(row: Row, columns: Columns) -> Row:
+    """Give a row that is nested in other JSON records what those records say of it."""
+    if row.outer is None:
+        return row
+    outer, names, has = with_outer_fields(row.outer, columns), columns.names, columns.has
+    stands_alone = has(row, "gold") or any(name in row.fields for name in ID if name != "index")
+    is_reply = has(outer, "gold") or (has(outer, "problem") and not stands_alone)
+    if is_reply and not has(row, "problem"):
+        # The row is a reply to the outer record's problem, so an answer in it is the model's own.
+        totals = {name for role in REPLY_ROLES for name in names[role]}
+        ignored = (*names["id"], *(names["gold"] if has(outer, "gold") else ()))
+        fields = {name: value for name, value in outer.fields.items() if name not in totals}
+        fields |= {name: value for name, value in row.fields.items() if name not in ignored}
+        key = None if str(row.key).isdecimal() else row.key
+        place, role_of_key = outer.place, "mode" if mode_name(key) in tuple(Mode) else "model"
+    else:
+        fields = dict(row.fields)
+        for role in (role for role in RUN_ROLES if not has(row, role)):
+            value = columns.value(outer, role)
+            is_label = isinstance(value, str) and (
+                role != "mode" or mode_name(value) in tuple(Mode)
+            )
+            if is_label or (role in columns.chosen and value is not None):
+                fields[tidy(names[role][0])] = value
+        key = row.key
+        place, role_of_key = row.place, "problem" if " " in (key or "") else "id"
+    if key and not (has(row, role_of_key) or role_of_key in columns.chosen):
+        fields[role_of_key] = key
+    return row._replace(fields=fields, place=place)
 
-    def finish(self) -> Iterable[RawReply]:
-        self._echo.finish(self.warn)
-        if (row := self.first_row) and self._has_replies:
-            log.info("%s: %s", self.path.name, self.columns.in_use(row, _SHOWN_ROLES))
-        elif row and "response" not in self.columns.chosen:
-            self.columns.needs["response"] = f"{row.place}: {_no_reply_column(row)}"
-        for name, _ in self._traces:
-            is_rationale = self._traces[name, True] > self._traces[name, False]
-            if is_rationale and "reasoning" not in self.columns.settled:
-                self.columns.needs["reasoning"] = (
-                    f"{self.path}: the replies hold their own traces, and the column {name} holds "
-                    f"others; pass {flag('reasoning', 'none')} or {flag('reasoning', name)}"
-                )
-        return ()
 
-    def _cells(self, row: Row) -> RawReply:
-        """Return the cell of each role. With several replies in the row, some cells are lists."""
-        columns, present = self.columns, self.columns.present(row)
-        plain = {role: row.first(names) for role, names in present.items() if role in _PLAIN_ROLES}
-        reply = RawReply(**plain, problem=prompt_of(row, columns), error=_error(row), source=row)
-        if gold := gold_column(row, columns):
-            reply.gold = row.get(gold)
-        if text := reply_column(row, columns, reply.problem):
-            reply.response, reply.extracted_answer = row.get(text), None
-        else:
-            self._read_without_text(row, reply)
-        if trace := trace_column(row, columns):
-            reply.reasoning = row.get(trace)
-            self._traces[trace, is_second_trace(row, trace, reply.response)] += 1
-        self._has_replies = True
-        for role in _SINGLE_VALUE_ROLES:
-            if type(getattr(reply, role)) is dict:
-                name = next(name for name in present[role] if type(row.get(name)) is dict)
-                remedy = f"name one with {flag(role, f'{name}.FIELD')}"
-                columns.needs[role] = f"{row.place}: {name} holds fields; {remedy}"
-                setattr(reply, role, None)
-        if not (reply.problem or "id" in columns.settled):
-            reply.id = cells.label(row.first(_PROBLEM_IDS)) or reply.id
-        self._read_ending(row, reply)
-        if row.in_table and _are_replies(cells.as_list(reply.response)):
-            lists = {role: cells.as_list(getattr(reply, role)) for role in _ROLES_OF_A_REPLY}
-            reply = replace(reply, **{role: items for role, items in lists.items() if items})
-        if gold:
-            self._echo.add(row, gold, reply.response or reply.extracted_answer)
-        return reply
+def complete(found: Cells, row: Row, columns: Columns) -> None:
+    """Add to a row's cells how its request ended, and a reply that is in no column."""
+    found["error"] = _error(row)
+    if found.get("response") is None:
+        _read_without_text(found, row, columns)
+    else:
+        found.pop("extracted_answer", None)
+    if not ("problem" in found or "id" in columns.settled):
+        found["id"] = cells.label(row.first(_PROBLEM_IDS)) or found.get("id")
+    _read_ending(found, row, columns)
+    if row.in_table and (items := cells.as_list(found.get("response"))):
+        # A table holds a list of replies as text, but a reply such as [1, 2] is not one.
+        is_list = is_chat(items) or any(isinstance(item, str) for item in items)
+        for role in REPLY_ROLES & found.keys():
+            found[role] = (is_list and cells.as_list(found[role])) or found[role]
 
-    def _read_without_text(self, row: Row, reply: RawReply) -> None:
-        """Decide what a row holds whose reply cell is empty or absent."""
-        columns = self.columns
-        if "verdict" in columns.chosen:
-            reply.extracted_answer = None
-            return
-        if not self._has_reply_column(row):
-            reply.response = _reply_outside_a_column(row)
-            if not (reply.response or reply.error):
-                raise RowError(_no_reply_column(row))
-            return
-        # An empty string is a reply that says nothing, and a null is no reply. Delimited text has
-        # no null, so there an empty cell beside a verdict or an answer counts as one.
-        has_answers = columns.has(row, "extracted_answer")
-        is_blank = any(row.get(name) == "" for name in columns.present(row).get("response", ()))
-        if is_blank and not (row.delimiter and (reply.verdict or has_answers)):
-            if columns.has(row, "problem") and not (reply.problem or reply.error):
-                raise RowError("it has neither a problem nor a reply")  # such as a row of totals
-            reply.response, reply.extracted_answer = "", None
-        elif has_answers and reply.extracted_answer is None:
-            was_generated = (reply.tokens, reply.verdict) != (None, None)
-            reply.extracted_answer = "" if was_generated else None
 
-    def _read_ending(self, row: Row, reply: RawReply) -> None:
-        """Look for the reply's end and length in the objects around its text, and in the status."""
-        steps = self.columns.chosen.get("response", "").split(".")
-        around = [row.get(".".join(steps[:end])) for end in range(len(steps) - 1, 0, -1)]
-        if not completions.is_completion(reply.response):
-            around.insert(0, reply.response)
-        for record in around:
-            if type(record) is dict and isinstance(inner := from_mapping("", record), Row):
-                for role in ("finish_reason", "truncated", "tokens"):
-                    found = inner.first(ROLES[role])
-                    if getattr(reply, role) is None and type(found) is not list:
-                        setattr(reply, role, found)
-        status = row.fields.get("status")
-        reason = completions.finish_reason(status) if type(status) is str else None
-        if reason == "length" or row.fields.get("finished") is False:
-            reply.truncated = True
-        elif reason in completions.FAILED_REASONS:
-            reply.error = reply.error or f"the request ended in {reason}"
+def _read_without_text(found: Cells, row: Row, columns: Columns) -> None:
+    if "verdict" in columns.chosen:
+        found.pop("extracted_answer", None)
+        return
+    if not _has_reply_column(row, columns):
+        found["response"] = _reply_outside_a_column(row)
+        if not (found["response"] or found["error"]):
+            raise NoReplyError(
+                f"no response column among {listing(row.fields)}; name it with "
+                f"{flag('response')}, or take ready verdicts with {option('verdict_column')}"
+            )
+        return
+    # An empty string is a reply that says nothing, and a null is no reply. Delimited text has no
+    # null, so there an empty cell beside a verdict or an answer counts as one.
+    has_answers = columns.has(row, "extracted_answer")
+    is_blank = any(row.get(name) == "" for name in columns.present(row).get("response", ()))
+    if is_blank and not (row.delimiter and ("verdict" in found or has_answers)):
+        if columns.has(row, "problem") and not ("problem" in found or found["error"]):
+            raise RowError("it has neither a problem nor a reply")  # such as a row of totals
+        found["response"], found["extracted_answer"] = "", None
+    elif has_answers and ("tokens" in found or "verdict" in found):
+        found.setdefault("extracted_answer", "")
 
-    def _has_reply_column(self, row: Row) -> bool:
-        has = self.columns.has
-        has_verdict = "verdict" in self.columns.chosen and has(row, "verdict")
-        return has(row, "response") or has(row, "extracted_answer") or has_verdict
+
+def _read_ending(found: Cells, row: Row, columns: Columns) -> None:
+    """Look for the reply's end and length in the objects around its text, and in the status."""
+    steps = columns.chosen.get("response", "").split(".")
+    around = [row.get(".".join(steps[:end])) for end in range(len(steps) - 1, 0, -1)]
+    if not completions.is_completion(found.get("response")):
+        around.insert(0, found.get("response"))
+    for record in around:
+        if type(record) is dict and isinstance(inner := from_mapping("", record), Row):
+            for role in ("finish_reason", "truncated", "tokens"):
+                if found.get(role) is None and type(cell := inner.first(ROLES[role])) is not list:
+                    found[role] = cell
+    status = row.fields.get("status")
+    reason = completions.finish_reason(status) if type(status) is str else None
+    if reason == "length" or row.fields.get("finished") is False:
+        found["truncated"] = True
+    elif reason in completions.FAILED_REASONS:
+        found["error"] = found["error"] or f"the request ended in {reason}"
+
+
+def _has_reply_column(row: Row, columns: Columns) -> bool:
+    has_verdict = "verdict" in columns.chosen and columns.has(row, "verdict")
+    return columns.has(row, "response") or columns.has(row, "extracted_answer") or has_verdict
 
 
 def _reply_outside_a_column(row: Row) -> object:
@@ -192,13 +142,6 @@ def _reply_outside_a_column(row: Row) -> object:
     return None
 
 
-def _no_reply_column(row: Row) -> str:
-    return (
-        f"no response column among {listing(row.fields)}; name it with {flag('response')}, or take "
-        f"ready verdicts with {option('verdict_column')}"
-    )
-
-
 def _error(row: Row) -> object:
     """Return why a row's request failed. The column may hold a message or only a flag."""
     error = row.first(_ERROR_COLUMNS if error_is_tolerance(row) else ("error", *_ERROR_COLUMNS))
@@ -206,15 +149,3 @@ def _error(row: Row) -> object:
         return "the request ended in error" if cells.truth(error or None, "the error") else None
     except RowError:
         return error
-
-
-def _are_replies(items: list[Any] | None) -> bool:
-    """A reply such as ``[1, 2]`` is not a list of replies."""
-    return is_chat(items or []) or any(isinstance(item, str) for item in items or ())
-
-
-def _nth(role: str, value: Any, number: int) -> Any:
-    """In a row with several replies, what belongs to each reply is in a list beside them."""
-    if isinstance(value, list):
-        return dig(value, number)
-    return value if role in ("finish_reason", "truncated") else None

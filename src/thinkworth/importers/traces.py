@@ -4,8 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from thinkworth.importers.convert import ImportedReply
-from thinkworth.records import Mode, Notice, Reply, TraceState, option
+from thinkworth.records import Mode, Notice, Problem, Reply, TraceState, option
 from thinkworth.thinking.markers import first_marker, state_after
 
 log = logging.getLogger(__name__)
@@ -26,8 +25,7 @@ class TraceEvidence:
         self._text_after: dict[int, int] = {}
         """For the hash of each trace that came apart, the hash of the text that followed it."""
 
-    def add(self, imported: ImportedReply) -> None:
-        reply = imported.reply
+    def add(self, reply: Reply, problem: Problem, may_be_stripped: bool) -> None:
         if reply.text and reply.reasoning:
             first = self._text_after.setdefault(hash(reply.reasoning), hash(reply.text))
             self._has_shared_trace |= first != hash(reply.text)
@@ -35,10 +33,10 @@ class TraceEvidence:
         if reply.mode == Mode.SHORT or not reply.text:
             return
         marker = first_marker(reply.text)
-        self._may_be_stripped |= imported.may_be_stripped
+        self._may_be_stripped |= may_be_stripped
         self._has_closer |= marker is TraceState.CLOSED or bool(reply.reasoning)
         if reply.prompt_trace is TraceState.UNKNOWN and not reply.reasoning:
-            self._problem_has_opener |= state_after(imported.problem.text) is TraceState.OPEN
+            self._problem_has_opener |= state_after(problem.text) is TraceState.OPEN
             if marker is not TraceState.UNKNOWN or not reply.cut:  # a cut trace shows nothing
                 self.first_markers[marker] += 1
 

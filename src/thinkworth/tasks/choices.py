@@ -10,6 +10,8 @@ from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from thinkworth.files import cells
 from thinkworth.files.row import Row, RowError
 from thinkworth.records import Gold, Problem, ThinkworthError, squeeze
@@ -130,6 +132,31 @@ def readings_of(
     if not readings:
         raise RowError(f"the answer {gold[:40]!r} is no letter, text or position of its choices")
     return readings
+
+
+def with_options(gold: Gold | None, cell: object, row: Row, columns: Columns) -> Gold | None:
+    """Give the gold of an imported reply its options, and its letter if ``cell`` is not one."""
+    try:
+        options = options_of(row, columns, lettered=row.fields.keys() >= set("abcd"))
+        readings = readings_of(row, columns, cell, options) if options else {}
+    except RowError:  # the column holds something else, and the gold stands
+        return gold
+    if not (options and readings):
+        return gold
+    letters = {way: tuple(ascii_uppercase[at] for at in each) for way, each in readings.items()}
+    texts = tuple(options.values())
+    if "label" in letters:
+        if gold is None or "gold_index" in columns.chosen or gold.answers[0].isdigit():
+            gold = Gold(letters["label"])
+        return replace(gold, options=texts)
+    if gold and "text" in letters:
+        return replace(gold, answers=(*gold.answers, *letters["text"]), options=texts)
+    columns.needs.setdefault(
+        "gold_index",
+        f"{row.place}: the gold is a position among the choices; pass {flag('gold_index')} if "
+        f"it counts from 0, write letters if not, or pass {flag('choices', 'none')}",
+    )
+    return gold
 
 
 def present(questions: Sequence[Question]) -> tuple[list[tuple[str, Gold | None]], bool]:

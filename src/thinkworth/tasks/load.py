@@ -13,8 +13,9 @@ from thinkworth.files.row import Row, tidy
 from thinkworth.records import Problem, ThinkworthError, option
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES, Task
 from thinkworth.tasks.choices import lack_their_options
-from thinkworth.tasks.columns import PROBLEM_ROLES, SUBJECT, Columns, flag
+from thinkworth.tasks.columns import Columns, flag
 from thinkworth.tasks.hub import HAS_MEDIA, UnavailableError, cached_copy
+from thinkworth.tasks.names import PROBLEM_ROLES
 from thinkworth.tasks.overlap import NearIndex
 from thinkworth.tasks.problems import Dataset, problem_rows, read_problems, to_dataset
 from thinkworth.tasks.spec import Spec, find_file
@@ -95,7 +96,7 @@ class Loader:
 
     def unscreened(self, task: Task) -> Dataset:
         """Load a benchmark without taking out the near duplicates of test sets."""
-        columns, path = Columns(PROBLEM_ROLES, {}), self._file(task)
+        columns, path = Columns(PROBLEM_ROLES), self._file(task)
         columns.settled.add("gold")
         rows = [row for row in problem_rows(path, columns) if _belongs(row, task)]
         if not rows:
@@ -173,6 +174,6 @@ def _belongs(row: Row, task: Task) -> bool:
     """Whether a row is this task's, in a file that several years or subjects may share."""
     if task.years and (year := cells.count(row.fields.get("year"), f"{row.place}: the year")):
         return task.years[0] <= year <= task.years[1]
-    if task.subject and (subject := row.first(SUBJECT)):
+    if task.subject and (subject := row.first(PROBLEM_ROLES["subject"])):
         return tidy(str(subject).replace("&", "and")) == task.subject
     return True

@@ -15,12 +15,13 @@ from msgspec.structs import replace
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE
 from thinkworth.files.reader import read_rows
-from thinkworth.files.row import Broken, Row, RowError, from_mapping, listing, log_warning
+from thinkworth.files.row import Broken, Row, RowError, from_mapping, listing
 from thinkworth.records import Gold, Problem, ThinkworthError
 from thinkworth.tasks import choices
-from thinkworth.tasks.columns import PROBLEM_ROLES, Columns, flag, refuse
+from thinkworth.tasks.columns import Cells, Columns, flag, refuse
 from thinkworth.tasks.conversations import read_prompt, turns_of
-from thinkworth.tasks.golds import check_no_golds, gold_column, gold_of
+from thinkworth.tasks.golds import gold_of
+from thinkworth.tasks.names import PROBLEM_ROLES
 
 log = logging.getLogger(__name__)
 
@@ -82,22 +83,28 @@ def to_dataset(
     if not rows:
         raise ThinkworthError(f"{name} holds no problems")
     lettered = choices.has_lettered_options(rows, columns)
-    golds = [_gold_cell(row, columns, lettered) for row in rows]
-    _check_columns(rows, columns, name, needs_text)
+    if lettered or columns.has(rows[0], "choices"):  # a letter may stand beside its option's text
+        columns.settled.add("gold")
     problems, questions = [], {}
-    for position, (row, gold) in enumerate(zip(rows, golds, strict=True)):
-        try:
-            columns.check_chosen(row)
-            problem = _problem(row, columns, position)
+    try:
+        by_role = []
+        for row in rows:
+            by_role.append(columns.cells(row))
+        _check_columns(rows, by_role, columns, name, needs_text)
+        for position, (row, found) in enumerate(zip(rows, by_role, strict=True)):
+            # A batch's replies are joined to its requests by their custom_id.
+            custom_id = cells.label(row.get("custom_id")) if "body" in row.fields else None
+            problem, gold = problem_of(row, found, columns), found.get("gold")
+            problem = replace(problem, id=problem.id or row.key or custom_id or str(position))
             if needs_text and not problem.text:
                 raise RowError("the problem is empty")
             if question := choices.question_of(row, columns, problem.text, gold, lettered=lettered):
                 questions[position] = question
             else:
-                problem = replace(problem, gold=gold_of(row, gold, log_warning))
-        except RowError as error:
-            raise ThinkworthError(f"{row.place}: {error}") from None
-        problems.append(problem)
+                problem = replace(problem, gold=gold_of(row, gold, columns.warn))
+            problems.append(problem)
+    except RowError as error:
+        raise ThinkworthError(f"{row.place}: {error}") from None
     if not questions and rows[0].fields.keys() >= set("abcd") and "choices" not in columns.absent:
         log.warning(
             "%s: the answers do not point to the columns A to D, so those are not sent", name
@@ -114,74 +121,50 @@ def to_dataset(
     return Dataset(problems, shuffle_seed=choices.SHUFFLE_SEED if shuffled else None)
 
 
-def prompt_of(row: Row, columns: Columns) -> object:
-    """Return the cell that holds a row's problem.
-
-    Some APIs take the system prompt beside the conversation, and it is put back in front here.
-    """
-    for name in columns.present(row).get("problem", ()):
-        if (cell := row.first([name])) is not None:
-            beside = _beside(row, name, ("system", "instructions")) if type(cell) is list else None
-            if beside and (turns := turns_of(cell)) and turns[0]["role"] != "system":
-                return [{"role": "system", "content": beside}, *turns]
-            return cell
-    return None
-
-
-def topics(row: Row, columns: Columns) -> tuple[str | None, str | None]:
-    """Return a row's subject and level. They only label charts, so an odd value is ignored."""
-    subject, level = _topic(columns.value(row, "subject")), _topic(columns.value(row, "level"))
+def problem_of(row: Row, found: Cells, columns: Columns) -> Problem:
+    """Return a row's problem, as yet without its gold. Its id is empty if the row gives none."""
+    prompt = found.get("problem")
+    if type(prompt) is list and (turns := turns_of(prompt)) and turns[0]["role"] != "system":
+        # Some APIs take the system prompt beside the conversation.
+        parent = columns.used.get("problem", "").rpartition(".")[0]
+        if system := row.first(f"{parent}.{n}".lstrip(".") for n in ("system", "instructions")):
+            prompt = [{"role": "system", "content": system}, *turns]
+    text, messages = read_prompt(prompt)
+    subject, level = _topic(found.get("subject")), _topic(found.get("level"))
     if subject and " -> " in subject:  # Omni-MATH has "Mathematics -> Algebra -> ..."
         subject = subject.split(" -> ")[1]
-    return subject, level and level.removeprefix("Level ")
+    return Problem(
+        id=cells.label(found.get("id")) or "",
+        text=text,
+        subject=subject,
+        level=level and level.removeprefix("Level "),
+        columns=columns.labels(row),
+        messages=messages,
+    )
 
 
 def _topic(cell: object) -> str | None:
+    """A subject or a level only labels charts, so an odd value is ignored."""
     value = None if cell is None else next(iter(cells.items(cell)), None)
     return cells.name(value) if isinstance(value, str | int | float) else None
 
 
-def _gold_cell(row: Row, columns: Columns, lettered: bool) -> object:
-    if lettered or columns.has(row, "choices"):  # a letter may stand beside its option's text
-        return columns.value(row, "gold")
-    name = gold_column(row, columns)
-    return name and row.get(name)
-
-
-def _check_columns(rows: Sequence[Row], columns: Columns, name: str, needs_text: bool) -> None:
+def _check_columns(
+    rows: Sequence[Row], by_role: Sequence[Cells], columns: Columns, name: str, needs_text: bool
+) -> None:
     first = rows[0]
-    has_text = columns.has(first, "problem") or (not needs_text and columns.has(first, "id"))
-    if not (has_text or "problem" in columns.chosen):
-        columns.needs["problem"] = (
-            f"{first.place}: no problem column among {listing(first.fields)}; name it with "
-            f"{flag('problem')}"
-        )
-    golds = (columns.value(row, role) for row in rows for role in ("gold", "gold_index"))
-    if all(gold is None for gold in golds):
-        check_no_golds(first, columns, name, log_warning)
-    columns.finish(log_warning)
+    if not (columns.has(first, "problem") or (not needs_text and columns.has(first, "id"))):
+        cause = f"{first.place}: no problem column among {listing(first.fields)}"
+        columns.needs["problem"] = f"{cause}; name it with {flag('problem')}"
+    has_golds = any("gold" in found or "gold_index" in found for found in by_role)
+    if not (has_golds or "gold" in columns.needs):
+        columns.note_no_golds(first, name)
+    columns.finish()
     refuse(columns.needs.values())
-    present = columns.present(first)
-    if any(len(present.get(role, ())) > 1 for role in ("problem", "gold")):
-        log.info("%s: %s", name, columns.in_use(first, ("problem", "gold")))
+    if any(len(columns.present(first).get(role, ())) > 1 for role in ("problem", "gold")):
+        log.info("%s: %s", name, columns.in_use(("problem", "gold")))
     if tools := sum(bool(row.first(("tools", "body.tools", "request.tools"))) for row in rows):
         log.warning("%s: %d requests offer tools, which are not sent", name, tools)
-
-
-def _problem(row: Row, columns: Columns, position: int) -> Problem:
-    text, messages = read_prompt(prompt_of(row, columns))
-    own_id = cells.label(columns.value(row, "id")) or row.key
-    if own_id is None and "body" in row.fields:  # a batch's replies are joined to it by this id
-        own_id = cells.label(row.fields.get("custom_id"))
-    subject, level = topics(row, columns)
-    return Problem(
-        id=own_id or str(position),
-        text=text,
-        subject=subject,
-        level=level,
-        columns=columns.labels(row),
-        messages=messages,
-    )
 
 
 def _with_text(problem: Problem, text: str) -> Problem:
@@ -190,11 +173,6 @@ def _with_text(problem: Problem, text: str) -> Problem:
     if messages and messages[-1]["role"] == "user":
         messages = (*messages[:-1], messages[-1] | {"content": text})
     return replace(problem, text=text, messages=messages)
-
-
-def _beside(row: Row, path: str, names: Iterable[str]) -> object:
-    parent = path.rpartition(".")[0]
-    return row.first(f"{parent}.{name}".lstrip(".") for name in names)
 
 
 def _without_repeats(dataset: Dataset, rows: Sequence[Row]) -> Dataset:

@@ -1,0 +1,56 @@
+"""Name the task and the model of a file whose rows do not, after its path."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from pathlib import Path
+
+from thinkworth.files.reader import stem
+from thinkworth.importers.reply_file import ReplyFile
+from thinkworth.records import option
+from thinkworth.tasks.catalogue import CATALOGUE, recognised
+
+UNKNOWN_MODEL = "unknown"
+SEED = re.compile(r"(?<![a-z])(?:rs|seed|run|trial|rep|repeat|sample)[-_=]?(\d+)", re.IGNORECASE)
+"""The part of a path that numbers the files of one model's samples."""
+
+
+def task_from_path(path: Path, paths: Sequence[Path], in_run: Container[str]) -> str:
+    """Return the benchmark that a file or its folder is named after, or else the files' name."""
+    own, *stems = (re.sub(r"-rs\d+$", "", stem(each)) for each in (path, *paths))
+    # NeMo-Skills names the folder after the task, and the files after their seeds.
+    for name in (path.resolve().parent.name, own):
+        if recognised(name) in CATALOGUE:
+            return name
+    stems = [name for name in stems if recognised(name) not in CATALOGUE]
+    if stems[0] in in_run or len(set(stems)) == 1:
+        return stems[0]
+    # mmlu_anatomy and mmlu_biology are parts of mmlu, and neither names the whole.
+    shared_words = re.fullmatch(r"(.+)[-_ .].*(?:\n\1[-_ .].*)+", "\n".join(stems))
+    return shared_words[1] if shared_words else stems[0]
+
+
+def models_from_paths(files: Sequence[ReplyFile]) -> dict[ReplyFile, str]:
+    """Return each file's model, for the rows that name none.
+
+    Files in different folders that answer the same problems are taken for different models, unless
+    the folders only number seeds. A model is named by the folders that the others lack.
+    """
+    folders = {file: Path(SEED.sub("", str(file.path.resolve().parent))).parts for file in files}
+    answered_in = defaultdict(set)
+    for file in files:
+        for given, mode in {(r.given, r.mode) for r in file.records if not (r.model or r.failure)}:
+            problem = given.problem.fingerprint or given.problem.id or given.problem.gold
+            answered_in[given.task, mode, problem].add(folders[file])
+    rivals = {folder for each in answered_in.values() if len(each) > 1 for folder in each}
+    names = dict.fromkeys(files, UNKNOWN_MODEL)
+    for file, folder in folders.items():
+        if folder in rivals:
+            own = (part for part in folder if not all(part in rival for rival in rivals))
+            names[file] = "/".join(p for p in own if recognised(p) not in CATALOGUE) or folder[-1]
+            message = (
+                "files in different folders answer the same problems and name no model, so each "
+                f"folder is taken for a model; to pool them, pass {option('model', 'NAME')}"
+            )
+            file.warn("model_from_folder", message)
+    return names
