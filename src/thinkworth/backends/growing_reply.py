@@ -1,7 +1,6 @@
 """The one way to continue a reply, for budgets, raised caps, watched traces and write-ups."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -27,6 +26,7 @@ SIDE_REQUEST_FAILURES = (SampleError, TransientError, ThinkworthError, TimeoutEr
 
 _MAX_BREAKS = 8
 _MIN_ROOM = 16
+"""If not even this many tokens fit, the context is full."""
 
 
 class Reader(NamedTuple):
@@ -65,9 +65,9 @@ class GrowingReply:
         self.transcript = (
             Transcript.of(start, markers, opened) if start else Transcript(markers, opened)
         )
-        self.deltas = reader and Deltas(self.transcript, reader.show)
+        self.deltas = Deltas(self.transcript, reader.show) if reader else None
         self.on_text: Callable[[], None] = self.show_settled_text
-        """Is called whenever the model has added to the text."""
+        """This is called whenever the model has added to the text."""
         self.prompts = PromptBill()
         self.finish_reason: str | None = None
         self._counts_stall = False
@@ -156,7 +156,6 @@ class GrowingReply:
         transcript.note_count(len(transcript.text), tokens)
         self._forced_at = self._thinking_tokens = position.tokens
         self.finish_reason = None if final_text is None else "stop"
-        self.on_text = self.show_settled_text
         self.on_text()
 
     def show_settled_text(self) -> None:
@@ -253,10 +252,9 @@ class GrowingReply:
     async def _count(self, text: str) -> int | None:
         if self._counts_stall or not self._capabilities.tokenizes:
             return None
-        with contextlib.suppress(*SIDE_REQUEST_FAILURES):
-            try:
-                async with asyncio.timeout(self._reader and self._reader.hold_seconds):
-                    return await self._backend.count(self._request, text)
-            except TimeoutError:
-                self._counts_stall = True
-        return None
+        try:
+            async with asyncio.timeout(self._reader.hold_seconds if self._reader else None):
+                return await self._backend.count(self._request, text)
+        except SIDE_REQUEST_FAILURES as error:
+            self._counts_stall = isinstance(error, TimeoutError)
+            return None

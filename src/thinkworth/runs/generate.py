@@ -1,7 +1,6 @@
 """Generate the samples that a run wants and does not hold."""
 
 import asyncio
-import contextlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -161,11 +160,12 @@ class _Job:
         return is_probed and self._capabilities.continues and long in self._sampler.stored
 
     async def _work(self, chains: Iterator[list[PlannedSample]], watch: Watcher) -> None:
+        shares_samples = self._runner and self._plan.mode_rows
         for chain in chains:
-            # A strategy may draw the very sample that another chain is about to generate.
-            shares_samples = self._runner and self._plan.mode_rows
-            task, problem = chain[0].key.task, chain[0].key.problem
-            async with self._locks[task, problem] if shares_samples else contextlib.nullcontext():
+            if shares_samples:  # A strategy may draw a sample that another chain would generate.
+                async with self._locks[chain[0].key.task, chain[0].key.problem]:
+                    await self._fill_chain(chain, watch)
+            else:
                 await self._fill_chain(chain, watch)
 
     async def _fill_chain(self, chain: list[PlannedSample], watch: Watcher) -> None:

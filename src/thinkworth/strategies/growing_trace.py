@@ -30,9 +30,14 @@ STOP_POINTS: dict[ProbeKind, StopPoint] = {
 
 class _State(Enum):
     THINKING = auto()
+    """The strategy waits for the next point."""
     AT_POINT = auto()
+    """The strategy stands at a point, and may probe or stop there."""
     PAST_LAST_POINT = auto()
-    ENDED = auto()
+    STOPPING = auto()
+    """The stream is being cancelled. What it still brings is neither searched nor shown."""
+    ENDING = auto()
+    """The reply is being written to its end, with or without a stop."""
 
 
 class GrowingTrace:
@@ -65,6 +70,7 @@ class GrowingTrace:
         """The points that the strategy has yet to pass. It stands at the first."""
         self._stream: asyncio.Task[None] | None = None
         self._news = asyncio.Event()
+        self._timers: list[asyncio.TimerHandle] = []
         self._held_too_long = -1
         """Points up to this offset no longer keep text from the reader."""
         self._probes_stall = False
@@ -135,18 +141,20 @@ class GrowingTrace:
         return await self._close(probe, last_words="", final_text=text)
 
     async def finish(self) -> Candidate:
-        self._state, self._finder = _State.ENDED, None
+        self._state, self._finder = _State.ENDING, None
         self._points.clear()
         self._show()
         await self._end_stream()
         await self._reply.finish()
         return self._ledger.add(DrawnReply(await self._reply.result()))
 
-    def abandon(self) -> None:
+    def release(self) -> None:
         """End whatever is open. A trace that the strategy left unfinished is still paid for."""
-        if self._state is not _State.ENDED:
+        if self._state is not _State.ENDING:
             self._ledger.overshoot_tokens += self._reply.tokens
-        self._state = _State.ENDED
+        self._state = _State.ENDING
+        for timer in self._timers:
+            timer.cancel()
         if self._stream and not self._stream.cancel() and not self._stream.cancelled():
             self._stream.exception()  # Otherwise asyncio would log it as never retrieved.
 
@@ -212,8 +220,8 @@ class GrowingTrace:
         self._points += points
         self._news.set()
         if points and self._reader:
-            wait = self._reader.hold_seconds
-            asyncio.get_running_loop().call_later(wait, self._stop_holding, points[-1].offset)
+            loop, wait = asyncio.get_running_loop(), self._reader.hold_seconds
+            self._timers.append(loop.call_later(wait, self._stop_holding, points[-1].offset))
 
     def _stop_holding(self, offset: int) -> None:
         # While a stream is paused for a probe, the reader would gain only a word or two.
@@ -222,8 +230,9 @@ class GrowingTrace:
             self._show()
 
     def _show(self) -> None:
+        """Show the reader all the text that no stop can take back."""
         deltas, transcript = self._reply.deltas, self._transcript
-        if deltas is None:
+        if deltas is None or self._state is _State.STOPPING:
             return
         for point in self._points:
             if point.offset > self._held_too_long:
@@ -277,15 +286,15 @@ class GrowingTrace:
         point, reply, transcript = self._current_point(), self._reply, self._transcript
         if self._too_late:
             return await self.finish()
-        self._finder, reply.on_text, deltas = None, lambda: None, reply.deltas
-        reply.deltas = None  # Nothing more is shown until the trace has been cut.
+        self._state, self._finder = _State.STOPPING, None
         await self._interrupt_stream()
         position = Position(transcript.start + point.offset, await self._tokens_at(point))
-        if deltas and deltas.shown > position.offset:  # What was shown cannot be taken back.
-            position = Position(deltas.shown, transcript.tokens_before(deltas.shown))
+        shown = reply.deltas.shown if reply.deltas else 0
+        if shown > position.offset:  # What was shown cannot be taken back.
+            position = Position(shown, transcript.tokens_before(shown))
         position = position._replace(tokens=min(position.tokens, reply.tokens))
         self._ledger.overshoot_tokens += reply.tokens - position.tokens
-        self._state, reply.deltas = _State.ENDED, deltas
+        self._state = _State.ENDING
         self._points.clear()
         reply.close_at(position, last_words, final_text)
         await reply.finish()

@@ -115,7 +115,7 @@ class LiveContext:
             candidate = await strategy(self)
         finally:
             for trace in self._traces:
-                trace.abandon()
+                trace.release()
         if not isinstance(candidate, Candidate):
             raise ThinkworthError(
                 f"{strategy} must return one of its replies, not {candidate!r:.60}"

@@ -49,14 +49,8 @@ from thinkworth.records import Mode, Reply, TraceState
 DEFAULT_CONCURRENCY = 32
 
 _JSON = {"Content-Type": "application/json"}
-_PER_SAMPLE_FIELDS = (
-    "model",
-    "prompt",
-    "max_tokens",
-    "max_completion_tokens",
-    "num_predict",
-    "seed",
-)
+_CAP_FIELDS = ("max_tokens", "max_completion_tokens", "num_predict")
+_PER_SAMPLE_FIELDS = ("model", "prompt", "seed", *_CAP_FIELDS)
 
 
 class Client:
@@ -129,6 +123,7 @@ class Client:
         return RequestDescription(without_keys(fields), rendered)
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
+        """A server that silently drops old tokens is made to act as those that refuse or cut."""
         facts = self.endpoint.facts
         if not (facts.context and facts.dialect.past_context == "drops"):
             return await self._generate(request, listen)
@@ -208,15 +203,15 @@ class Client:
             cached_tokens=cached,
             seconds=round(time.monotonic() - start, 3),
         )
-        if not (listen or request.prefix):  # Those who build a reply in parts count it themselves.
-            reply = await self._counted(request, reply)
+        if not (listen or request.prefix):  # A reply in parts is counted by GrowingReply.
+            reply = await self._with_counts(request, reply)
         if request.mode.budget or request.mode.extra_body:
             checks.check_budget(request, prepared.body, reply)
         if request.prefix and prepared.route == CHAT:
             checks.check_continued(request, reply, endpoint.steering.family.markers)
         return Completion(reply, received.logprobs)
 
-    async def _counted(self, request: Request, reply: Reply) -> Reply:
+    async def _with_counts(self, request: Request, reply: Reply) -> Reply:
         """Count a trace that is shown whole in the same way with and without a server's parser."""
         trace, tokenizer = reply.reasoning or "", self.endpoint.tokenizer
         is_whole = trace and len(trace) >= (reply.reasoning_tokens or 0)

@@ -40,7 +40,7 @@ class Endpoint:
         self.steering, self.tokenizer = steering, tokenizer
         self._server_renders = False
         self._rendered: dict[bytes, str] = {}
-        self._keep_markers = _fields_that_keep_markers(self.dialect, steering.family)
+        self._marker_fields = _fields_that_keep_markers(self.dialect, steering.family)
 
     @property
     def stated(self) -> ServerFacts:
@@ -144,7 +144,7 @@ class Endpoint:
             lacks += self.dialect.lacks_while_thinking
         for name in lacks:
             body.pop(name, None)
-        return PreparedRequest(route, _with_extra(body, mode), opening)
+        return PreparedRequest(route, _with_extra_body(body, mode), opening)
 
     def budget_fields(self, tokens: int) -> Fields | None:
         """Return the server's own fields for a thinking budget, if it has any.
@@ -157,7 +157,7 @@ class Endpoint:
     def chat_fields(self, messages: Sequence[Message], mode: ModeSettings) -> Fields:
         """Return the fields that put a request to the chat route in a mode."""
         dialect, switch = self.dialect, mode.switch
-        fields = self._keep_markers | {"messages": hinted(messages, mode)}
+        fields = self._marker_fields | {"messages": hinted(messages, mode)}
         if switch.kwargs and "chat_template_kwargs" not in dialect.lacks:
             fields["chat_template_kwargs"] = switch.kwargs
         if mode.budget and dialect.budget and not self.continues:
@@ -174,7 +174,7 @@ class Endpoint:
         needs_ids = self.dialect.mistral_needs_ids and "[INST]" in prompt
         has_bos = self.dialect.adds_start_token and bool(bos) and prompt.startswith(bos)
         if (needs_ids or has_bos) and self.tokenizer and self.dialect.takes_token_ids:
-            return self._keep_markers | {"prompt": self.tokenizer.encode(prompt)}
+            return self._marker_fields | {"prompt": self.tokenizer.encode(prompt)}
         if needs_ids:
             raise ThinkworthError(
                 "this server takes a raw prompt for a Mistral model only as token ids: pass "
@@ -182,8 +182,8 @@ class Endpoint:
                 "tokenizer.json"
             )
         if has_bos:
-            return self._keep_markers | {"prompt": prompt.removeprefix(bos)}
-        return self._keep_markers | {"prompt": prompt, "add_special_tokens": False}
+            return self._marker_fields | {"prompt": prompt.removeprefix(bos)}
+        return self._marker_fields | {"prompt": prompt, "add_special_tokens": False}
 
     async def _rendered_for_continuation(self, routes: Routes, request: Request) -> str | None:
         """A raw prompt is exact, but a reply that a client is reading must not depend on it."""
@@ -264,13 +264,11 @@ def _fields_that_keep_markers(dialect: Dialect, family: Family) -> Fields:
     return dialect.keeps_special_tokens if is_unusual else {}
 
 
-def _with_extra(body: Fields, mode: ModeSettings) -> Fields:
+def _with_extra_body(body: Fields, mode: ModeSettings) -> Fields:
     if not mode.extra_body:
         return body
     body = merged(body, mode.extra_body)
-    if (
-        isinstance(reasoning := mode.extra_body.get("reasoning"), dict)
-        and "max_tokens" in reasoning
-    ):
+    reasoning = mode.extra_body.get("reasoning")
+    if isinstance(reasoning, dict) and "max_tokens" in reasoning:
         body["reasoning"].pop("effort", None)  # A budget and an effort exclude each other.
     return body
