@@ -17,8 +17,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from thinkworth.strategies.recorded import recorded
-from thinkworth.strategies.replay import replay
 
 from benchmarks.measure import cost
 from tests.conftest import SHARED

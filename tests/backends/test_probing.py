@@ -106,13 +106,21 @@ def test_log_probabilities_are_read_in_every_shape(serve, shape):
 )
 def test_a_probe_with_a_bad_or_absent_log_probability_has_failed(serve, middle, tokens):
     probe = probe_of(serve, chunk("{", -0.1), middle, chunk("}", -0.1))
-    assert (probe.failed, probe.answer, probe.confidence, probe.tokens) == (True, None, None, tokens)
+    assert (probe.failed, probe.answer, probe.confidence, probe.tokens) == (
+        True,
+        None,
+        None,
+        tokens,
+    )
 
 
 def test_stop_strings_are_given_up_where_they_cost_a_log_probability(serve):
     def fault(body):
         last = {"choices": [{"text": "}"}]} if "stop" in body else chunk("}\n", -0.1)
-        end = {"choices": [{"text": "", "finish_reason": "stop"}], "usage": {"completion_tokens": 3}}
+        end = {
+            "choices": [{"text": "", "finish_reason": "stop"}],
+            "usage": {"completion_tokens": 3},
+        }
         return events(chunk("{", -0.1), chunk("7", -0.1), last, end)
 
     found = probes(serve(fault=fault), times=2)

@@ -78,10 +78,6 @@ class RequestDescription(Struct, frozen=True):
     """The prompt that the model sees, where that is known."""
 
 
-Sent = RequestDescription
-Located = Positions
-
-
 class ServerCapabilities(Struct, frozen=True, kw_only=True):
     """What a back end found out about its model."""
 

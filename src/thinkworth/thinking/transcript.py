@@ -14,7 +14,13 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from thinkworth.records import Ending, Reply, TraceState
-from thinkworth.thinking.markers import THINK, Markers, leading_markers, markers_in, may_hold_markers
+from thinkworth.thinking.markers import (
+    THINK,
+    Markers,
+    leading_markers,
+    markers_in,
+    may_hold_markers,
+)
 from thinkworth.thinking.trace import split
 
 CONTENT = "content"

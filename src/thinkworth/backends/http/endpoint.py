@@ -42,10 +42,6 @@ class Endpoint:
         self._rendered: dict[bytes, str] = {}
         self._marker_fields = _fields_that_keep_markers(self.dialect, steering.family)
 
-    @property
-    def stated(self) -> ServerFacts:
-        return self.facts
-
     async def modes(self, routes: Routes) -> dict[str, ModeSettings]:
         """Return the modes on offer. Call this first: it finds out who renders the prompts."""
         family, dialect = self.steering.family, self.dialect

@@ -1,3 +1,0 @@
-from thinkworth.backends.prober import ProbedTrace, Prober
-
-__all__ = ["ProbedTrace", "Prober"]
