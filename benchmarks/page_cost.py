@@ -54,7 +54,7 @@ def write_page(replies: Path, folder: Path) -> tuple[Path, float]:
 
 def load_times(playwright: Playwright, path: Path) -> tuple[float, float, float]:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page()
+    page = browser.new_page(viewport={"width": 1280, "height": 1400})  # The chart is in view.
     page.add_init_script(WATCH)
     page.goto(path.as_uri())
     page.wait_for_selector("#trade-off [data-drawn]")

@@ -24,9 +24,9 @@ def main() -> None:
         size = {"width": WIDTH, "height": 1400}
         page = browser.new_page(viewport=size, device_scale_factor=1.5)
         page.goto(write_page(replies, Path(folder))[0].as_uri())
-        page.add_style_tag(content=".warnings { display: none }")  # they would dwarf the chart
+        page.add_style_tag(content=".warnings { display: none }")  # They would dwarf the chart.
         page.wait_for_selector("#trade-off [data-drawn]")
-        card = page.locator("#trade-off-card").bounding_box()
+        card = page.locator("#trade-off").bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": card["y"] + card["height"] + 12}
         page.screenshot(path=PICTURE, clip=clip)
 

@@ -57,7 +57,7 @@ class PaperOptions(Struct, frozen=True):
     def apply(self, result: "Report | ReplayResult | CurveResult") -> None:
         """Make the result show the paper's table, and write its plot, if those are asked for."""
         if self.paper or self.row:
-            result.paper_table(self.row)  # a row that is unknown is refused before any output
+            result.paper_table(self.row)  # This refuses an unknown row before anything is written.
             result.paper_rows = self.row
         if self.plot:
             result.chart(self.view, self.line).save(self.plot)

@@ -49,7 +49,7 @@ def to_frame(samples: Iterable[Sample]) -> "pandas.DataFrame":
     frame = pandas.DataFrame(map(_row, samples), columns=[*COLUMNS])
     dtypes = {"int64": "Int64", "float64": "float64", "bool": "bool"}
     kinds = {name: dtypes[kind] for name, kind in COLUMNS.items() if kind in dtypes}
-    if frame["correct"].isna().any():  # without a gold it is unknown, and not False
+    if frame["correct"].isna().any():  # Without a gold it is unknown, and not False.
         kinds |= {"correct": "boolean", "trace_only": "boolean"}
     return frame.astype(kinds)
 
@@ -71,7 +71,7 @@ def _row(sample: Sample) -> Row:
 
 
 def _write_csv(rows: Iterator[Row], file: BinaryIO) -> None:
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Excel needs the byte order mark
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Excel needs the byte order mark.
     writer.writerow(COLUMNS)
     for row in rows:
         writer.writerow(never_formula(cell) if isinstance(cell, str) else cell for cell in row)

@@ -64,7 +64,7 @@ def _lines(table: Table, room: int) -> Iterator[Text]:
     for number, row in enumerate(cells):
         sections[one_line(row[0]) if has_sections else ""].append(number)
     if has_sections:
-        widths[0] = 0  # which leaves an indent
+        widths[0] = 0  # The emptied column indents the rows under their heading.
 
     def line(texts: Mapping[int, str], number: int | None = None) -> Text:
         padded = []

@@ -83,7 +83,7 @@ class Report(Struct, CommandResult, dict=True):
         seen: Counter[str] = Counter()
         for row in rows:
             parts = [*(getattr(row, key) for key in differing), row.task, row.mode]
-            path = re.sub(r"[^\w./ -]", "_", "/".join(parts))  # MLflow takes no other characters
+            path = re.sub(r"[^\w./ -]", "_", "/".join(parts))  # MLflow takes no other characters.
             seen[path] += 1
             if seen[path] > 1:
                 path += f"_{seen[path]}"

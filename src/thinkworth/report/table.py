@@ -38,7 +38,7 @@ class Unit(Enum):
             return value
         if isinstance(value, tuple):
             return f"{self.to_text(value[0])} to {self.to_text(value[1])}"
-        if self is Unit.MONEY:  # three digits, however small the amount, and never an exponent
+        if self is Unit.MONEY:  # It has three digits however small it is, and no exponent.
             return format(Decimal(f"{value:.2e}"), "f")
         return format(self.scaled(value), _FORMATS[self])
 

@@ -44,7 +44,7 @@ def packed_vega() -> str:
     import vl_convert
 
     packed = pack(vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
-    with contextlib.suppress(OSError):  # a page must not need a writable cache
+    with contextlib.suppress(OSError):  # A page must not need a writable cache.
         write_atomically(kept, packed.encode())
     return packed
 

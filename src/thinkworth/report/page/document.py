@@ -95,7 +95,7 @@ def _template(name: str) -> jinja2.Template:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     jinja.filters.update(explained=glossary.explained, sentence=sentence, gaps=gaps)
-    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # keys keep their order
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # It must not sort keys.
     jinja.globals.update(assets=assets, terms=glossary.TERMS, version=__version__)
     return jinja.from_string(assets.viewer_file(name))
 

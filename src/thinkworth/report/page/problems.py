@@ -87,7 +87,7 @@ def _by_problem(samples: Iterable[Sample]) -> list[list[Sample]]:
         if place not in identities:
             task = recognised(sample.series.task)
             content = sample.problem.fingerprint or f"{sample.problem.id} {sample.problem.answers}"
-            copies[sample.run, task, content] += 1  # a run's copies of a problem stay apart
+            copies[sample.run, task, content] += 1  # A run's copies of a problem stay apart.
             identities[place] = task, content, copies[sample.run, task, content]
         groups[identities[place]].append(sample)
     tasks = list(dict.fromkeys(task for task, _, _ in groups))

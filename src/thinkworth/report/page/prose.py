@@ -132,7 +132,7 @@ def _pieces(text: str) -> Iterator[tuple[str, bool]]:
         if kind in ("skipped", "unclosed"):
             continue
         if kind == "dollar" and _is_between_prices(match[kind], text[start : start + 1]):
-            start -= 1  # the second sign may open a formula
+            start -= 1  # The second sign may open a formula.
             continue
         display = kind in ("dollars", "brackets", "environment")
         html = typeset(match[kind], display=display)
@@ -168,7 +168,7 @@ def _markdown(*more_rules: str) -> MarkdownIt:
         if item.info:
             item.attrs = {"value": item.info}
         elif not _STARTS_AN_ITEM.match(tokens[at + 2].content):
-            item.attrs = {"data-mark": item.markup}  # it may be a minus, and not a bullet
+            item.attrs = {"data-mark": item.markup}  # It may be a minus, and not a bullet.
         return renderer.renderToken(tokens, at, *rest)
 
     parser = MarkdownIt("zero", {"breaks": True, "xhtmlOut": False})

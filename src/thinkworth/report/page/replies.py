@@ -46,7 +46,7 @@ class ReplyPacker:
         graded, verdict, held = sample.graded, sample.verdict, sample.held
         trace, final = sample.texts()
         if graded.ending is Ending.UNTAGGED and verdict.outcome is Outcome.UNFINISHED:
-            trace, final = f"{trace}{final}", ""  # the policy takes all of it for a trace
+            trace, final = f"{trace}{final}", ""  # The policy takes all of it for a trace.
         stop = self._stops.get((sample.run, graded.key))
         return _known(
             sample=graded.key.sample,
