@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkworth.analysis.summary import Result
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 from thinkworth.report.charts import chart
 from thinkworth.report.charts.chart import READ_OUT, Chart, Spec, percent_text
 from thinkworth.report.paper_table import pick_rows
@@ -130,7 +130,10 @@ def trade_off_chart(
     """With ``focus``, distant points are drawn only if the parameter ``everything`` is set."""
     points = drawable(_pick_lines(points, lines))
     if not points:
-        raise ThinkworthError("there is nothing to draw: no row has golds and all the view's tasks")
+        raise ThinkworthError(
+            "there is nothing to draw: no row has an accuracy on every task of the view. "
+            f"{option('view')} can name one task"
+        )
     points.sort(key=lambda point: get_args(Role).index(point.role))
     several = len({point.subject for point in points}) > 1
     data = [point.datum(with_subject=several) for point in points]

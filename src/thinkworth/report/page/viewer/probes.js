@@ -68,18 +68,14 @@ export function probeTimeline(reply) {
 }
 
 export function stopNote({ stop, probes }) {
-  if (stop.at === undefined)
-    return element("p", { class: "stop" }, "The advised strategy lets this trace run to its end.");
   const probe = probes.findLast(({ at, confidence }) => at === stop.at && confidence !== undefined);
-  return element(
-    "p",
-    { class: "stop" },
-    `The advised strategy stops at ${whole(stop.at)} tokens${sureness(probe ?? {})}, with `,
-    answerOf(stop),
-    stop.changed
-      ? [". ", element("b", {}, "That changes the answer.")]
-      : ". The answer is the same.",
-  );
+  const action =
+    stop.at === undefined
+      ? "makes no early stop here, and ends with "
+      : `stops at ${whole(stop.at)} tokens${sureness(probe ?? {})}, with `;
+  const effect = stop.changed ? element("b", {}, "That changes the answer.") : "It is the same.";
+  const words = ["The advised strategy ", action, answerOf(stop), ". ", effect];
+  return element("p", { class: "stop" }, words);
 }
 
 // A probe knows its place in tokens, and the page has no tokenizer. So each goes after the
