@@ -29,7 +29,7 @@ _COLUMNS = [
 ]
 
 
-class LearningReport(LearnStatus, CommandResult, frozen=True, kw_only=True, dict=True):
+class LearningReport(LearnStatus, CommandResult, kw_only=True, dict=True):
     notices: list[Notice] = []
 
     def frame_rows(self) -> Sequence[Struct]:
