@@ -75,6 +75,13 @@ def test_what_contradicts_a_tuned_folder_is_refused(asked, options, named):
         TUNED.apply_to(asked, "folder", **options)
 
 
+def test_a_budget_follows_the_long_mode_that_it_was_tuned_on():
+    asked = Measurement("m", modes={"budget_64": ModeSettings(budget=64)})
+    assert TUNED.apply_to(asked, "folder").modes["budget_64"] == replace(COLD, budget=64)
+    with pytest.raises(ThinkworthError, match="budget_64 mode's temperature is 1, not"):
+        TUNED.apply_to(asked, "folder", flags=Overrides(sampling={"temperature": 1}))
+
+
 def test_a_copy_of_the_weights_and_flags_that_agree_are_accepted():
     asked = Measurement("copy", {"root": "/b"}, modes={"long": ModeSettings()})
     flags = Overrides(sampling={"temperature": 0.1})

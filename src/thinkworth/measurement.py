@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from thinkworth.backends.keys import HIDDEN, without_keys
-from thinkworth.records import Policy, ThinkworthError, option
+from thinkworth.records import Mode, Policy, ThinkworthError, option
 from thinkworth.thinking.modes import ModeSettings, Overrides
 from thinkworth.thinking.stop_points import Spacing
 
@@ -80,14 +80,17 @@ class Measurement(Struct, frozen=True, omit_defaults=True):
         Its built-in modes take the folder's prompts and sampling, with the user's ``flags`` on
         top. The modes in ``defined`` come from the user's own file, and so must match as they are.
         """
-        modes = dict(asked.modes)
+        modes, measured_modes = dict(asked.modes), dict(self.modes)
         for name, mode in asked.modes.items():
-            if (tuned := self.modes.get(name)) and name not in defined:
+            # A budget is long mode with a stop, and may have been tuned on long mode's probes.
+            tuned = self.modes.get(name) or self.modes.get(Mode.LONG if mode.budget else name)
+            if tuned and name not in defined:
                 # How a mode is switched on depends on the server, and not on the measurement.
-                kept = replace(tuned, switch=mode.switch, thinks=mode.thinks)
+                kept = replace(tuned, switch=mode.switch, thinks=mode.thinks, budget=mode.budget)
+                measured_modes[name] = kept
                 modes[name] = (flags or Overrides()).on(kept)
-        asked = replace(asked, modes=modes)
-        if differences := self.differences(asked, same_weights=same_weights):
+        asked, measured = replace(asked, modes=modes), replace(self, modes=measured_modes)
+        if differences := measured.differences(asked, same_weights=same_weights):
             remedy = "Leave those options out, or tune on a run that has them"
             if not same_weights and self._weight_differences(asked):
                 remedy = (
