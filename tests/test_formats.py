@@ -112,3 +112,17 @@ def test_an_old_manifest_in_the_wrong_shape_is_called_damaged(cli, generation):
     manifest = Path("run/manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"generation": generation}))
     assert "manifest.json is damaged" in cli("report", "run").error
+
+
+def test_format_3_still_opens_replays_and_resumes(cli, play, run):
+    shutil.copytree(FORMATS / "3", ".", dirs_exist_ok=True)
+    figures = json.loads(Path("figures.json").read_text())
+    learned = figures.pop("report learned")
+    assert cli("report", "learned", "--json").json.items() >= learned.items()
+    for command, expected in figures.items():
+        rows = cli(*command.split(), "--json").json["rows"]
+        assert [[row["accuracy"], row["mean_tokens"]] for row in rows] == expected
+    server = play()
+    flags = ("--strategy", "strategy", "--mode", "long,budget_100", "--probes", "--limit", 2)
+    assert run(server, *flags).status == 0
+    assert server.requests == []
