@@ -15,7 +15,6 @@ import asyncio
 import contextlib
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -29,11 +28,11 @@ from tests.processes import FAKE_SERVER, THINKWORTH, serving
 from tests.recorded import learnable, write_lines
 
 THIS = [sys.executable, "-m", "benchmarks.proxy_cost"]
-ROUNDS, STREAMS, SECONDS_A_TOKEN = 3, 32, 0.01
+STREAMS, SECONDS_A_TOKEN = 16, 0.01
 SENTENCE = "Step {0} adds {1} to what we had, and so the total is now {2}. "
 TRACE = "".join(
     SENTENCE.format(step, step * 3, step**2) + ("Wait, check. " if step % 10 == 9 else "")
-    for step in range(100)
+    for step in range(60)
 )
 LONG_REPLY = Played(
     words(f"<think>\n{TRACE}\n</think>\n\nIt is \\boxed{{1}}."),
@@ -89,7 +88,12 @@ async def ask(url, numbers, *, streams, at_once):
         for number in numbers:
             body = {
                 "model": "fake",
-                "messages": [{"role": "user", "content": f"Problem #{number}: a hard sum of x?"}],
+                "messages": [
+                    {
+                        "role": "user",
+                        "content": f"Problem #{number}: what is a hard sum like {number} + 1?",
+                    }
+                ],
                 "stream": streams,
                 "user": f"user-{number}",
                 "metadata": {"trace": f"{number:032x}"},
@@ -111,19 +115,17 @@ async def _is_probing(session, url):
     return len(set(counts)) > 1
 
 
-def compare(contenders, count, units, unit, **options):
+def compare(contenders, rounds, count, units, unit, **options):
     """Print each contender's CPU for one of the ``units`` that ``count`` requests amount to."""
-    spent = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
-        for name, (process, url) in contenders.items():
-            before = cpu_seconds(process)
+    before = {name: cpu_seconds(process) for name, (process, _) in contenders.items()}
+    for _ in range(rounds):
+        for _, url in contenders.values():
             asyncio.run(ask(url, iter(range(count)), **options))
-            spent[name].append((cpu_seconds(process) - before) / units)
-    for name, times in spent.items():
-        seconds = statistics.median(times)
-        ratios = [own / bare for own, bare in zip(times, spent["bare relay"], strict=True)]
+    spent = {name: cpu_seconds(process) - before[name] for name, (process, _) in contenders.items()}
+    for name, total in spent.items():
+        seconds = total / rounds / units
         print(
-            f"  {name}: {seconds * 1e6:,.0f} µs a {unit}, {statistics.median(ratios):.2f} times "
+            f"  {name}: {seconds * 1e6:,.0f} µs a {unit}, {total / spent['bare relay']:.2f} times "
             f"the bare relay, so {1 / seconds:,.0f} {unit}s a second"
         )
 
@@ -145,7 +147,7 @@ def streams(folder, other):
             contenders["probed live, other"] = start(proxy(upstream, *stopping, environment=other))
         print(f"{STREAMS} streams of {len(LONG_REPLY.tokens):,} tokens:")
         tokens = STREAMS * len(LONG_REPLY.tokens)
-        compare(contenders, STREAMS, tokens, "token", streams=True, at_once=STREAMS)
+        compare(contenders, 3, STREAMS, tokens, "token", streams=True, at_once=STREAMS)
 
 
 def requests(folder, other):
@@ -159,12 +161,11 @@ def requests(folder, other):
             for step in (["score", folder / "replies.jsonl", run], ["train", run, switcher]):
                 command = [*THINKWORTH, *step[:2], "--out", step[2]]
                 subprocess.run(command, env=environment, check=True, capture_output=True)
-            contenders[name] = start(
-                proxy(upstream, "--switcher", switcher, environment=environment)
-            )
+            flags = ("--switcher", switcher, "--threshold=-99")  # Both then pick the same mode.
+            contenders[name] = start(proxy(upstream, *flags, environment=environment))
         for is_streamed in (False, True):
             print(f"short requests, stream={is_streamed}:")
-            compare(contenders, 1500, 1500, "request", streams=is_streamed, at_once=4)
+            compare(contenders, 30, 100, 100, "request", streams=is_streamed, at_once=4)
 
 
 def memory(folder, _):

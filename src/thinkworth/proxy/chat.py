@@ -58,8 +58,8 @@ class ChatRoute:
         decision = decide(chat, choices, _own_mode(request, chat, setup), refusal)
 
         by_strategy, score = decision.chooser == "strategy", route.score if route else None
-        set_headers(request, strategy=strategy if by_strategy else None, score=score)
-        set_headers(request, fallback=decision.fallback)
+        taken_by = strategy if by_strategy else None
+        set_headers(request, strategy=taken_by, score=score, fallback=decision.fallback)
         self._metrics.note_decision(decision.chooser, decision.fallback)
         if self._settings.log_prompts:
             way = decision.fallback or decision.strategy or decision.mode

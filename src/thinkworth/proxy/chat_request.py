@@ -17,21 +17,24 @@ _SWITCH_FIELDS = (
     "reasoning_budget_tokens",
 )
 """The fields with which a request sets its own mode, in any server's or template's words."""
-_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 
-_FORMAT_FIELDS = ("structured_outputs", "grammar", "json_schema", "regex", "ebnf")
+_FORMAT_FIELDS = {
+    *("structured_outputs", "grammar", "json_schema", "regex", "ebnf"),
+    *("guided_json", "guided_regex", "guided_choice", "guided_grammar", "structural_tag"),
+}
 # With one of these, a reply has more than one text in it.
-_REPLY_OPTIONS = ("logprobs", "prompt_logprobs", "return_token_ids", "echo", "audio")
+_REPLY_OPTIONS = {"logprobs", "prompt_logprobs", "return_token_ids", "echo", "audio"}
 # With one of these, a trace that is continued would not go on as it began.
-_GENERATION_OPTIONS = (
+_GENERATION_OPTIONS = {
     *("stop", "min_tokens", "ignore_eos", "n_predict", "use_beam_search"),
     *("chat_template", "chat_template_kwargs", "documents", "reasoning_format"),
-)
+}
 # The proxy sets these itself in the requests that a strategy makes, or they ask for nothing there.
 _NOT_PASSED_ON = {
     *("model", "messages", "stream", "stream_options", "seed", "n", "logprobs", "top_logprobs"),
     *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"),
-    *("add_generation_prompt", "continue_final_message", *_LIMIT_FIELDS, *_SWITCH_FIELDS),
+    *("add_generation_prompt", "continue_final_message", *_SWITCH_FIELDS),
+    *("max_completion_tokens", "max_tokens"),
 }
 _ASKS_FOR_A_BOX = re.compile(r"\\boxed(?!\s*\{\s*[^\s}.])")
 
@@ -48,23 +51,24 @@ class ChatRequest:
         for name in ("chat_template_kwargs", "stream_options"):
             if not isinstance(self.body.get(name), dict | None):
                 raise ThinkworthError(f"{name} must be an object")
+        body = self.body
+        self.streams = bool(body.get("stream"))
+        self.wants_usage = bool((body.get("stream_options") or {}).get("include_usage"))
+        self.limit: Any = body.get("max_completion_tokens") or body.get("max_tokens")
         self._turns: list[Body] = turns
-        self.question = next((_text(t) for t in reversed(turns) if t.get("role") == "user"), "")
-        system = [_text(turn) for turn in turns if turn.get("role") in ("system", "developer")]
-        self._instructions = "\n".join([*system, self.question])
-
-    @property
-    def streams(self) -> bool:
-        return bool(self.body.get("stream"))
-
-    @property
-    def wants_usage(self) -> bool:
-        return bool((self.body.get("stream_options") or {}).get("include_usage"))
-
-    @property
-    def limit(self) -> Any:
-        """The client's limit on tokens. ``obstacle`` checks that it is a positive whole number."""
-        return next((self.body[n] for n in _LIMIT_FIELDS if self.body.get(n) is not None), None)
+        self._fields = {name for name, value in body.items() if value}
+        self._uses_tools = not self._fields.isdisjoint(("tools", "functions"))
+        self._has_media = False
+        self.question, system = "", ""
+        for turn in turns:
+            role, content = turn.get("role"), turn.get("content")
+            self._uses_tools |= role in ("tool", "function") or bool(turn.get("tool_calls"))
+            self._has_media |= isinstance(content, list) and not all(map(_is_text, content))
+            if role == "user":
+                self.question = _text(turn)
+            elif role in ("system", "developer"):
+                system += _text(turn) + "\n"
+        self._instructions = system + self.question
 
     @property
     def asks_for_a_box(self) -> bool:
@@ -89,19 +93,16 @@ class ChatRequest:
 
     def obstacle(self) -> str | None:
         """Say why a strategy cannot solve the request, if it cannot."""
-        body = self.body
         if self._uses_tools:
             return "tools"
         if self._has_media:
             return "media"
-        if body.get("response_format") not in (None, {"type": "text"}) or any(
-            value and (name in _FORMAT_FIELDS or name.startswith("guided_"))
-            for name, value in body.items()
-        ):
+        has_format = self.body.get("response_format") not in (None, {"type": "text"})
+        if has_format or self._fields & _FORMAT_FIELDS:
             return "format"
         if self._turns[-1].get("role") != "user":
             return "turns"
-        if not self.has_plain_reply or any(body.get(name) for name in _GENERATION_OPTIONS):
+        if not self.has_plain_reply or self._fields & _GENERATION_OPTIONS:
             return "options"
         return None
 
@@ -113,7 +114,7 @@ class ChatRequest:
             not self._uses_tools
             and self._turns[-1].get("role") == "user"
             and body.get("n") in (None, 1)
-            and not any(body.get(name) for name in _REPLY_OPTIONS)
+            and not self._fields & _REPLY_OPTIONS
             and body.get("include_reasoning") is not False
             # The upstream is left to refuse, or to make sense of, any other limit or seed.
             and (limit is None or (type(limit) is int and limit > 0))
@@ -148,7 +149,8 @@ class ChatRequest:
         body = self.body
         if mode.thinks and mode.switch.effort and (effort := stated_effort(body)):
             mode = mode.with_effort(effort, in_template="reasoning_effort" in mode.switch.kwargs)
-        kept = [name for name in _SWITCH_FIELDS if mode.thinks and _says_how_much(body.get(name))]
+        switches = body.keys() & _SWITCH_FIELDS
+        kept = [name for name in switches if mode.thinks and _says_how_much(body[name])]
         ours = endpoint.chat_fields(self._turns, mode) | {"model": endpoint.model}
         ours = {name: value for name, value in ours.items() if name not in kept}
         if self.streams:  # The metrics need the usage.
@@ -167,21 +169,9 @@ class ChatRequest:
             if name not in _NOT_PASSED_ON and value not in (None, [], {}, {"type": "text"})
         }
 
-    @property
-    def _uses_tools(self) -> bool:
-        return bool(self.body.get("tools") or self.body.get("functions")) or any(
-            turn.get("tool_calls") or turn.get("role") in ("tool", "function")
-            for turn in self._turns
-        )
 
-    @property
-    def _has_media(self) -> bool:
-        return any(
-            not (isinstance(part, dict) and part.get("type") == "text")
-            for turn in self._turns
-            if isinstance(turn.get("content"), list)
-            for part in turn["content"]
-        )
+def _is_text(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text"
 
 
 def _says_how_much(switch: object) -> bool:

@@ -39,9 +39,10 @@ async def forward(
     headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
     if chat:
         headers["Content-Type"] = "application/json"
-    if not _STREAMS.search(body):
-        silence *= _PATIENCE_WITH_A_WHOLE_REPLY
-    timeout = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=silence)
+    if chat.streams if chat else _STREAMS.search(body):
+        timeout = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=silence)
+    else:
+        timeout = aiohttp.ClientTimeout(silence * _PATIENCE_WITH_A_WHOLE_REPLY, sock_connect=10)
     try:
         async with client.session.request(
             request.method, url, data=body or None, headers=headers | credentials, timeout=timeout

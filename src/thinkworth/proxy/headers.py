@@ -1,5 +1,7 @@
 """The proxy's own response headers. They are gathered on the way, and sent with any reply."""
 
+from functools import cache
+
 from aiohttp import web
 
 _GATHERED = "thinkworth.headers"
@@ -13,5 +15,9 @@ def set_headers(request: web.Request, **values: object) -> None:
 async def send_headers(request: web.Request, response: web.StreamResponse) -> None:
     for name, value in request.get(_GATHERED, {}).items():
         if value is not None:
-            header = "X-Thinkworth-" + name.title().replace("_", "-")
-            response.headers[header] = str(value).encode("unicode_escape").decode()
+            response.headers[_header(name)] = str(value).encode("unicode_escape").decode()
+
+
+@cache
+def _header(name: str) -> str:
+    return "X-Thinkworth-" + name.title().replace("_", "-")

@@ -31,7 +31,7 @@ class Totals(Struct, kw_only=True):
     """An estimate against the baseline, net of all watching."""
 
 
-class LearnStatus(Totals, frozen=True, kw_only=True):
+class LearnStatus(Totals, kw_only=True):
     """How far learning has come, for ``thinkworth report`` and the metrics."""
 
     model: str

@@ -2,11 +2,13 @@
 
 import collections
 import contextlib
+import functools
 import logging
 import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
@@ -96,12 +98,11 @@ class Metrics:
             yield exchange
         finally:
             self._open_requests.dec()
-            self.tokens.labels(exchange.mode).inc(exchange.tokens)
+            _series(self.tokens, exchange.mode).inc(exchange.tokens)
             if exchange.status:
-                self._requests.labels(exchange.mode, exchange.status).inc()
-                self._duration.labels(exchange.mode, exchange.stop).observe(
-                    time.monotonic() - start
-                )
+                _series(self._requests, exchange.mode, exchange.status).inc()
+                seconds = time.monotonic() - start
+                _series(self._duration, exchange.mode, exchange.stop).observe(seconds)
             if exchange.cut:
                 self._cuts.inc()
             if exchange.stop != "none":
@@ -157,3 +158,9 @@ class Metrics:
 
     def _counter(self, name: str, description: str, *labels: str) -> Counter:
         return Counter(f"thinkworth_{name}", description, labels, registry=self._registry)
+
+
+@functools.cache
+def _series(metric: Counter | Histogram, *labels: object) -> Any:
+    """``labels`` takes a lock and converts its arguments on every call."""
+    return metric.labels(*labels)

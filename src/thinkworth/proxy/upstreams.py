@@ -26,7 +26,7 @@ Credentials = dict[str, str]
 
 class Upstream:
     def __init__(self, client: Client, number: int) -> None:
-        self.client, self.number = client, number
+        self.client, self.number, self.has_key = client, number, client.has_key
         self.setup: Setup | None = None
         """It is ``None`` until the server has been opened, and once it holds other weights."""
         self.checkpoint: dict[str, str] = {}
@@ -37,8 +37,10 @@ class Upstream:
         self._opening = asyncio.Lock()
 
     async def open(self, deployment: Deployment, credentials: Credentials) -> Setup:
+        if self.setup and self.setup.deployment is deployment:
+            return self.setup
         async with self._opening:
-            if self.setup and self.setup.deployment is deployment:
+            if self.setup and self.setup.deployment is deployment:  # Another request opened it.
                 return self.setup
             try:
                 setup = await fit(deployment, self.client, credentials)
@@ -57,7 +59,7 @@ class Upstream:
 
     def note_failure(self, error: Exception, credentials: Credentials) -> None:
         # A server that refuses a client's key, or the lack of one, is up.
-        is_up = isinstance(error, KeyRefusedError) and not self.client.has_key
+        is_up = isinstance(error, KeyRefusedError) and not self.has_key
         if self.is_up and not is_up:
             self._warn(f"{error} (at {time.strftime('%X')})", credentials)
             self.checked_at = -_SECONDS_BETWEEN_CHECKS  # It may come back with other weights.
@@ -158,6 +160,6 @@ class Upstreams:
 
     def _credentials(self, upstream: Upstream, request: web.Request) -> Credentials:
         """With no key of its own, on either side, the proxy passes the client's on."""
-        if not self._takes_clients_keys or upstream.client.has_key:
+        if not self._takes_clients_keys or upstream.has_key:
             return {}
         return {name: request.headers[name] for name in KEY_HEADERS if name in request.headers}
