@@ -321,3 +321,9 @@ def test_a_broken_item_of_parallel_lists_costs_only_itself(score):
 def test_lists_beside_the_replies_may_name_their_modes(score):
     result = score(rows({"gold": 7, "responses": [RIGHT, WRONG], "mode": ["short", "long"]}))
     assert [(r["mode"], r["accuracy"]) for r in result.json["rows"]] == [("short", 1), ("long", 0)]
+
+
+def test_a_column_is_kept_if_it_describes_the_problem(score):
+    line = {"id": 0, "gold": 7, "response": RIGHT}
+    score([line | {"year": None, "latency": 1}, line | {"year": 2030, "latency": 2}])
+    assert stored("run", "problems.jsonl")[0]["problem"]["columns"] == {"year": "2030"}

@@ -3,6 +3,7 @@
 NeMo-Skills, OpenCompass, Evalchemy and DeepEval need none: they write plain tables.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -53,7 +54,7 @@ def _within(field: str, names: Iterable[str]) -> tuple[str, ...]:
 
 def _in_path(pattern: str, path: Path) -> Cells:
     """Return the named groups of a pattern that matches the end of a path."""
-    match = re.search(f"{pattern}$", path.resolve().as_posix())
+    match = re.search(f"{pattern}$", (path.parent.resolve() / path.name).as_posix())
     return match.groupdict() if match else {}
 
 
@@ -76,7 +77,7 @@ def _lm_eval(row: Row, found: Cells) -> Cells:
     may_strip = found["may_be_stripped"] and trace is TraceState.OPEN
     # Maths takes about three characters a token, and a final text is a small part of a reply. So a
     # text with two characters for each token of the cap is a trace that the cap cut.
-    fill_cap = [bool(cap) and len(text or "") // 2 >= (cap or 0) for text in map(cells.text, texts)]
+    full_length = 2 * cap if cap else math.inf
     return {
         "source": row.get("doc"),
         "response": texts,
@@ -84,7 +85,7 @@ def _lm_eval(row: Row, found: Cells) -> Cells:
         "sample": [*range(len(texts))],
         "verdict": row.fields.get(row.get("metrics.0")),
         "prompt_trace": trace,
-        "may_be_stripped": [may_strip and not is_full for is_full in fill_cap],
+        "may_be_stripped": [may_strip and len(str(text)) < full_length for text in texts],
     }
 
 
@@ -236,17 +237,18 @@ def _skythought(row: Row, found: Cells) -> Cells:
     groups, usages = row.get("responses"), row.get("token_usages")
     if isinstance(groups, list):
         groups, usages = {"": groups}, {"": usages}
-    replies = [
-        {"mode": f"temperature_{key}", "reply": reply, "usage": dig(cells.items(usage), at)}
-        for key, usage in ((key, dig(usages, key)) for key in groups)
-        for at, reply in enumerate(cells.items(groups[key]))
-    ]
+    modes, replies, counts = [], [], []
+    for temperature, group in groups.items():
+        for number, reply in enumerate(cells.items(group)):
+            modes.append(f"temperature_{temperature}")
+            replies.append(reply)
+            counts.append(dig(cells.items(dig(usages, temperature)), number))
     return {
-        "mode": dig(replies, "*", "mode") if len(groups) > 1 else None,
-        "response": dig(replies, "*", "reply", "content"),
-        "verdict": dig(replies, "*", "reply", "correctness"),
-        "tokens": dig(replies, "*", "usage", "completion_tokens"),
-        "prompt_tokens": dig(replies, "*", "usage", "prompt_tokens"),
+        "mode": modes if len(groups) > 1 else None,
+        "response": dig(replies, "*", "content"),
+        "verdict": dig(replies, "*", "correctness"),
+        "tokens": dig(counts, "*", "completion_tokens"),
+        "prompt_tokens": dig(counts, "*", "prompt_tokens"),
     }
 
 
@@ -346,7 +348,7 @@ FORMATS = {
         of_file=_evalscope_file,
     ),
     "EvalScope, before release 1": Format(
-        _having("raw_input", "choices.0.message"),
+        lambda row: type(row.get("raw_input")) is dict and type(row.get("choices")) is list,
         {
             "model": "model",
             "id": "index",

@@ -20,18 +20,18 @@ _Value = TypeVar("_Value")
 def split(found: Cells) -> Iterator[Cells]:
     """Yield each reply's cells. Beside a list of replies, a list holds a cell for each."""
     response = found.get("response")
-    responses = response if isinstance(response, list) and not is_chat(response) else [response]
+    is_list = isinstance(response, list) and not is_chat(response)
+    responses: Any = response if is_list else [response]
     if not responses:
         raise RowError("its list of replies is empty")
+    # A lone reply's probes are a list too, and so may its tokens be.
+    listed = found.keys() & (_LISTED_ROLES if is_list else _LISTED_ROLES - {"probes"})
     for number, each in enumerate(responses):
         own = found | {"response": each}
-        for role in _LISTED_ROLES & found.keys():
+        for role in listed:
             if not isinstance(cell := found[role], list):
                 own[role] = cell if len(responses) == 1 or role in _SHARED_ROLES else None
-            # One reply's probes, or its tokens, are a list too.
-            elif len(responses) > 1 or (
-                len(cell) == 1 and (role != "probes" or each is not response)
-            ):
+            elif len(responses) > 1 or len(cell) == 1:
                 own[role] = dig(cell, number)
         if cells.CutText in (type(each), type(own.get("reasoning"))):
             # Leaving out the longest replies would flatter, so they are missing samples.
@@ -39,8 +39,8 @@ def split(found: Cells) -> Iterator[Cells]:
         yield from completions.choices_of(own)
 
 
-def reply_of(found: Cells, *, takes_verdict: bool) -> Reply:
-    """Return a reply. Its model and mode are empty if the file gives none, as is its problem."""
+def reply_of(found: Cells, takes_verdict: bool) -> Reply:
+    """Return a reply. Its key is not yet set, but for any model and mode that the file gives."""
     text, reasoning = completions.message(found["response"])
     if isinstance(found.get("reasoning"), str):
         reasoning = cells.text(found["reasoning"]) or reasoning
@@ -51,13 +51,12 @@ def reply_of(found: Cells, *, takes_verdict: bool) -> Reply:
     finish_reason = completions.finish_reason(found.get("finish_reason"))
     if (was_cut := _if_readable(cells.truth, found.get("truncated"))) is not None:
         finish_reason = "length" if was_cut else finish_reason or "stop"
-    tokens: Any = found.get("tokens")
-    tokens = (
-        (len(tokens) or None) if type(tokens) is list else cells.count(tokens, "the token count")
-    )
+    if type(tokens := found.get("tokens")) is list:  # the tokens themselves
+        tokens = len(tokens) or None
+    tokens = cells.count(tokens, "the token count")
     return Reply(
         model=cells.name(found.get("model")) or "",
-        task=cells.name(found.get("task")) or "",
+        task="",
         problem="",
         mode=mode_name(found.get("mode")) or "",
         sample=0,
@@ -76,7 +75,7 @@ def reply_of(found: Cells, *, takes_verdict: bool) -> Reply:
     )
 
 
-def failure_of(reply: Reply, error: object, place: str, *, takes_verdict: bool) -> str | None:
+def failure_of(reply: Reply, error: object, place: str, takes_verdict: bool) -> str | None:
     """Return why a sample is missing, if it is."""
     if reply.text or reply.reasoning or reply.extracted_answer:
         return None

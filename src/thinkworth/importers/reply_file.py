@@ -99,9 +99,9 @@ class ReplyFile:
             if isinstance(record, Broken):
                 self.broken.append(record)
             else:
-                if (format := format_of(record)) not in self._readers:
-                    self._readers[format] = RowReader(format, self.path, self.chosen, self.warn)
-                reader = self._readers[format]
+                if (kind := format_of(record)) not in self._readers:
+                    self._readers[kind] = RowReader(kind, self.path, self.chosen, self.warn)
+                reader = self._readers[kind]
                 for row in reader.rows_in(record):
                     with self._catching(row.place):
                         self._add_row(row, reader.cells(row), reader)
@@ -179,42 +179,48 @@ class ReplyFile:
 
     def _add_row(self, row: Row, found: Cells, reader: RowReader) -> None:
         """Keep all of a row's replies or, if one cannot be read, none."""
-        takes_verdict, read = "verdict" in reader.columns.chosen, []
-        for own in replies.split(found | self._fixed):
-            reply = replies.reply_of(own, takes_verdict=takes_verdict)
-            number = cells.count(own.get("sample"), "the sample")
-            probes = read_probes(own.get("probes"), reply.model, reply.tokens)
-            failure = replies.failure_of(
-                reply, own.get("error"), row.place, takes_verdict=takes_verdict
-            )
-            read.append((reply, probes, number, failure, bool(own.get("may_be_stripped"))))
-        problem, first = reader.problem(row, found), read[0][0]
-        self._spool.write(msgspec.json.Encoder().encode_lines(each[:2] for each in read))
-        if reader.format.is_table:
-            reader.checks.add(row, problem, first, len(read))
+        problem, task = reader.problem(row, found), cells.name(found.get("task")) or ""
         # A problem with neither an id nor a text is known only by its row.
         name = (problem.id, problem.text) if problem.id or problem.text else row.place
-        identity = first.task, name, problem.gold, str(problem.messages)
-        given = self.problems.setdefault(identity, FileProblem(row.place, first.task, problem))
+        identity = task, name, problem.gold, str(problem.messages)
+        given = self.problems.get(identity) or FileProblem(row.place, task, problem)
+        if problem.columns.keys() - given.problem.columns.keys():  # they were empty until this row
+            given.problem = replace(given.problem, columns=problem.columns | given.problem.columns)
         labels = reader.labels(row, problem)
-        for reply, probes, number, failure, may_be_stripped in read:
-            model, mode = sys.intern(reply.model), sys.intern(reply.mode)
-            given.needs_gold |= (reply.text, reply.reasoning, reply.extracted_answer) != (None,) * 3
-            self._evidence[model, mode or Mode.LONG].add(reply, problem, may_be_stripped)
-            checks.check_reply(reply, probes or (), row.place, self.warn)
-            if failure == cells.CutText.CAUSE:
-                self.broken.append(Broken(row.place, failure))
-            record = ReplyRecord(
-                place=row.place,
-                given=given,
-                model=model,
-                mode=mode,
-                sample=number,
-                failure=failure,
-                digest=digest(reply),
-                length=len(reply.text or "") + len(reply.reasoning or ""),
-                has_probes=probes is not None,
-                is_stripped=may_be_stripped,
-                labels=labels,
-            )
+        read = [
+            self._read_reply(own, row.place, given, labels)
+            for own in replies.split(found | self._fixed)
+        ]
+        self._spool.write(msgspec.json.Encoder().encode_lines(each[1:] for each in read))
+        self.problems[identity] = given
+        if reader.format.is_table:
+            reader.checks.add(row, problem, read[0][1], len(read))
+        for record, reply, probes in read:
             self.records.append(record)
+            given.needs_gold |= (reply.text, reply.reasoning, reply.extracted_answer) != (None,) * 3
+            evidence = self._evidence[record.model, record.mode or Mode.LONG]
+            evidence.add(reply, problem, record.is_stripped)
+            checks.check_reply(reply, probes or (), row.place, self.warn)
+            if record.failure == cells.CutText.CAUSE:
+                self.broken.append(Broken(row.place, record.failure))
+
+    def _read_reply(
+        self, found: Cells, place: str, given: FileProblem, labels: dict[str, str]
+    ) -> tuple[ReplyRecord, Reply, list[Probe] | None]:
+        takes_verdict = "verdict" in self._columns.chosen
+        reply = replies.reply_of(found, takes_verdict)
+        probes = read_probes(found.get("probes"), reply.model, reply.tokens)
+        record = ReplyRecord(
+            place=place,
+            given=given,
+            model=sys.intern(reply.model),
+            mode=sys.intern(reply.mode),
+            sample=cells.count(found.get("sample"), "the sample"),
+            failure=replies.failure_of(reply, found.get("error"), place, takes_verdict),
+            digest=digest(reply),
+            length=len(reply.text or "") + len(reply.reasoning or ""),
+            has_probes=probes is not None,
+            is_stripped=bool(found.get("may_be_stripped")),
+            labels=labels,
+        )
+        return record, reply, probes

@@ -19,14 +19,16 @@ from thinkworth.tasks.problems import problem_of
 
 
 class RowReader:
-    def __init__(self, format: Format, path: Path, chosen: Mapping[str, str], warn: Warn) -> None:
-        paths = {role: (p,) if isinstance(p, str) else p for role, p in format.paths.items()}
-        usual: dict[str, tuple[str, ...]] = ROLES if format.is_table else dict.fromkeys(ROLES, ())
-        self.format, self.columns = format, Columns(usual | paths, chosen, warn)
-        self.columns.settled.update(paths if format.is_table else ROLES)
+    """Holds the columns of one format in one file, and what its rows have shown so far."""
+
+    def __init__(self, kind: Format, path: Path, chosen: Mapping[str, str], warn: Warn) -> None:
+        paths = {role: (p,) if isinstance(p, str) else p for role, p in kind.paths.items()}
+        usual: dict[str, tuple[str, ...]] = ROLES if kind.is_table else dict.fromkeys(ROLES, ())
+        self.format, self.columns = kind, Columns(usual | paths, chosen, warn)
+        self.columns.settled.update(paths if kind.is_table else ROLES)
         self.checks = TableChecks(self.columns)
         self.first_row: Row | None = None
-        self._of_file = format.of_file(path) | dict.fromkeys(self.columns.absent & {*RUN_ROLES})
+        self._of_file = kind.of_file(path) | dict.fromkeys(self.columns.absent & {*RUN_ROLES})
         self._source_columns = Columns(PROBLEM_ROLES)
         self._reply_names = {name for role in REPLY_ROLES for name in self.columns.names[role]}
         self._last_problem: tuple[object, Problem] = (None, Problem("", ""))

@@ -47,14 +47,12 @@ def with_outer_fields(row: Row, columns: Columns) -> Row:
         fields = {name: value for name, value in outer.fields.items() if name not in totals}
         fields |= {name: value for name, value in row.fields.items() if name not in ignored}
         key = None if str(row.key).isdecimal() else row.key
-        place, role_of_key = outer.place, "mode" if mode_name(key) in tuple(Mode) else "model"
+        place, role_of_key = outer.place, "mode" if _is_mode(key) else "model"
     else:
         fields = dict(row.fields)
         for role in (role for role in RUN_ROLES if not has(row, role)):
             value = columns.value(outer, role)
-            is_label = isinstance(value, str) and (
-                role != "mode" or mode_name(value) in tuple(Mode)
-            )
+            is_label = _is_mode(value) if role == "mode" else isinstance(value, str)
             if is_label or (role in columns.chosen and value is not None):
                 fields[tidy(names[role][0])] = value
         key = row.key
@@ -62,6 +60,11 @@ def with_outer_fields(row: Row, columns: Columns) -> Row:
     if key and not (has(row, role_of_key) or role_of_key in columns.chosen):
         fields[role_of_key] = key
     return row._replace(fields=fields, place=place)
+
+
+def _is_mode(name: object) -> bool:
+    """Outside a column of modes, only a usual word for thinking or not thinking names one."""
+    return isinstance(name, str) and mode_name(name) in tuple(Mode)
 
 
 def complete(found: Cells, row: Row, columns: Columns) -> None:

@@ -49,7 +49,14 @@ class Loader:
             raise ThinkworthError(f"the data folder {self.data_dir} does not exist")
 
     def load(self, spec: Spec) -> Dataset:
-        return self.checked(spec, self._load(spec))
+        if spec.path:
+            dataset = read_problems(spec.path, self._columns)
+        elif spec.hub:
+            dataset = self._any_on_the_hub(spec.hub)
+        else:
+            dataset = self.unscreened(task := CATALOGUE[spec.task])
+            dataset = self._screen(task, dataset.problems) if task.training else dataset
+        return self.checked(spec, dataset)
 
     def checked(self, spec: Spec, dataset: Dataset) -> Dataset:
         """Warn of what is odd in a data set, and return it."""
@@ -66,15 +73,6 @@ class Loader:
                 *(spec.task, flag("choices")),
             )
         return dataset
-
-    def _load(self, spec: Spec) -> Dataset:
-        if spec.path:
-            return read_problems(spec.path, self._columns)
-        if spec.hub:
-            return self._any_on_the_hub(spec.hub)
-        task = CATALOGUE[spec.task]
-        dataset = self.unscreened(task)
-        return self._screen(task, dataset.problems) if task.training else dataset
 
     def load_all(self, specs: list[Spec]) -> list[tuple[Spec, Dataset]]:
         """Load every spec. A suite goes without its unavailable members, as long as one is left."""
