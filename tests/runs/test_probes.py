@@ -166,6 +166,13 @@ def test_a_trace_that_gives_no_answer_is_probed_at_its_end(play, run):
     assert probes()[-1][1:4] == (90, "end", "1")
 
 
+def test_places_are_estimated_where_nothing_counts_tokens(play, run):
+    result = run(play("unknown", usage=False), "--probes", "--limit", 1, "--probe-every", 100)
+    assert "places of probes are estimates" in result.err
+    waits = [probe[1] for probe in probes() if probe[2] == "doubt"]
+    assert waits == pytest.approx([59 + 61 * n for n in range(6)], abs=3)
+
+
 def test_a_busy_tokenize_route_never_counts_as_no_tokens(play, run):
     run(play(), "--probes", *FEW, out="clean")
     turns = itertools.count()

@@ -3,10 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
+from tests.fake_server import error
 from tests.playback_server import CUE, Played, settling, words
 from tests.processes import wait_for
 from tests.recorded import learnable, make_run, stored, write_lines
 from thinkworth.backends.http import dialects
+from thinkworth.strategies.protocol import AT_TRANSITIONS, Requirements, Strategy
 
 FEW = ("--limit", 8)
 CHECK_TOKENS = 4
@@ -60,6 +62,43 @@ def test_a_probed_run_is_asked_only_for_write_ups_and_replay_then_uses_them(play
     assert row["mean_tokens"] == replayed(cli, "confidence=0.99", "run")["mean_tokens"] != estimate
     run(server, "--strategy", "confidence=0.98", *FEW)
     assert len(server.requests) == 8
+
+
+def test_a_held_trace_without_probes_gets_only_those_up_to_its_stop(play, run):
+    server = play()
+    run(server, "--limit", 2)
+    server.requests.clear()
+    assert run(server, "--strategy", "confidence=0.99", "--limit", 2).json["rows"][-1]["accuracy"] == 1
+    asked = [body for body in server.requests if "#" in body["prompt"]]
+    assert sorted(body["prompt"].endswith(CUE) for body in asked) == [False] * 2 + [True] * 3
+
+
+class GivesUp(Strategy, frozen=True):
+    """Think to the first point, and then answer without thinking."""
+
+    requires = Requirements({"long": 1, "short": 1}, AT_TRANSITIONS)
+
+    async def __call__(self, context):
+        await context.think().next_point()
+        return await context.reply("short")
+
+
+def test_a_trace_that_a_strategy_walks_away_from_is_cancelled_and_paid_for(play, run):
+    server = play(stall_at=100)
+    run(server, "--strategy", f"{__name__}:GivesUp", "--limit", 1)
+    wait_for(lambda: server.open == 0)
+    reply = stored()[-1]
+    assert (server.cancelled, reply["tokens"] - reply["overshoot_tokens"]) == (1, 3)
+    assert 59 < reply["overshoot_tokens"] <= 100
+
+
+def test_a_write_up_that_no_longer_fits_the_context_leaves_a_cut_reply(play, run):
+    def fault(body):
+        is_write_up = body.get("prompt", "").endswith("</think>\n\n")
+        return is_write_up and error(400, "the request exceeds the available context size")
+
+    row = run(play(fault=fault), "--strategy", "confidence=0.99", "--limit", 2).row
+    assert (row["missing"], row["truncated"], row["accuracy"]) == (0, 1, 0)
 
 
 def test_a_loop_is_ended_without_log_probabilities(play, run):

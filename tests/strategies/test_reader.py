@@ -11,6 +11,7 @@ from tests.fake_server import error
 from tests.playback_server import CUE, settling
 from thinkworth.backends.growing_reply import Reader
 from thinkworth.backends.prober import Prober
+from thinkworth.backends.protocol import TransientError
 from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.live_context import LiveContext, Samples
 from thinkworth.strategies.registry import parse_strategy
@@ -85,6 +86,29 @@ def test_failing_probes_and_counts_do_not_end_the_reply(play):
     result, shown = solve(server, "confidence=0.99+budget=200+skip_write_up", bare=True)
     assert (result.stopped_at, result.failed_probes) == ("budget", 4)
     assert shown["content"] == "I would say \\boxed{2}."
+
+
+def test_after_one_stalled_count_and_one_slow_failure_no_more_are_waited_for(play):
+    asked = []
+
+    class Stalling:
+        def __init__(self, client, _):
+            self.client = client
+
+        async def count(self, *_):
+            asked.append("count")
+            await asyncio.Future()
+
+        async def generate(self, request, listen=None):
+            if request.purpose == "reply":
+                return await self.client.generate(request, listen)
+            asked.append("probe")
+            await asyncio.sleep(10 * AT_ONCE)
+            raise TransientError("a probe took too long")
+
+    server = play("llama", shape="inline", stall_at=200)
+    result, _ = solve(server, "confidence=0.99+budget=190", AT_ONCE, wrap=Stalling)
+    assert (asked, result.stopped_at, result.answer) == (["count", "probe"], "budget", "2")
 
 
 def test_a_late_probe_stops_the_trace_after_what_was_shown(play):

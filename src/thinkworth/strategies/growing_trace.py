@@ -19,6 +19,8 @@ from thinkworth.thinking.transcript import Position, estimate_tokens
 
 _STRIDE, _LOOP_STRIDE = 64, 512
 """The tokens asked for at a time, from a server on which no stream may be cancelled."""
+_SEARCH_EVERY = 12
+"""A trace is searched and shown once it has grown by so many characters, which saves CPU."""
 
 STOP_POINTS: dict[ProbeKind, StopPoint] = {
     ProbeKind.TRANSITION: "transition",
@@ -65,6 +67,7 @@ class GrowingTrace:
         self._finder: PointFinder | None = PointFinder(
             self._transcript, spacing, loop=conditions.loop
         )
+        self._next_search = 0
         self._state = _State.THINKING
         self._points: deque[Point] = deque()
         """The points that the strategy has yet to pass. It stands at the first."""
@@ -192,10 +195,14 @@ class GrowingTrace:
 
     def _on_text(self) -> None:
         """This runs for every token, so it wakes the strategy only when there is a point."""
-        if self._finder:
-            if self._transcript.closed:
-                self._find_last_points()
-            elif points := self._finder.find(growing=True):
+        transcript = self._transcript
+        if self._finder and transcript.closed:
+            self._find_last_points()
+        elif self._finder:
+            if len(transcript.text) < self._next_search and transcript.thinking:
+                return
+            self._next_search = len(transcript.text) + _SEARCH_EVERY
+            if points := self._finder.find(growing=True):
                 self._add_points(points)
         self._show()
 

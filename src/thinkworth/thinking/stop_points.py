@@ -50,10 +50,12 @@ class PointFinder:
 
     def __init__(self, transcript: Transcript, spacing: Spacing | None, *, loop: bool) -> None:
         self._transcript, self._spacing = transcript, spacing
+        self.searched_to = 0
+        """The offset in the transcript's text before which no new point can turn up."""
         self._transitions_found = 0
         # These offsets count from the first word of the trace.
         self._gap_end = 0
-        self._searched = 0
+        self._search_from = 0
         self._next_loop_check = _LOOP_LENGTH if loop else None
 
     def find(self, *, growing: bool) -> list[Point]:
@@ -65,25 +67,21 @@ class PointFinder:
             horizon = end - _LOOKAHEAD
         else:
             horizon = end = transcript.end
+        self.searched_to = horizon
         found = [(at, ProbeKind.TRANSITION) for at in self._transitions(start, horizon, end)]
         if (loop := self._loop(start, horizon)) is not None:
             found = sorted([(loop, ProbeKind.LOOP), *found], key=lambda point: point[0])
         return [Point(kind, at, transcript.tokens_before(start + at)) for at, kind in found]
 
-    @property
-    def searched_to(self) -> int:
-        """The offset in the transcript's text before which no new point can turn up."""
-        return self._transcript.settled_end - _LOOKAHEAD
-
     def _transitions(self, start: int, horizon: int, end: int) -> Iterator[int]:
         spacing, text = self._spacing, self._transcript.text
         while spacing and self._transitions_found != spacing.max_probes:
-            match = _TRANSITION.search(text, start + self._searched, end)
+            match = _TRANSITION.search(text, start + self._search_from, end)
             if match is None or match.start() >= horizon:
-                self._searched = max(self._searched, horizon - start)
+                self._search_from = max(self._search_from, horizon - start)
                 return
             offset = match.start() - start
-            self._searched = offset + 1
+            self._search_from = offset + 1
             is_overdue = (
                 spacing.paragraph_gap is not None
                 and offset >= self._gap_end + spacing.paragraph_gap
@@ -92,7 +90,7 @@ class PointFinder:
                 self._transitions_found += 1
                 gap = max(spacing.gap, int(spacing.growth * offset)) if spacing.gap else 1
                 self._gap_end = offset + gap
-                self._searched = self._gap_end
+                self._search_from = self._gap_end
                 yield offset
 
     def _loop(self, start: int, horizon: int) -> int | None:
