@@ -68,7 +68,9 @@ def test_a_held_trace_without_probes_gets_only_those_up_to_its_stop(play, run):
     server = play()
     run(server, "--limit", 2)
     server.requests.clear()
-    assert run(server, "--strategy", "confidence=0.99", "--limit", 2).json["rows"][-1]["accuracy"] == 1
+    assert (
+        run(server, "--strategy", "confidence=0.99", "--limit", 2).json["rows"][-1]["accuracy"] == 1
+    )
     asked = [body for body in server.requests if "#" in body["prompt"]]
     assert sorted(body["prompt"].endswith(CUE) for body in asked) == [False] * 2 + [True] * 3
 

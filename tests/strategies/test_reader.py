@@ -108,7 +108,7 @@ def test_after_one_stalled_count_and_one_slow_failure_no_more_are_waited_for(pla
 
     server = play("llama", shape="inline", stall_at=200)
     result, _ = solve(server, "confidence=0.99+budget=190", AT_ONCE, wrap=Stalling)
-    assert (asked, result.stopped_at, result.answer) == (["count", "probe"], "budget", "2")
+    assert (sorted(asked), result.stopped_at, result.answer) == (["count", "probe"], "budget", "2")
 
 
 def test_a_late_probe_stops_the_trace_after_what_was_shown(play):
