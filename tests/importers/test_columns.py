@@ -147,6 +147,8 @@ def test_nested_fields_in_json_and_in_a_table(score, cli):
 def test_a_field_of_another_harness_can_be_replaced(score):
     line = {"doc_id": 0, "doc": {"question": "Q", "truth": 7}, "target": "8", "resps": [[RIGHT]]}
     assert score([line], "--column", "gold=doc.truth").row["accuracy"] == 1
+    row = score([line | {"said": ""}], "--column", "response=said", out="empty").row
+    assert (row["accuracy"], row["missing"]) == (0, 0)
 
 
 def test_replies_listed_under_their_problem(score):

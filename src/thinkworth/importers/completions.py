@@ -15,11 +15,11 @@ _CUT_REASONS = {
     *("limit", "token_limit", "truncated", "incomplete", "model_context_window_exceeded"),
 }
 _GENERATED = ("usage.completion_tokens", "usage.output_tokens")
+_REASONING = [f"{name}_details.reasoning_tokens" for name in _GENERATED]
 _PROMPT = ("usage.prompt_tokens", "usage.input_tokens")
 _USAGE = {
     "tokens": _GENERATED,
-    "reasoning_tokens": [f"{n}_details.reasoning_tokens" for n in _GENERATED]
-    + ["usage.reasoning_tokens"],
+    "reasoning_tokens": (*_REASONING, "usage.reasoning_tokens"),
     "prompt_tokens": _PROMPT,
     "cached_tokens": [f"{name}_details.cached_tokens" for name in _PROMPT],
 }

@@ -143,9 +143,8 @@ def _inspect(row: Row, found: Cells) -> Cells:
         return text
 
     text, reasoning = message(row.first(("output.choices.0.message", "output.completion")))
-    stopped = (
-        row.get("limit") and f"Inspect stopped the sample at its {row.get('limit.type')} limit"
-    )
+    limit = row.get("limit.type")
+    stopped = limit and f"Inspect stopped the sample at its {limit} limit"
     score = dig([*(row.get("scores") or {}).values()], 0, "value")
     # Its input tokens leave out the cached ones under some providers, and its total never does.
     total, tokens = row.get("output.usage.total_tokens") or 0, found.get("tokens")
@@ -181,9 +180,8 @@ def _inspect_plan(row: Row, seen: set[str]) -> Iterator[Cells]:
         ids = [*sorted(seen), *(f"unlogged-{number}" for number in unseen)]
     if len(ids or ()) * epochs > MAX_PLANNED:
         raise RowError(f"the log plans more than the limit of {MAX_PLANNED:,} samples")
-    failure = _inspect_run(row) | {
-        "error": f"Inspect's log ({status}) lacks samples that it planned"
-    }
+    error = f"Inspect's log ({status}) lacks samples that it planned"
+    failure = _inspect_run(row) | {"error": error}
     for name in ids or ():
         yield from (failure | {"id": name, "sample": sample} for sample in range(epochs))
 

@@ -139,20 +139,12 @@ def _store(
     probed = read_probes(writer.path, again.__contains__) if again else {}
     failed = read_failures(writer.path)
     for record, reply, probes in file.replies():
-        if (row := (reply.model, reply.task, reply.mode)) not in entries:
-            spec = problems.spec(reply.task)
-            digest = spec.hash(Dataset([*problems.stored[reply.task].values()]).checksum)
-            entries[row] = Entry(
-                reply.model,
-                reply.task,
-                str(spec),
-                digest,
-                reply.mode,
-                spec.policy,
-                0,
-                suite=spec.suite,
-            )
-            writer.manifest.entries.append(entries[row])
+        model, task, mode = row = reply.model, reply.task, reply.mode
+        if row not in entries:
+            spec = problems.spec(task)
+            digest = spec.hash(Dataset([*problems.stored[task].values()]).checksum)
+            entry = Entry(model, task, str(spec), digest, mode, spec.policy, 0, suite=spec.suite)
+            writer.manifest.entries.append(entries.setdefault(row, entry))
         if not (record.is_stored or reply.key in failed):  # those are expected already
             entries[row].expected += 1
         if record.failure:

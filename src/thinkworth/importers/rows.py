@@ -47,6 +47,8 @@ class RowReader:
                 found[role] = cell
         if self.format.is_table:
             table.complete(found, row, columns)
+        elif name := columns.chosen.get("response"):
+            found["response"] = row.get(name)  # an empty one is a reply that says nothing
         return found
 
     def problem(self, row: Row, found: Cells) -> Problem:

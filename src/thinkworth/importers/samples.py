@@ -79,9 +79,8 @@ class Samples:
             file.warn("equal_replies", message)
         if copies := [record for record in file.records if record.is_stored]:
             message = f"{file.path}: {len(copies)} replies are in the run already, and count once"
-            if adds_to_replies or any(
-                r.length >= _LONG_REPLY or r.sample is not None for r in copies
-            ):
+            is_proved = any(r.length >= _LONG_REPLY or r.sample is not None for r in copies)
+            if is_proved or adds_to_replies:
                 log.warning("%s", message)
             else:
                 file.warn("short_copies", f"{message}; if they are new, number the samples")
