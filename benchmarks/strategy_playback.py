@@ -49,7 +49,7 @@ def played(row):
         if not (said := probes.get((tokens, True)) if at_wait else None):
             said = probes[min(probes, key=lambda key: (key[1], abs(key[0] - tokens)))]
             box = f"{{{said['answer']}}}" if said["answer"] else "?"
-            return [box] + [" "] * (said["tokens"] - 1), None
+            return [box] + [" "] * (said["tokens"] - 1), [-1] * said["tokens"]
         closer = ["</think>"] * (said["closed_think"] and "</think>" not in said["pieces"])
         return said["pieces"] + closer, said["logprobs"] + [0] * len(closer)
 

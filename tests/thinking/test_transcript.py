@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from thinkworth.records import ProbeKind, Reply, TraceState
 from thinkworth.thinking.markers import MARKERS, THINK
 from thinkworth.thinking.modes import soft_switch
-from thinkworth.thinking.stop_points import PointFinder, Spacing, find_loop
+from thinkworth.thinking.stop_points import PointFinder, Spacing, find_loop, has_loop
+from thinkworth.thinking.trace import split
 from thinkworth.thinking.transcript import CONTENT, Position, Transcript
 
 
@@ -111,6 +112,9 @@ def test_a_loop_needs_2000_characters_and_four_periods(period, repeats, loops):
     text = f"<think>{prose(2, 300)}#{unit * repeats}#{prose(3, 300)}"
     point = find_loop(Transcript.of(reply(text, tokens=5000)))
     assert bool(point and point.kind is ProbeKind.LOOP) == loops
+    words = text.removeprefix("<think>")
+    shapes = [reply(text), reply(f"{words}</think>5"), reply("5", reasoning=f"\n{words}")]
+    assert [has_loop(split(shape)) for shape in shapes] == [loops] * 3
 
 
 @pytest.mark.parametrize(

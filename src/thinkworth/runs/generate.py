@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from thinkworth.backends.connection import Connection
 from thinkworth.backends.pool import Pool, StickySession
@@ -18,9 +19,10 @@ from thinkworth.runs.probing import Probing
 from thinkworth.runs.progress import ModeCheck, Progress
 from thinkworth.runs.sampler import Sampler
 from thinkworth.runs.sent import SentLog
-from thinkworth.runs.strategy_runner import StrategyRunner
 from thinkworth.runs.writer import Writer, writing
-from thinkworth.strategies.live_context import check_server
+
+if TYPE_CHECKING:
+    from thinkworth.runs.strategy_runner import StrategyRunner
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +71,9 @@ class _Job:
         self._chains = sampler.chains(plan.mode_rows)
         self._runner: StrategyRunner | None = None
         if plan.strategy and plan.strategy_row:
-            self._runner = StrategyRunner(
+            from thinkworth.runs import strategy_runner
+
+            self._runner = strategy_runner.StrategyRunner(
                 plan.strategy.strategy, writer, sampler, prober, probed, self._concurrency
             )
             # The strategy goes first, so that it finds no reply to reuse and its seconds are real.
@@ -148,7 +152,7 @@ class _Job:
         session = StickySession(self._pool)
         has_budget = any(mode.budget for mode in self._modes.values())
         if self._runner and not all(map(self._has_probed_trace, missing)):
-            await check_server(self._runner.strategy, self._prober, session, request)
+            await self._runner.check_server(session, request)
         if probes or (self._capabilities.continues and (raises_cap or (missing and has_budget))):
             needs_confidence = probes and self._plan.spacing.max_probes != 0
             await self._prober.check(session, request, needs_confidence=needs_confidence)

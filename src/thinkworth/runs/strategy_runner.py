@@ -17,7 +17,7 @@ from thinkworth.runs.writer import Writer
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.scorers.replies import grade_reply
 from thinkworth.strategies.held_trace import HeldReply
-from thinkworth.strategies.live_context import LiveContext, Samples
+from thinkworth.strategies.live_context import LiveContext, Samples, check_server
 from thinkworth.strategies.protocol import Strategy
 
 
@@ -35,6 +35,9 @@ class StrategyRunner:
         self.open_requests = asyncio.Semaphore(concurrency)
         """A vote asks for many replies at once, and the run's concurrency holds for them too."""
         self._writer, self._prober, self._probed = writer, prober, probed
+
+    async def check_server(self, backend: Generator, request: Request) -> None:
+        await check_server(self.strategy, self._prober, backend, request)
 
     async def make(self, backend: Generator, sample: PlannedSample, progress: Progress) -> Reply:
         """Return the strategy's reply, with all that was spent on it as its own tokens."""

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from thinkworth.records import ProbeKind
+from thinkworth.records import Ending, ProbeKind
+from thinkworth.thinking.markers import without_leading_marker
+from thinkworth.thinking.trace import Parts
 from thinkworth.thinking.transcript import Transcript
 
 _TRANSITION = re.compile(r"\b(wait)\b|(?<=\n\n)\S", re.IGNORECASE)
@@ -106,6 +108,19 @@ class PointFinder:
 def find_loop(transcript: Transcript) -> Point | None:
     """Return where a finished trace is first seen to repeat itself, with estimated tokens."""
     return next(iter(PointFinder(transcript, None, loop=True).find(growing=False)), None)
+
+
+def has_loop(parts: Parts) -> bool:
+    """Say whether a reply's trace loops, at a small part of the cost of its transcript.
+
+    The text between two closers is searched too, so ``find_loop`` may then find nothing.
+    """
+    trace = parts.trace or (parts.whole if parts.ending is Ending.INSIDE else "")
+    if len(trace) < _LOOP_LENGTH:
+        return False
+    words = without_leading_marker(trace).lstrip()
+    ends = range(_LOOP_LENGTH, len(words) + 1, _LOOP_CHECK_EVERY)
+    return any(_ends_in_a_loop(words, 0, end) for end in ends)
 
 
 def _ends_in_a_loop(text: str, start: int, end: int) -> bool:
