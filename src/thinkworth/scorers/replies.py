@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from thinkworth.records import Ending, Graded, Mode, Outcome, Policy, Problem, Reply, Verdict
 from thinkworth.scorers.protocol import Scorer
-from thinkworth.thinking.stop_points import find_loop
+from thinkworth.thinking.stop_points import has_loop
 from thinkworth.thinking.trace import split
-from thinkworth.thinking.transcript import Transcript
 
 
 def answer_of(reply: Reply, scorer: Scorer, policy: Policy = Policy.AUTO) -> str | None:
@@ -22,7 +21,7 @@ def grade_reply(reply: Reply, problem: Problem | None, scorer: Scorer, offset: i
     """Grade a stored reply for every policy at once. With no gold, its answer is only read."""
     has_text = reply.text is not None or reply.reasoning is not None
     grade = _grade_text if has_text else _grade_without_text
-    final, whole, ending, thought = grade(reply, problem, scorer)
+    final, whole, ending, thought, looped = grade(reply, problem, scorer)
     return Graded(
         key=reply.key,
         final=final,
@@ -41,7 +40,7 @@ def grade_reply(reply: Reply, problem: Problem | None, scorer: Scorer, offset: i
         forced=reply.forced_at is not None,
         reused_tokens=reply.reused_tokens,
         has_text=has_text,
-        looped=_has_looped(reply, thought) if has_text else None,
+        looped=looped,
     )
 
 
@@ -50,6 +49,7 @@ class _Grades(NamedTuple):
     whole: Verdict | None
     ending: Ending
     thought: bool | None
+    looped: bool | None = None
 
 
 def _grade_text(reply: Reply, problem: Problem | None, scorer: Scorer) -> _Grades:
@@ -62,7 +62,7 @@ def _grade_text(reply: Reply, problem: Problem | None, scorer: Scorer) -> _Grade
         whole = scorer.grade_trace(parts.whole, problem, cut=cut)
     # A cut reply without tags may be a trace whose opener was in the prompt, or may not.
     thought = None if is_inside and not parts.thought else parts.thought
-    return _Grades(final, whole, parts.ending, thought)
+    return _Grades(final, whole, parts.ending, thought, has_loop(parts))
 
 
 def _grade_without_text(reply: Reply, problem: Problem | None, scorer: Scorer) -> _Grades:
@@ -76,7 +76,3 @@ def _grade_without_text(reply: Reply, problem: Problem | None, scorer: Scorer) -
     # The source may have read a cut reply's answer from its trace.
     ending = Ending.INSIDE if reply.cut and reply.mode != Mode.SHORT else Ending.OUTSIDE
     return _Grades(verdict, verdict, ending, thought)
-
-
-def _has_looped(reply: Reply, thought: bool | None) -> bool:
-    return thought is not False and find_loop(Transcript.of(reply)) is not None
