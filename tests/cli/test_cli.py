@@ -62,7 +62,7 @@ def test_a_missing_extra_names_its_install_command(cli, monkeypatch, flags, extr
 def test_nothing_heavy_is_imported_before_its_use(statement):
     code = f"{statement}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "torch", "datasets", "mpmath", "jinja2", "matplotlib"} & set(loaded)
+    assert not {"numpy", "torch", "datasets", "mpmath", "jinja2", "aiohttp"} & set(loaded)
 
 
 def test_a_run_from_the_future_asks_for_an_upgrade(cli):

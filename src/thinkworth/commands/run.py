@@ -5,7 +5,7 @@ import dataclasses
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -34,13 +34,15 @@ from thinkworth.runs.manifest import MANIFEST, Manifest, read_manifest
 from thinkworth.runs.plan import Plan, RequestOptions
 from thinkworth.scorers.load import recorded_scorer
 from thinkworth.scorers.maths import MATHS
-from thinkworth.strategies.load import LoadedStrategy, load_strategy
 from thinkworth.tasks.load import Loader
 from thinkworth.tasks.problems import Dataset, problems_of
 from thinkworth.tasks.spec import FLAGS, Settings, Spec, policy_settings, resolve, spec_of_rows
 from thinkworth.thinking.mode_file import read_modes
 from thinkworth.thinking.modes import Overrides, mode_names
 from thinkworth.thinking.stop_points import Spacing
+
+if TYPE_CHECKING:
+    from thinkworth.strategies.load import LoadedStrategy
 
 log = logging.getLogger(__name__)
 
@@ -187,7 +189,11 @@ def run(
         raise ThinkworthError(f"{option('extra_body')} needs a server")
     judge.check(scorer)
 
-    loaded = None if strategy is None else load_strategy(strategy, threshold)
+    loaded = None
+    if strategy is not None:
+        from thinkworth.strategies.load import load_strategy
+
+        loaded = load_strategy(strategy, threshold)
     defined = read_modes(modes) if modes else {}
     measured = loaded.record.measured if loaded and loaded.record else None
     recorded, spacing = _earlier_choices(read_manifest(out), measured)
@@ -231,7 +237,7 @@ def _earlier_choices(run: Manifest | None, tuned: Measurement | None) -> tuple[s
 def _modes_with_rows(
     given: Sequence[str],
     defined: Mapping[str, Overrides],
-    strategy: LoadedStrategy | None,
+    strategy: "LoadedStrategy | None",
     *,
     probes: bool,
 ) -> list[str]:
