@@ -78,8 +78,8 @@ class ChatRequest:
     def own_mode(self, lowest_effort: str | None) -> Mode | None:
         """Return the mode that the request sets. ``lowest_effort`` is the model's short mode."""
         for fields in (self.body.get("chat_template_kwargs") or {}, self.body):
-            for name in _SWITCH_FIELDS:
-                value = fields.get(name)
+            for name in sorted(fields.keys() & _SWITCH_FIELDS, key=_SWITCH_FIELDS.index):
+                value = fields[name]
                 if isinstance(value, dict):
                     keys = ("enabled", "type", "effort", "max_tokens")
                     value = next((value[key] for key in keys if key in value), None)
