@@ -26,14 +26,17 @@ from tests.proxy.clients import chat, proxy_client
 from tests.recorded import make_run, stored, write_lines
 from thinkworth import grade
 from thinkworth.runs.folder import Run
+from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.registry import parse_strategy
 from thinkworth.tuning.recordings import gather
 from thinkworth.tuning.table import OutcomeTable
 
 FILES = {"probes_qwen3-8b": "qwen3", "probes_r1-distill-7b": "hybrid"}
+SIDE_TOKENS = ("probe_tokens", "overshoot_tokens")
 STRATEGY, AT_ONCE, SECONDS_A_TOKEN = "confidence=0.995+budget=8192+skip_write_up", 24, 0.002
-# The files hold no write-ups, and their probes stand at the first 30 "wait"s of a trace.
-SPACING = ("--strategy", STRATEGY, "--probe-gap", 0, "--max-probes", 30)
+# The files hold no write-ups. Their probes stand at a trace's first 30 "wait"s, and any other probe
+# is played as unsure. Probes are left out of the comparison, since live ones end sooner.
+SPACING = ("--strategy", STRATEGY, "--probe-gap", 0)
 
 
 def played(row):
@@ -61,16 +64,21 @@ class Recordings(PlaybackServer):
     traces: tuple = ()
 
     def count(self, text):
-        trace = next((one for one in self.traces if one.text.startswith(text)), None)
-        return int(np.searchsorted(trace.ends, len(text), "right")) if trace else len(text) // 4
+        for trace in self.traces:
+            if (start := trace.text.find(text)) >= 0:
+                before, after = np.searchsorted(trace.ends, [start, start + len(text)], "right")
+                return int(after - before)
+        return len(text) // 4
 
 
-def compare(label, expected, right, tokens, overshoot):
-    billed = np.subtract(tokens, overshoot)
+def compare(label, expected, right, bills):
+    """A bill is a reply's generated tokens, those of its probes, and its overshoot."""
+    tokens, probing, overshoot = np.array(bills).T
+    kept, replayed = tokens - probing - overshoot, expected.tokens - expected.probing
     print(
         f"  {label}: the same verdict on {np.sum(expected.score == right)} of {len(right)}; "
-        f"{billed.mean():.1f} tokens for replay's {expected.tokens.mean():.1f}, and an overshoot "
-        f"of {np.mean(overshoot):.1f} ({np.sum(overshoot) / np.sum(tokens):.1%} of the bill)"
+        f"{kept.mean():.1f} tokens for replay's {replayed.mean():.1f}, and an overshoot "
+        f"of {overshoot.mean():.1f} ({overshoot.sum() / tokens.sum():.1%} of the bill)"
     )
 
 
@@ -104,18 +112,17 @@ def measure(folder, name, count):
                 verdict(row, r["text"], r["finish_reason"])
                 for row, r in zip(rows, replies, strict=True)
             ],
-            [reply["tokens"] for reply in replies],
-            [reply.get("overshoot_tokens", 0) for reply in replies],
+            [[reply.get(key, 0) for key in ("tokens", *SIDE_TOKENS)] for reply in replies],
         )
         with proxy_client(server.url, *flags) as client, ThreadPoolExecutor(AT_ONCE) as pool:
-            replies = [*pool.map(lambda row: chat(client, row["problem"])[1], rows)]
+            questions = (MATHS.prompt.replace("{problem}", row["problem"]) for row in rows)
+            replies = [*pool.map(lambda question: chat(client, question)[1], questions)]
         choices = zip(rows, (reply.choices[0] for reply in replies), strict=True)
         compare(
             f"serve on {kind}",
             expected,
             [verdict(row, one.message.content, one.finish_reason) for row, one in choices],
-            [reply.thinkworth["generated_tokens"] for reply in replies],
-            [reply.thinkworth["overshoot_tokens"] for reply in replies],
+            [[r.thinkworth[key] for key in ("generated_tokens", *SIDE_TOKENS)] for r in replies],
         )
         server.stop()
 

@@ -46,6 +46,8 @@ def test_a_client_is_shown_nothing_that_a_stop_takes_back(play, kind):
     assert shown == {"content": result.reply.text}
     assert shown["content"].endswith(f"count. {CUE}{{2}}\n</think>\n\nI would say \\boxed{{2}}.")
     assert (result.stopped_at, result.probes) == ("transition", 2)
+    spent = result.reply.forced_at + result.probe_tokens + result.overshoot_tokens
+    assert result.tokens == spent + 4  # The write-up has four words.
     assert result.reply.prompt_tokens == pytest.approx(2, abs=1)
 
 

@@ -70,6 +70,8 @@ class GrowingReply:
         """This is called whenever the model has added to the text."""
         self.prompts = PromptBill()
         self.finish_reason: str | None = None
+        self.added_tokens = 0
+        """Those of a reader's tokens that close the trace, and that the model did not write."""
         self._counts_stall = False
         """A count kept the reader waiting in vain, so the rest are estimated."""
         self._forced_at = start.forced_at if start else None
@@ -151,6 +153,7 @@ class GrowingReply:
             if tokens >= self._cap:  # The words would pass the client's limit.
                 self.finish_reason = "length"
                 return
+            self.added_tokens = tokens - position.tokens
         transcript.close(last_words)
         transcript.add(CONTENT, final_text or "")
         transcript.note_count(len(transcript.text), tokens)

@@ -304,5 +304,6 @@ class GrowingTrace:
         self._state = _State.ENDING
         self._points.clear()
         reply.close_at(position, last_words, final_text)
+        self._ledger.added_tokens += reply.added_tokens
         await reply.finish()
         return self._ledger.add(DrawnReply(await reply.result(), STOP_POINTS[point.kind], probe))

@@ -22,6 +22,8 @@ class Ledger:
     probes: list[Probe] = field(default_factory=list)
     overshoot_tokens: int = 0
     """The tokens that were generated and then thrown away, as those after a stop are."""
+    added_tokens: int = 0
+    """The tokens that a reader's reply counts, though they were added and not generated."""
     reused_probe_tokens: int = 0
 
     def add(self, drawn: DrawnReply) -> Candidate:
@@ -37,7 +39,7 @@ class Ledger:
         counts = [one.reply.tokens for one in self.drawn if one.reply.tokens is not None]
         if len(counts) < len(self.drawn):
             return None
-        return sum(counts) + self.probe_tokens + self.overshoot_tokens
+        return sum(counts) - self.added_tokens + self.probe_tokens + self.overshoot_tokens
 
     @property
     def reused_tokens(self) -> int:
