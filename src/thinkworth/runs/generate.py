@@ -87,8 +87,23 @@ class _Job:
 
     async def run(self, watch: Watcher) -> bool:
         progress = self._progress
+        await self._prepare()
+        watch(progress)
+        chains = self._plan.samples(self._chains)
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(self._concurrency, progress.total)):
+                    group.create_task(self._work(chains, watch))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        self._log_totals()
+        return progress.stored == progress.total and not progress.unprobed
+
+    async def _prepare(self) -> None:
+        """Count what is stored, and refuse what cannot be done before the folder is changed."""
+        progress = self._progress
         missing = self._count_stored()
-        if self._runner:
+        if self._runner and self._plan.mode_rows:
             self._missing = {sample.key for sample in missing}
         unprobed = [*filter(self._probing.is_due, self._samples())] if self._probing else []
         progress.unprobed = len(unprobed)
@@ -102,16 +117,6 @@ class _Job:
         log.info("family %s; %d of %d samples stored", family, progress.stored, progress.total)
         if self._probing:
             self._probing.announce(unprobed)
-        watch(progress)
-        chains = self._plan.samples(self._chains)
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(self._concurrency, progress.total)):
-                    group.create_task(self._work(chains, watch))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-        self._log_totals()
-        return progress.stored == progress.total and not progress.unprobed
 
     def _samples(self) -> Iterator[PlannedSample]:
         return (sample for chain in self._plan.samples(self._chains) for sample in chain)

@@ -160,7 +160,8 @@ async def _events(
     # Reading the end of the body lets the connection be used again, but that end may never come.
     if not response.content.is_eof():
         with contextlib.suppress(TimeoutError, aiohttp.ClientError):
-            await asyncio.wait_for(response.content.readany(), 0.1)
+            async with asyncio.timeout(0.1):
+                await response.content.readany()
 
 
 def _decode_leniently(payload: bytes) -> _Chunk:
