@@ -22,7 +22,7 @@ from scipy.stats import beta
 import thinkworth
 from tests.conftest import SHARED
 from thinkworth.proxy import learning
-from thinkworth.proxy.deployment import LADDER, WATCHING
+from thinkworth.proxy.deployment import LADDER, RUN_TO_END
 from thinkworth.proxy.learning import Learner, Outcome, Tally
 from thinkworth.proxy.policy import MIN_WATCH_SHARE
 from thinkworth.proxy.watching import replay
@@ -31,7 +31,7 @@ from thinkworth.tuning.recordings import gather
 
 FILES = ("probes_qwen3-8b", "probes_r1-distill-7b")
 GOAL, CONFIDENCE, REQUESTS, EARLY = 0.02, 0.9, 10_000, 2_000
-STRATEGIES = LADDER | {str(WATCHING): WATCHING}
+STRATEGIES = LADDER | {str(RUN_TO_END): RUN_TO_END}
 TESTED_AT = [round(200 * 1.5**test) for test in range(12)]
 
 
@@ -58,7 +58,7 @@ async def traffic(folder, name):
         for sample in case.long:
             seen = await replay(STRATEGIES, "", sample, case.scorer, case.usual_write_up)
             # A trace that loops is ended while it is watched, and earns the rule no credit.
-            seen = seen._replace(baseline_tokens=seen.outcomes[str(WATCHING)].tokens)
+            seen = seen._replace(baseline_tokens=seen.outcomes[str(RUN_TO_END)].tokens)
             requests.append((seen, sum(place.probe.tokens for place in sample.transitions)))
     return requests
 
@@ -69,7 +69,7 @@ def serve(learner, request, rng):
     if rng.random() < learner.watch_share(MIN_WATCH_SHARE):
         learner.observe(seen)
         return seen.baseline_tokens + probe_tokens
-    return seen.outcomes[learner.in_use or str(WATCHING)].tokens
+    return seen.outcomes[learner.in_use or str(RUN_TO_END)].tokens
 
 
 def turned(request):

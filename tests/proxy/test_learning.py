@@ -89,10 +89,10 @@ def test_write_ups_that_overrule_their_probes_count_as_changed_answers():
     assert 0 < overruled <= GOAL * 3000
 
 
-def test_a_seed_is_used_at_once_until_the_traffic_contradicts_it():
-    subject = learner(seed=Tally("tuned", tokens=50, baseline_tokens=100))
+def test_a_tuned_strategy_is_used_at_once_until_the_traffic_contradicts_it():
+    subject = learner(tuned=Tally("tuned", tokens=50, baseline_tokens=100))
     subject.choose()
     assert (subject.in_use, subject.watch_share(0.03)) == ("tuned", 0.2)
     for _ in range(6):
         watch(subject, [1] * 5, 0.5)
-    assert (subject.in_use, subject.seed) == (None, None)
+    assert (subject.in_use, subject.tuned) == (None, None)

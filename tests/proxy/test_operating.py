@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import thinkworth
 from tests.playback_server import settling
 from tests.processes import wait_for
 from tests.proxy.clients import QUESTION, TOOLS, chat, fetch, metrics, proxy_client
@@ -83,6 +84,16 @@ def test_a_flag_overrides_the_environment_which_overrides_the_file(cli, monkeypa
     assert (len(clients), settings.log_prompts, load().learn) == (2, True, Path("learned"))
     Path("serve.toml").write_text("max_chagned = 0.1")
     assert "max_chagned" in cli("serve").error
+
+
+def test_python_can_serve_an_object(monkeypatch):
+    async def think_to_the_end(context):
+        return await context.think().finish()
+
+    started = []
+    monkeypatch.setattr(serve_command, "run_proxy", lambda *arguments: started.extend(arguments))
+    thinkworth.serve(strategy=think_to_the_end, model="m", base_url="http://127.0.0.1:1/v1")
+    assert "think_to_the_end" in str(started[0]().loaded.served)
 
 
 def test_a_proxy_that_holds_a_key_does_not_listen_to_others_without_its_own(cli, monkeypatch):

@@ -32,6 +32,15 @@ async def only_when_asked(context):
         raise KeyError(context.problem)
     return await trace.finish()
 """
+OWN_SCORER = """
+import thinkworth
+
+class ReadsNothing(thinkworth.Scorer):
+    answer_format = "Answer: {answer}"
+
+    def score(self, answer, problem):
+        return 0
+"""
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +125,7 @@ def test_a_clients_fields_reach_its_reply_and_never_a_probe_or_another_client(cl
     assert fields.items() <= first.items()
     assert fields.items() <= write_up.items()
     assert (probe.keys() & fields.keys(), probe["temperature"]) == ({"temperature"}, 0)
+    assert ["priority" in body for body in upstream.requests] == [False, True, False]
     assert not first.keys() & {"tools", "tool_choice", "max_tokens"}
 
     refusal = {"error": {"message": "top_k must be -1 or at least 1"}}
@@ -184,6 +194,27 @@ def test_a_budget_holds_for_tools_too_where_the_server_has_one(play, has_own_bud
     assert server.requests[-1].get("thinking_token_budget") == (100 if has_own_budget else None)
 
 
+def test_a_budgets_probe_and_counts_may_fail_without_ending_the_stream(play):
+    class DropsCounts(PlaybackServer):
+        async def _tokenize(self, request):
+            if "messages" not in await request.json():
+                request.transport.abort()
+            return await super()._tokenize(request)
+
+    server = DropsCounts.like(
+        "vllm", fault=lambda body: is_probe(body) and web.Response(status=429)
+    )
+    server.start()
+    with proxy_client(server.url, "--strategy", "budget=100+skip_write_up") as client:
+        chunks = list(chat(client, "#0, in \\boxed{}", stream=True)[1])
+    server.stop()
+    assert any(map(is_probe, server.requests))
+    assert (streamed(chunks), chunks[-1].thinkworth["stop"]) == (
+        "I would say \\boxed{1}.",
+        "budget",
+    )
+
+
 def test_a_mode_from_a_file_keeps_the_clients_turns(play):
     Path("modes.toml").write_text('[terse]\nsystem = "Think in notes."\ntemperature = 0.3\n')
     server, question = play(), user(QUESTION.format(1))
@@ -204,6 +235,22 @@ def test_a_users_own_strategy_sees_the_problem_and_cannot_fail_a_request(play):
     ]
     assert replies[2][0]["X-Thinkworth-Fallback"] == "error"
     assert all("\\boxed{1}" in content(reply) for _, reply in replies)
+
+
+def test_drafts_are_read_by_the_users_scorer(play):
+    Path("mine.py").write_text(OWN_SCORER)
+    server = play()
+    flags = ("--strategy", "drafts=2", "--scorer", "mine:ReadsNothing")
+    with proxy_client(server.url, *flags) as client:
+        assert chat(client, QUESTION.format(1))[0]["X-Thinkworth-Mode"] == "long"
+
+
+def test_a_held_out_request_draws_what_its_strategy_still_needs(play):
+    with proxy_client(play().url, "--strategy", "short", "--holdout", 1) as client:
+        for number in range(3):
+            assert chat(client, QUESTION.format(number))[0]["X-Thinkworth-Mode"] == "long"
+        wait_for(lambda: metric(client, "thinkworth_holdouts_total") == 3)
+        assert metrics(client)['thinkworth_holdouts_total{answer="same"}'] == 1
 
 
 def test_held_out_requests_run_to_the_end_and_are_compared(play):

@@ -1,4 +1,4 @@
-"""The proxy's routes and its life: starting, reloading on SIGHUP, saving, and draining."""
+"""The proxy's routes, and its start, its reload on SIGHUP and its shutdown."""
 
 import asyncio
 import contextlib

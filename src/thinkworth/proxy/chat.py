@@ -82,10 +82,12 @@ class ChatRoute:
                 policy.note_reply(tally if is_as_measured else None, exchange.tokens, result)
             if response is not None:
                 return response
-            # The baseline either works, or brings the client the upstream's own error.
+            # Passed through, the request either works or brings back the upstream's own error.
             decision, by_strategy = fall_back(chat, choices, "error"), False
             self._metrics.fallbacks.labels("error").inc()
-            set_headers(request, strategy=None, fallback="error", discarded_tokens=exchange.tokens)
+            set_headers(
+                request, strategy=None, fallback="error", discarded_tokens=exchange.tokens or None
+            )
 
         body = chat.in_mode(setup.modes[decision.mode], upstream.client.endpoint)
         data = msgspec.json.encode((setup.budget_fields if decision.fallback else {}) | body)

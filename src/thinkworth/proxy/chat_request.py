@@ -1,4 +1,4 @@
-"""A client's chat request: what it asks, what stands in a strategy's way, and what goes on."""
+"""Read a client's chat request, and say which parts of it are sent upstream."""
 
 import re
 from typing import Any
@@ -56,8 +56,8 @@ class ChatRequest:
         self.wants_usage = bool((body.get("stream_options") or {}).get("include_usage"))
         self.limit: Any = body.get("max_completion_tokens") or body.get("max_tokens")
         self._turns: list[Body] = turns
-        self._fields = {name for name, value in body.items() if value}
-        self._uses_tools = not self._fields.isdisjoint(("tools", "functions"))
+        self._set_fields = {name for name, value in body.items() if value}
+        self._uses_tools = not self._set_fields.isdisjoint(("tools", "functions"))
         self._has_media = False
         self.question, system = "", ""
         for turn in turns:
@@ -98,11 +98,11 @@ class ChatRequest:
         if self._has_media:
             return "media"
         has_format = self.body.get("response_format") not in (None, {"type": "text"})
-        if has_format or self._fields & _FORMAT_FIELDS:
+        if has_format or self._set_fields & _FORMAT_FIELDS:
             return "format"
         if self._turns[-1].get("role") != "user":
             return "turns"
-        if not self.has_plain_reply or self._fields & _GENERATION_OPTIONS:
+        if not self.has_plain_reply or self._set_fields & _GENERATION_OPTIONS:
             return "options"
         return None
 
@@ -114,7 +114,7 @@ class ChatRequest:
             not self._uses_tools
             and self._turns[-1].get("role") == "user"
             and body.get("n") in (None, 1)
-            and not self._fields & _REPLY_OPTIONS
+            and not self._set_fields & _REPLY_OPTIONS
             and body.get("include_reasoning") is not False
             # The upstream is left to refuse, or to make sense of, any other limit or seed.
             and (limit is None or (type(limit) is int and limit > 0))

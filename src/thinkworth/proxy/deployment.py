@@ -1,4 +1,4 @@
-"""What the proxy serves, and what that comes to on one upstream. SIGHUP replaces all of it."""
+"""What the proxy serves, and how that is set up on one upstream. SIGHUP replaces both."""
 
 import asyncio
 import logging
@@ -29,7 +29,7 @@ from thinkworth.thinking.stop_points import Spacing
 
 log = logging.getLogger(__name__)
 
-WATCHING = EarlyExit(loop=True)
+RUN_TO_END = EarlyExit(loop=True)
 """This lets a request run to its end, unless it loops."""
 _EARLY_EXITS = [EarlyExit(confidence=threshold, loop=True) for threshold in THRESHOLDS]
 LADDER: dict[str, Strategy] = {str(strategy): strategy for strategy in _EARLY_EXITS}

@@ -59,7 +59,7 @@ class LearnRecord(Struct, kw_only=True):
     """The settings under which the evidence was gathered."""
     checkpoints: list[dict[str, str]] = []
     """What the upstreams said of their weights."""
-    seeded_with: str | None = None
+    started_from: str | None = None
     """The last tuned strategy that it started from, so that one that failed is not tried again."""
     totals: Totals = msgspec.field(default_factory=Totals)
     learner: Learner

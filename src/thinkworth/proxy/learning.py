@@ -25,10 +25,10 @@ _ALTERNATIVES = (0.3, 0.45, 0.6, 0.75, 0.9)
 """The true shares, as fractions of a share under test, for which the bound is tightest."""
 _ALARM = 5.0
 """The log-likelihood ratio at which a detector concludes that the traffic has changed."""
-_WATCHED_WITH_A_SEED = 0.2
+_MAX_WATCHED_WHEN_TUNED = 0.2
 
-# These are lengths of time. Each is in units of 1 / max_changed requests, which is how long it
-# takes to see one changed answer at the goal: 50 requests by default.
+# These two count requests in units of 1 / max_changed, which is how many it takes to see one
+# changed answer at the goal. By default they are 250 and 1,000 requests.
 _HALF_LIFE_OF_WATCHING = 5
 _ENOUGH_TO_JUDGE = 20
 
@@ -73,8 +73,8 @@ class Learner(Struct, kw_only=True):
     max_changed: Share
     confidence: Share
     ladder: Annotated[list[Tally], Meta(min_length=1)]
-    seed: Tally | None = None
-    """A tuned strategy, which is trusted until the traffic contradicts it."""
+    tuned: Tally | None = None
+    """The tuned strategy that it started from. It is trusted until traffic contradicts it."""
     in_use: str | None = None
     """The candidate to serve. It is ``None`` while none has both passed and saved tokens."""
     restarts: int = 0
@@ -82,13 +82,13 @@ class Learner(Struct, kw_only=True):
     overruled: float = 0.0
     """The recent share of replies in which the write-up gave another answer than the probe."""
     rise: float = 0.0
-    """The evidence that the candidate in use has begun to change more answers."""
+    """The CUSUM evidence that the candidate in use has begun to change more answers."""
     fall: float = 0.0
-    """The evidence that the first candidate that has not passed has begun to change fewer."""
+    """The CUSUM evidence that the next candidate, which fails, has begun to change fewer."""
 
     @property
     def candidates(self) -> list[Tally]:
-        return [*self.ladder, self.seed] if self.seed else self.ladder
+        return [*self.ladder, self.tuned] if self.tuned else self.ladder
 
     @property
     def current(self) -> Tally | None:
@@ -97,7 +97,8 @@ class Learner(Struct, kw_only=True):
     @property
     def next_candidate(self) -> Tally | None:
         """The most cautious candidate that has not passed."""
-        return next(iter(self.ladder[len(self._passed()) :]), None)
+        passed = len(self._passed())
+        return self.ladder[passed] if passed < len(self.ladder) else None
 
     def watch_share(self, minimum: float) -> float:
         """Return the chance with which to watch the next request."""
@@ -105,8 +106,8 @@ class Learner(Struct, kw_only=True):
         if self.in_use is None and watched < _ENOUGH_TO_JUDGE:
             return 1.0
         share: float = 0.5 ** (watched / _HALF_LIFE_OF_WATCHING)
-        if self.seed:
-            share = min(share, _WATCHED_WITH_A_SEED)
+        if self.tuned:
+            share = min(share, _MAX_WATCHED_WHEN_TUNED)
         # Watching more at the first sign of a change makes the back-off quick.
         return max(minimum, share, (self.rise / _ALARM) ** 2)
 
@@ -140,16 +141,16 @@ class Learner(Struct, kw_only=True):
     def restart(self, reason: str) -> None:
         """Discard the evidence, and go back to watching."""
         self.ladder = [Tally(tally.strategy) for tally in self.ladder]
-        self.seed = self.in_use = None
+        self.tuned = self.in_use = None
         self.rise = self.fall = 0.0
         self.restarts += 1
         log.warning("%s, so learning starts again (restart %d)", reason, self.restarts)
 
     def choose(self) -> None:
-        """Put in use whichever saves more: the boldest candidate that has passed, or the seed."""
+        """Use the boldest candidate that has passed, or the tuned one if that saves more."""
         allowed = self._passed()[-1:]
-        if self.seed and not self._is_contradicted(self.seed):
-            allowed.append(self.seed)
+        if self.tuned and not self._is_contradicted(self.tuned):
+            allowed.append(self.tuned)
         best = max(allowed, key=lambda tally: tally.saving, default=None)
         chosen = best.strategy if best and best.saving > 0 else None
         if chosen != self.in_use:

@@ -32,8 +32,8 @@ class MeteredBackend:
         self._metrics, self._probe_timeout = metrics, probe_timeout
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
-        # A first request is not retried, since the client should hear of a busy upstream, and nor
-        # is a probe that a client waits for. But a reply that has begun must be finished.
+        # A reply that has begun must be finished, and nobody waits for a background probe. Nothing
+        # else is retried: a client should learn that the upstream is busy, and never wait for that.
         may_wait = request.background or (request.purpose == "reply" and request.prefix)
         for pause in _PAUSES if may_wait else ():
             before = self.exchange.tokens
@@ -70,7 +70,8 @@ class MeteredBackend:
             if listen:
                 listen(field, piece)
 
-        # A server on which nothing is cancelled is asked for whole strides, and must stay so.
+        # Where streams cannot be cancelled, ``Client`` checks a whole reply against the context,
+        # which it cannot do once a listener has been given the text.
         listener = hear if listen or self._cancels else None
         is_probe = request.purpose == "probe"
         if is_probe:

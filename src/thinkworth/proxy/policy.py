@@ -2,7 +2,7 @@
 
 import math
 
-from thinkworth.proxy.deployment import LADDER, WATCHING, Deployment
+from thinkworth.proxy.deployment import LADDER, RUN_TO_END, Deployment
 from thinkworth.proxy.learn_folder import LearnRecord, Totals
 from thinkworth.proxy.learning import Observation, Tally
 from thinkworth.records import Mode
@@ -29,12 +29,12 @@ class Policy:
         baseline, requires = deployment.loaded.baseline, deployment.loaded.served.requires
         stops = requires.stops if requires.samples == {Mode.LONG: 1} else None
         self.stops_one_trace = bool(record or (stops and baseline == LONG))
-        """If so, a watched request's own trace shows what the strategy would have done."""
+        """Whether a watched request's own trace can show what the strategy would have done."""
         self.baseline = LONG if record else baseline
         self.watching = self.baseline
-        """This serves watched requests, whose clients should not be left with a loop either."""
+        """The strategy for watched requests, whose clients should not be left with a loop."""
         if record or (self.stops_one_trace and stops and stops.loop):
-            self.watching = WATCHING
+            self.watching = RUN_TO_END
 
     @property
     def current(self) -> Tally | None:
@@ -42,7 +42,7 @@ class Policy:
 
     @property
     def strategy(self) -> Strategy:
-        return self._strategies.get(self.current.strategy if self.current else "", WATCHING)
+        return self._strategies.get(self.current.strategy if self.current else "", RUN_TO_END)
 
     @property
     def candidates(self) -> dict[str, Strategy]:

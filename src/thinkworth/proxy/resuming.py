@@ -50,7 +50,7 @@ def apply_settings(record: LearnRecord, deployment: Deployment) -> None:
         learner.ladder = [*map(Tally, LADDER)]
         learner.restart("the settings have changed")
     record.conditions = conditions
-    _seed(record, deployment)
+    _start_from_tuned(record, deployment)
     learner.choose()
 
 
@@ -61,19 +61,19 @@ def note_weights(
     if checkpoints and record.checkpoints and checkpoints != record.checkpoints:
         learner.restart("the weights have changed")
     record.checkpoints = checkpoints or record.checkpoints
-    if learner.seed and not deployment.same_weights:
+    if learner.tuned and not deployment.same_weights:
         for change in filter(None, (checkpoint_change(tuned_on, one) for one in checkpoints)):
             log.warning("the server holds %s, so the tuned strategy is not used", change)
-            learner.seed = None
+            learner.tuned = None
             learner.choose()
 
 
-def _seed(record: LearnRecord, deployment: Deployment) -> None:
+def _start_from_tuned(record: LearnRecord, deployment: Deployment) -> None:
     """Start from a tuned strategy, if its promise covers the goal and it has not failed here."""
-    learner, loaded, seed = record.learner, deployment.loaded, deployment.first_tally()
-    if loaded.record and record.seeded_with == seed.strategy:
+    learner, loaded, tally = record.learner, deployment.loaded, deployment.first_tally()
+    if loaded.record and record.started_from == tally.strategy:
         return
-    learner.seed = record.seeded_with = None
+    learner.tuned = record.started_from = None
     if not loaded.record:
         return
     stops, changed = loaded.served.requires.stops, loaded.record.figures.get("changed")
@@ -86,4 +86,4 @@ def _seed(record: LearnRecord, deployment: Deployment) -> None:
             learner.max_changed * 100,
         )
     else:
-        learner.seed, record.seeded_with = seed, seed.strategy
+        learner.tuned, record.started_from = tally, tally.strategy

@@ -22,7 +22,7 @@ _STREAM_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cac
 
 
 class Solver:
-    """It keeps the replies that it has drawn, so a watched request can be solved again."""
+    """Serves one request, and keeps its replies so that a watched one can be examined later."""
 
     def __init__(
         self,
@@ -35,8 +35,8 @@ class Solver:
     ) -> None:
         self.chat, self.prober, self.backend = chat, setup.prober, backend
         self.result: LiveResult | None = None
-        self._setup, self._credentials, self._sends_sampling = setup, credentials, sends_sampling
         self.ended = asyncio.Event()
+        self._setup, self._credentials, self._sends_sampling = setup, credentials, sends_sampling
         self._samples = Samples(self.request)
 
     def request(self, mode: str, number: int) -> Request:

@@ -25,6 +25,8 @@ Credentials = dict[str, str]
 
 
 class Upstream:
+    """One server, which is opened when it is first needed if it was down at the start."""
+
     def __init__(self, client: Client, number: int) -> None:
         self.client, self.number, self.has_key = client, number, client.has_key
         self.setup: Setup | None = None
@@ -75,11 +77,14 @@ class Upstream:
     async def _check(self, credentials: Credentials) -> None:
         try:
             checkpoint = await self.client.checkpoint(credentials)
-        except (KeyRefusedError, TransientError) as error:
+            if checkpoint_change(self.checkpoint, checkpoint):
+                self.setup, self.checkpoint = None, checkpoint
+            elif self.setup and (self.setup.refusal or not self.is_up):
+                # It may have been started again with other settings.
+                self.setup = await fit(self.setup.deployment, self.client, credentials)
+        except (ThinkworthError, TransientError) as error:
             self.note_failure(error, credentials)
             return
-        if checkpoint_change(self.checkpoint, checkpoint):
-            self.setup, self.checkpoint = None, checkpoint
         if not self.is_up:
             log.info("upstream %d is up again", self.number)
             self.is_up = True
