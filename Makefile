@@ -27,7 +27,8 @@ test: $(VENV)/.dev
 # Real vLLM and `transformers serve` on the CPU. It installs 2.5 GB, so CI leaves it out.
 test-servers: $(VENV)/.dev $(SERVERS)/.done
 	THINKWORTH_SERVERS_PYTHON=$(abspath $(SERVERS))/bin/python \
-		$(BIN)/pytest tests/backends/test_real_servers.py -k "vllm or transformers_serve"
+		$(BIN)/pytest tests/backends/test_real_servers.py tests/proxy/test_served_models.py \
+		-k "vllm or transformers_serve"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
