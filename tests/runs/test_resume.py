@@ -14,7 +14,7 @@ from tests import fake_server
 from tests.processes import THINKWORTH, lines_in, started, wait_for
 from tests.recorded import untimed
 from thinkworth.runs import verdicts
-from thinkworth.runs.plan import sample_seed
+from thinkworth.runs.sampler import sample_seed
 from thinkworth.runs.writer import writing
 
 REPLIES = Path("run/replies.jsonl")
