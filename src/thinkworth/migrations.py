@@ -1,7 +1,8 @@
 """Bring what an earlier release saved up to the current format, as it is opened.
 
-Nothing else in the package knows of the older formats. The files stay as they are until a command
-next writes to their folder, and stored replies are never rewritten.
+Only this module reads the older formats. Stored replies are never rewritten, so where they differ
+from today's, it sets a flag such as ``Entry.switched`` for the rest of the package to read. A
+folder's files stay as they are until a command next writes to it.
 """
 
 import re
