@@ -1,4 +1,3 @@
 from thinkworth.thinking.confidence import confidence
-from thinkworth.thinking.stop_points import Spacing
 
-__all__ = ["Spacing", "confidence"]
+__all__ = ["confidence"]
