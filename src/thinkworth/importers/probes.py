@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from thinkworth.files import cells
 from thinkworth.files.row import listing
 from thinkworth.records import Probe, ProbeKind, ThinkworthError
+from thinkworth.thinking.confidence import confidence
 from thinkworth.thinking.detection import detect
-from thinkworth.thinking.probing import confidence
 
 _ROUNDING = 1e-6
 
