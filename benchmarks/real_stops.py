@@ -2,9 +2,9 @@
 
     python -m benchmarks.real_stops URL MODEL SERVER_PID FOLDER [PROBLEMS]
 
-The demo's problems are asked one at a time, with the same seed in both ways. The seconds are the CPU
-time of the server's process, as Linux gives it. With one thread, that is how long a reply takes on
-an idle machine.
+The demo's problems are asked one at a time, with the same seed in both ways. The seconds are the
+CPU time of the server's process, as Linux gives it. With one thread, that is about how long a reply
+takes on an idle machine.
 """
 
 import os
