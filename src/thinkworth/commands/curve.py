@@ -46,7 +46,6 @@ def curve(
         scores: Anyone's router, as JSON Lines of benchmark, problem_id and score.
         cross_validate: Score each problem by a switcher that was trained on the other folds.
         model: Which model, where the run holds several.
-        thinking: Score by this policy, and not by the run's own.
     """
     if not (switcher or scores or cross_validate is not None):
         raise ThinkworthError(

@@ -49,7 +49,6 @@ def replay(
         price: IN,OUT[,CACHED] for a million prompt, generated and cached prompt tokens.
         by: Also slice each row by this column of the problems, such as level.
         model: Only this model.
-        thinking: Score by this policy, and not by the run's own.
     """
     opened = Run(run, thinking, scorer)
     models = opened.models

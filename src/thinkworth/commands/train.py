@@ -50,7 +50,6 @@ def train(
         runs: Run folders of one model, with replies in short and long mode.
         out: The switcher's folder.
         model: Which model, where the runs hold several.
-        thinking: Score the labels by this policy, and not by each run's own.
         allow_overlap: Train on Omni-MATH although omni_math_500 was not taken out of it.
     """
     rule = training.ThresholdRule(goal, threshold, think_share).checked()

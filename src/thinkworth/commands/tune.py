@@ -64,7 +64,6 @@ def tune(
         strategy: Try only this strategy, such as your own as module:name. Repeat it for several.
         answer_only: Let a stop give the bare answer, in place of the model's usual reply.
         model: Which model, where the runs hold several.
-        thinking: Score by this policy, and not by each run's own.
         against: The baseline, which is a mode or a strategy; long by default.
         price: Minimise money and not tokens, at IN,OUT[,CACHED] for a million prompt, generated
             and cached prompt tokens.

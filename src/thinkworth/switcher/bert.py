@@ -8,7 +8,7 @@ import numpy as np
 
 from thinkworth.backends.local import weights
 from thinkworth.switcher.pairs import Floats, Pairs
-from thinkworth.switcher.predictor import Fit, folds
+from thinkworth.switcher.predictor import Trained, folds
 from thinkworth.switcher.recipe import Recipe
 
 DEFAULT_ENCODER = "answerdotai/ModernBERT-base"
@@ -43,7 +43,7 @@ class FineTuned:
         return np.array(rates[:, 1].sub(rates[:, 0]).tolist())
 
 
-def fit(pairs: Pairs, recipe: Recipe) -> Fit:
+def fit(pairs: Pairs, recipe: Recipe) -> Trained:
     name = recipe.encoder or DEFAULT_ENCODER
     predictor = FineTuned(
         *weights.load(name, KIND, seed=recipe.seed, num_labels=2, dtype="float32")
@@ -79,4 +79,6 @@ def fit(pairs: Pairs, recipe: Recipe) -> Fit:
         patience=1,
     )
     settings = {"encoder": name, "margin_weight": recipe.margin_weight, "validation_loss": loss}
-    return Fit(predictor, pairs[held_out], predictor.scores(list(pairs.text[held_out])), settings)
+    return Trained(
+        predictor, pairs[held_out], predictor.scores(list(pairs.text[held_out])), settings
+    )

@@ -37,11 +37,11 @@ class Fit(NamedTuple):
 def fit(pairs: Pairs, recipe: Recipe = Recipe(), encoder: Encoder | None = None) -> Fit:
     """``encoder`` is ``encoder_for``'s, which several fits can share."""
     if recipe.method == "bert":
-        fitted = bert.fit(pairs, recipe)
+        trained = bert.fit(pairs, recipe)
     elif recipe.method == "thinkswitcher" and encoder:
-        fitted = mlp.fit(pairs, encoder, recipe)
+        trained = mlp.fit(pairs, encoder, recipe)
     else:
-        fitted = ridge.fit(pairs, encoder, recipe.seed)
+        trained = ridge.fit(pairs, encoder, recipe.seed)
     features = list(_TEXT_FEATURES[recipe.method])
     if encoder:
         features.append("embedding")
@@ -52,13 +52,13 @@ def fit(pairs: Pairs, recipe: Recipe = Recipe(), encoder: Encoder | None = None)
         features=features,
         embedding=encoder.embedding if encoder else None,
         threshold=ALWAYS,
-        settings=fitted.settings | {"seed": recipe.seed},
+        settings=trained.settings | {"seed": recipe.seed},
         validation={},
         prompts=list(pairs.origin.prompts),
         tasks=dict(Counter(pairs.task)),
         fingerprints=sorted(set(map(fingerprint, pairs.text))),
     )
-    return Fit(Switcher(record, fitted.predictor), fitted.validation, fitted.scores)
+    return Fit(Switcher(record, trained.predictor), trained.validation, trained.scores)
 
 
 def encoder_for(model: str, recipe: Recipe) -> Encoder | None:

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 from thinkworth.backends.protocol import require
 from thinkworth.switcher.encoders import Encoder
 from thinkworth.switcher.pairs import Floats, Pairs
-from thinkworth.switcher.predictor import WEIGHTS, Fit, folds
+from thinkworth.switcher.predictor import WEIGHTS, Trained, folds
 from thinkworth.switcher.recipe import Recipe
 
 HIDDEN = (1024, 768, 512, 256)
@@ -44,7 +44,7 @@ class Network:
         return rates[:, 1] - rates[:, 0]
 
 
-def fit(pairs: Pairs, encoder: Encoder, recipe: Recipe) -> Fit:
+def fit(pairs: Pairs, encoder: Encoder, recipe: Recipe) -> Trained:
     require("local", "--method thinkswitcher", "torch")
     import torch
 
@@ -75,7 +75,9 @@ def fit(pairs: Pairs, encoder: Encoder, recipe: Recipe) -> Fit:
     loss, chosen, layers = min(tried, key=lambda result: result[0])
     predictor = Network(scaling | layers, encoder)
     settings = chosen | {"margin_weight": recipe.margin_weight, "validation_loss": loss}
-    return Fit(predictor, pairs[held_out], predictor.scores(list(pairs.text[held_out])), settings)
+    return Trained(
+        predictor, pairs[held_out], predictor.scores(list(pairs.text[held_out])), settings
+    )
 
 
 def _trials(count: int, generator: np.random.Generator) -> list[dict[str, Any]]:

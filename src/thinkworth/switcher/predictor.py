@@ -20,7 +20,7 @@ class Predictor(Protocol):
     def save(self, folder: Path) -> None: ...
 
 
-class Fit(NamedTuple):
+class Trained(NamedTuple):
     predictor: Predictor
     validation: Pairs
     scores: Floats

@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 from thinkworth.switcher.encoders import Encoder
 from thinkworth.switcher.features import Vocabulary, analyse
 from thinkworth.switcher.pairs import Floats, Pairs
-from thinkworth.switcher.predictor import WEIGHTS, Fit, folds
+from thinkworth.switcher.predictor import WEIGHTS, Trained, folds
 from thinkworth.switcher.regression import Features, best_shrinkage, regress
 
 TERMS = "terms.json"
@@ -55,7 +55,7 @@ class GainPerToken:
         return _score(predicted, arrays["constants"])
 
 
-def fit(pairs: Pairs, encoder: Encoder | None, seed: int) -> Fit:
+def fit(pairs: Pairs, encoder: Encoder | None, seed: int) -> Trained:
     texts = list(pairs.text)
     terms, counts = zip(*map(analyse, texts), strict=True)
     vocabulary = Vocabulary.fit(terms)
@@ -84,7 +84,7 @@ def fit(pairs: Pairs, encoder: Encoder | None, seed: int) -> Fit:
     arrays["constants"] = _constants(pairs, held_out)
     predictor = GainPerToken(list(vocabulary.columns), arrays, encoder)
     scores = _score(held_out, arrays["constants"])
-    return Fit(predictor, pairs, scores, {"shrinkage": shrinkage.tolist()})
+    return Trained(predictor, pairs, scores, {"shrinkage": shrinkage.tolist()})
 
 
 def _dense(texts: Sequence[str], counts: Sequence[list[int]], encoder: Encoder | None) -> Floats:
