@@ -1,6 +1,8 @@
 import csv
 import errno
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow.parquet
@@ -178,3 +180,9 @@ def test_a_folder_of_a_learning_proxy(cli):
     status = cli("report", "learned", "--json").json
     assert (status["stage"], status["bound"], status["saved"]) == ("watching", 1, 0)
     assert "holds counts and no replies" in cli("report", "learned", "--html", "x.html").error
+
+
+def test_run_starts_without_what_only_tables_pages_and_the_proxy_need():
+    code = "import sys, thinkworth.commands.run; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"rich", "jinja2", "thinkworth.proxy", "thinkworth.report.export"}.isdisjoint(loaded)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from thinkworth.commands.command import Group, Help
 from thinkworth.records import Notice, ThinkworthError, option
 from thinkworth.report.command_result import CommandResult, by_kind
-from thinkworth.report.output import print_tables, wrapped
+from thinkworth.report.text import wrapped
 
 if TYPE_CHECKING:
     from thinkworth.report.curve_result import CurveResult
@@ -75,6 +75,8 @@ def print_result(
     if json:
         print_json(result.to_dict())
     else:
+        from thinkworth.report.output import print_tables
+
         print_tables(result.tables(wide=wide or format != "text"), format=format, wide=wide)
     for line in map(str, result.notices) if wide else _one_line_per_kind(result.notices):
         log.warning("%s%s", result.warning_lead, line)

@@ -2,25 +2,25 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from thinkworth.commands.arguments import PriceOption, ScorerOption, Thinking
 from thinkworth.commands.command import Group, command
-from thinkworth.commands.learning_report import LearningReport, learning_report
 from thinkworth.commands.output import OUTPUT, Format, Json, Paper, PaperOptions, Wide, print_result
-from thinkworth.proxy.learn_folder import is_learn_folder
 from thinkworth.records import ThinkworthError, option
-from thinkworth.report.export import export as export_samples
 from thinkworth.report.samples import SampleFilter, pick
 from thinkworth.report.summary import Report, build_report
 from thinkworth.runs.folder import Run
 from thinkworth.scorers.load import GivenScorer
 
+if TYPE_CHECKING:
+    from thinkworth.commands.learning_report import LearningReport
+
 log = logging.getLogger(__name__)
 
 
 def print_report(
-    result: Report | LearningReport,
+    result: "Report | LearningReport",
     *,
     json: Json = False,
     format: Format = "text",
@@ -49,7 +49,7 @@ def report(
     export: Annotated[Path | None, OUTPUT] = None,
     paper: Paper,
     wanted: Annotated[SampleFilter, Group("Samples for --html and --export")],
-) -> Report | LearningReport:
+) -> "Report | LearningReport":
     """Show the results of runs side by side, in the order of their steps. No model is called.
 
     Args:
@@ -61,6 +61,11 @@ def report(
         switcher: Draw this switcher on the page. By default, a cross-validated one is drawn.
         export: Also write a row for each sample, to a .csv, .jsonl or .parquet file.
     """
+    # `run` and `score` import this module too, and need none of these.
+    from thinkworth.commands.learning_report import learning_report
+    from thinkworth.proxy.learn_folder import is_learn_folder
+    from thinkworth.report.export import export as export_samples
+
     if not runs:
         raise ThinkworthError("name a run folder")
     if learning := next(filter(is_learn_folder, runs), None):

@@ -1,6 +1,5 @@
 """What the result of every command can do: be JSON, a data frame, or a cell of a notebook."""
 
-import html
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,6 @@ from msgspec import Struct
 
 from thinkworth.records import Notice
 from thinkworth.report.table import Table
-from thinkworth.report.writers import to_html
 from thinkworth.runs.folder import Run
 
 if TYPE_CHECKING:
@@ -88,11 +86,15 @@ class CommandResult:
             log.warning("%s%s", self.warning_lead, notice)
 
     def _repr_html_(self) -> str:
+        from html import escape
+
+        from thinkworth.report.writers import to_html
+
         tables = self.tables(wide=False)
         sentences = [note for table in tables for note in table.notes] + self.conclusions()
         sentences += [f"Warning: {self.warning_lead}{notice}" for notice in self.notices]
         parts = [to_html(table.without_details()) for table in tables]
-        parts += [f"<p>{html.escape(sentence)}</p>" for sentence in dict.fromkeys(sentences)]
+        parts += [f"<p>{escape(sentence)}</p>" for sentence in dict.fromkeys(sentences)]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -12,10 +11,9 @@ from rich.console import Console
 from rich.text import Text
 
 from thinkworth.report.table import Table, Unit
-from thinkworth.report.text import one_line, printable
+from thinkworth.report.text import MAX_WIDTH, one_line, wrapped
 from thinkworth.report.writers import WRITERS
 
-MAX_WIDTH = 100
 _UNLIMITED = 10_000
 _GAP = "  "
 
@@ -38,10 +36,6 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
         notes.append("--wide shows more.")
     for note in dict.fromkeys(notes):
         console.print(Text(wrapped(note), "dim"))
-
-
-def wrapped(text: str) -> str:
-    return textwrap.fill(printable(text), MAX_WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
 def _main_columns(table: Table, room: int) -> Table:

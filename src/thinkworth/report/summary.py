@@ -17,8 +17,6 @@ from thinkworth.analysis.summary import Result, averages
 from thinkworth.records import Notice, Price
 from thinkworth.report.command_result import CommandResult, flatten
 from thinkworth.report.fairness import unlike_rows
-from thinkworth.report.methods import method_cells
-from thinkworth.report.paper_table import paper_table
 from thinkworth.report.ranking import describe_checkpoints, rank_checkpoints
 from thinkworth.report.results_table import results_table
 from thinkworth.report.run_notices import notices_of
@@ -125,6 +123,9 @@ class Report(Struct, CommandResult, dict=True):
 
     def paper_table(self, rows: Sequence[str] = ()) -> Table:
         """Return methods by benchmarks. ``rows`` picks methods, and ``NAME=LABEL`` renames one."""
+        from thinkworth.report.methods import method_cells
+        from thinkworth.report.paper_table import paper_table
+
         return paper_table(method_cells(self.subjects, AVERAGE, rows))
 
     @cached_property
