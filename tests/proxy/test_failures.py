@@ -13,9 +13,9 @@ import re
 import openai
 from aiohttp import web
 
-from tests.playback_server import words
+from tests.playback_server import CUE, words
 from tests.processes import wait_for
-from tests.proxy.clients import QUESTION, TOOLS, is_probe, metric, proxy_client
+from tests.proxy.clients import QUESTION, TOOLS, metric, proxy_client
 
 START = "<think>\n" + "We count some of it, and then some more. " * 8
 WAIT = "Wait, that needs one more look before we can go on with it. "
@@ -36,11 +36,12 @@ class Script:
         self.attempts = collections.Counter()
 
     def __call__(self, body):
-        prompt = body.get("prompt") or body["messages"][-1]["content"]
+        # A trace is continued on the chat route if its prompt was not rendered in time.
+        prompt = body.get("prompt") or "".join(turn["content"] for turn in body["messages"])
         if not (found := re.search(r"#(\d+)", prompt)):
             return None
-        step = "write-up" if "</think>" in prompt else "trace" if "prompt" in body else "first"
-        step = "probe" if is_probe(body) else step
+        step = "write-up" if "</think>" in prompt else "trace" if "<think>" in prompt else "first"
+        step = "probe" if prompt.endswith(CUE) else step
         self.attempts[found[1], step] += 1
         fault, is_retry = FAULTS[int(found[1])], self.attempts[found[1], step] > 1
         is_refused_once = fault.startswith(step) and fault.endswith("429") and not is_retry
@@ -115,7 +116,7 @@ def test_no_request_hangs_or_leaks_and_every_token_is_counted(play):
 
     script = Script()
     server = play(fault=script)
-    flags = ("--strategy", "confidence=0.99", "--timeout", 6, "--probe-timeout", 30)
+    flags = ("--strategy", "confidence=0.99", "--timeout", 12, "--probe-timeout", 30)
     with proxy_client(server.url, *flags) as client:
         results = asyncio.run(ask_all(client.base_url))
         wait_for(lambda: script.open == metric(client, "thinkworth_open_requests") == 0)

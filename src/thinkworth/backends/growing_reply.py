@@ -66,8 +66,6 @@ class GrowingReply:
             Transcript.of(start, markers, opened) if start else Transcript(markers, opened)
         )
         self.deltas = Deltas(self.transcript, reader.show) if reader else None
-        self.on_text: Callable[[], None] = self.show_settled_text
-        """This is called whenever the model has added to the text."""
         self.prompts = PromptBill()
         self.finish_reason: str | None = None
         self.added_tokens = 0
@@ -98,9 +96,22 @@ class GrowingReply:
         while self.finish_reason is None:
             await self.extend(self._cap, streamed=self._reader is not None)
 
-    async def extend(self, limit: int, *, streamed: bool) -> None:
-        """Send one request for more text. If it is cancelled, the text that came is kept."""
+    async def extend(
+        self, limit: int, *, streamed: bool, on_text: Callable[[], None] | None = None
+    ) -> None:
+        """Send one request for more text. If it is cancelled, the text that came is kept.
+
+        ``on_text`` is called whenever the text has grown, and must then show it to any reader.
+        """
         transcript, limit = self.transcript, min(limit, self._cap)
+        on_text = on_text or self.show_settled_text
+
+        def hear(field: str, piece: str) -> None:
+            if not transcript.text:
+                piece = self._request.mode.switch.prefill + piece
+            transcript.add(field, piece)
+            on_text()
+
         prefix, before = transcript.text, transcript.tokens
         if before >= self._cap:
             self.finish_reason = "length"
@@ -109,13 +120,13 @@ class GrowingReply:
         if prefix or before or limit < self._cap:
             request = request.after(prefix, limit - before)
         try:
-            reply = (await self._backend.generate(request, self._hear if streamed else None)).reply
+            reply = (await self._backend.generate(request, hear if streamed else None)).reply
         except TooLongError:
             if transcript.text != prefix or not (self._completed or self.prompts.interrupted):
                 raise
             if not self._request.capped and limit - before > _MIN_ROOM:
                 # The reply may fill the context, but some servers refuse a cap that would pass it.
-                await self.extend((before + limit) // 2, streamed=streamed)
+                await self.extend((before + limit) // 2, streamed=streamed, on_text=on_text)
             else:  # The reply has filled the context, so it is cut and not missing.
                 self.finish_reason = "length"
             return
@@ -133,7 +144,7 @@ class GrowingReply:
         else:
             transcript.add_reply(reply, "reasoning")
         await self._add_usage(request, reply, before)
-        self.on_text()
+        on_text()
 
     def close_at(
         self, position: Position, last_words: str | None, final_text: str | None = None
@@ -159,7 +170,7 @@ class GrowingReply:
         transcript.note_count(len(transcript.text), tokens)
         self._forced_at = self._thinking_tokens = position.tokens
         self.finish_reason = None if final_text is None else "stop"
-        self.on_text()
+        self.show_settled_text()
 
     def show_settled_text(self) -> None:
         if self.deltas:
@@ -201,12 +212,6 @@ class GrowingReply:
             seconds=round(time.monotonic() - self._start_time, 3),
             forced_at=self._forced_at,
         )
-
-    def _hear(self, field: str, piece: str) -> None:
-        if not self.transcript.text:
-            piece = self._request.mode.switch.prefill + piece
-        self.transcript.add(field, piece)
-        self.on_text()
 
     def _may_go_on_after_a_break(self) -> bool:
         self._breaks += 1

@@ -32,6 +32,7 @@ class MeteredBackend:
         self._metrics, self._probe_timeout = metrics, probe_timeout
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
+        self.exchange.mode = request.key.mode
         # A reply that has begun must be finished, and nobody waits for a background probe. Nothing
         # else is retried: a client should learn that the upstream is busy, and never wait for that.
         may_wait = request.background or (request.purpose == "reply" and request.prefix)

@@ -92,7 +92,7 @@ def _overrules_its_probe(result: LiveResult, scorer: Scorer) -> bool:
     """Whether the write-up after a stop gave another answer than the probe had."""
     if not (result.probe and result.probe.answer) or result.reply.cut:
         return False
-    if result.answer == result.probe.answer:  # This usual case need not fill the scorer's caches.
+    if result.answer == result.probe.answer:
         return False
     if result.answer:
         return not scorer.same(result.answer, result.probe.answer)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 
 from aiohttp import web
 
@@ -36,30 +37,15 @@ class Solver:
         self.chat, self.prober, self.backend = chat, setup.prober, backend
         self.result: LiveResult | None = None
         self.ended = asyncio.Event()
-        self._setup, self._credentials, self._sends_sampling = setup, credentials, sends_sampling
-        self._samples = Samples(self.request)
-
-    def request(self, mode: str, number: int) -> Request:
-        """The client's settings come first, then those that were measured, then the server's."""
-        chat, settings = self.chat, self._setup.modes[mode]
-        self.backend.exchange.mode = mode
-        measured_caps = self._setup.deployment.measured.max_tokens if self._sends_sampling else ()
-        limit = chat.limit or max(measured_caps, default=None)
-        seed = chat.body.get("seed")
-        return Request(
-            messages=chat.turns(settings.prompt, settings.system),
-            mode=settings,
-            max_tokens=limit or self._setup.client.endpoint.facts.context or DEFAULT_MAX_TOKENS,
-            capped=limit is not None,
-            seed=None if seed is None or seed < 0 else seed + number,
-            headers=self._credentials,
-            fields=chat.own_fields(),
-            server_sampling=not self._sends_sampling,
+        """It is set once the upstream has finished or failed, however slowly the client reads."""
+        self.samples = Samples(
+            functools.partial(_request, chat, setup, credentials, sends_sampling=sends_sampling)
         )
+        self._setup = setup
 
     async def solve(self, strategy: Strategy, show: Show) -> LiveResult:
         reader = Reader(show, self.backend.hold_seconds, bare_answers=self.chat.asks_for_a_box)
-        context = LiveContext(self.chat.question, self.backend, self.prober, self._samples, reader)
+        context = LiveContext(self.chat.question, self.backend, self.prober, self.samples, reader)
         return await context.solve(strategy)
 
     async def respond(self, request: web.Request, strategy: Strategy) -> web.StreamResponse | None:
@@ -67,6 +53,7 @@ class Solver:
         reply, exchange = ChatReply(self._setup.client.model.name), self.backend.exchange
         solving = asyncio.create_task(self._solve_for_client(strategy, reply))
         solving.add_done_callback(lambda _: reply.has_news.set())
+        solving.add_done_callback(lambda _: self.ended.set())
         try:
             await (reply.has_news.wait() if self.chat.streams else solving)
             if solving.done() and not self.result:
@@ -91,7 +78,6 @@ class Solver:
             return response
         finally:
             solving.cancel()  # If the client has left, this ends all that is open upstream.
-            self.ended.set()
 
     async def _solve_for_client(self, strategy: Strategy, reply: ChatReply) -> Exception | None:
         """Set ``result``, or return why there is none."""
@@ -104,3 +90,28 @@ class Solver:
         exchange.mode, exchange.cut = result.reply.mode, bool(result.reply.cut)
         exchange.stop = stop_name(result)
         return None
+
+
+def _request(
+    chat: ChatRequest,
+    setup: Setup,
+    credentials: dict[str, str],
+    mode: str,
+    number: int,
+    *,
+    sends_sampling: bool,
+) -> Request:
+    """The client's settings come first, then those that were measured, then the server's."""
+    settings, seed = setup.modes[mode], chat.body.get("seed")
+    measured_caps = setup.deployment.measured.max_tokens if sends_sampling else ()
+    limit = chat.limit or max(measured_caps, default=None)
+    return Request(
+        messages=chat.turns(settings.prompt, settings.system),
+        mode=settings,
+        max_tokens=limit or setup.client.endpoint.facts.context or DEFAULT_MAX_TOKENS,
+        capped=limit is not None,
+        seed=None if seed is None or seed < 0 else seed + number,
+        headers=credentials,
+        fields=chat.own_fields(),
+        server_sampling=not sends_sampling,
+    )

@@ -91,7 +91,8 @@ class Watcher:
         if baseline.stopped_at:  # It looped, so it had no answer of its own to change.
             return _alike(strategies, tokens, changed=False)
         stops = [one.requires.stops for one in strategies.values() if one.requires.stops]
-        trace = ProbedTrace(solver.prober, solver.backend, solver.request(Mode.LONG, 0), reply)
+        request = solver.samples.request(Mode.LONG, 0)
+        trace = ProbedTrace(solver.prober, solver.backend, request, reply)
         for point in await trace.points(
             transitions=any(one.transitions for one in stops),
             budgets=sorted({one.budget for one in stops if one.budget}),

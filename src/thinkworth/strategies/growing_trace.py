@@ -61,7 +61,6 @@ class GrowingTrace:
         self._backend, self._prober, self._request = backend, prober, request
         self._conditions, self._ledger, self._reader = conditions, ledger, reader
         self._reply = GrowingReply(backend, prober.capabilities, request, reader)
-        self._reply.on_text = self._on_text
         self._transcript = self._reply.transcript
         spacing = prober.spacing if conditions.transitions else None
         self._finder: PointFinder | None = PointFinder(
@@ -160,6 +159,7 @@ class GrowingTrace:
             timer.cancel()
         if self._stream and not self._stream.cancel() and not self._stream.cancelled():
             self._stream.exception()  # Otherwise asyncio would log it as never retrieved.
+        self._stream = None  # Its traceback would hold this trace in a reference cycle.
 
     def _start_stream(self) -> None:
         """The server keeps the budget as a cap, so that it is exact."""
@@ -170,7 +170,8 @@ class GrowingTrace:
         if in_strides:
             limit = min(limit, self._reply.tokens + (_STRIDE if stops_soon else _LOOP_STRIDE))
         # A stride is taken whole, since only its usage tells whether its prompt fitted.
-        self._stream = asyncio.create_task(self._reply.extend(limit, streamed=not in_strides))
+        extending = self._reply.extend(limit, streamed=not in_strides, on_text=self._on_text)
+        self._stream = asyncio.create_task(extending)
         self._stream.add_done_callback(lambda _: self._news.set())
 
     async def _end_stream(self) -> None:

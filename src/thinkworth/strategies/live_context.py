@@ -10,7 +10,7 @@ from thinkworth.backends.growing_reply import Reader
 from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
 from thinkworth.backends.replies import generate_reply
-from thinkworth.records import Mode, Probe, Reply, ThinkworthError, WriteUp
+from thinkworth.records import Mode, Probe, Reply, ThinkworthError
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.scorers.replies import answer_of
 from thinkworth.strategies.finished_trace import FinishedTrace
@@ -53,15 +53,12 @@ class Samples:
     ) -> Reply:
         """Generate a sample, and hold it from then on."""
         reply = await generate_reply(backend, capabilities, self.request(mode, number), reader)
-
-        def keep(found: Probe | WriteUp) -> None:
-            if isinstance(found, Probe):
-                held.probes.append(found)
-            else:
-                held.write_ups.append(found)
-
-        held = self._held[mode, number] = HeldReply(reply, [], [], keep)
+        self.hold(reply)
         return reply
+
+    def hold(self, reply: Reply) -> None:
+        """Its probes and write-ups are not kept, since no second strategy will ask for them."""
+        self._held[reply.mode, reply.sample] = HeldReply(reply, [], [], keep=lambda _: None)
 
     def answer(self, reply: Reply, scorer: Scorer) -> str | None:
         return answer_of(reply, scorer)
