@@ -81,6 +81,16 @@ def test_a_withheld_key_reaches_neither_a_run_nor_embeddings(serve, run, monkeyp
         embed(server.url, "fake", ["a"])
 
 
+@pytest.mark.parametrize("variable", ["THINKWORTH_API_KEY", "OPENAI_API_KEY"])
+def test_a_saved_address_gets_a_key_only_once_the_user_names_it(serve, monkeypatch, variable):
+    monkeypatch.setenv(variable, KEY)
+    server = serve(key=KEY)
+    with pytest.raises(ValueError, match="set THINKWORTH_EMBEDDINGS_URL"):
+        embed(server.url, "fake", ["a"], is_saved=True)
+    monkeypatch.setenv("THINKWORTH_EMBEDDINGS_URL", server.url)
+    assert embed(server.url, "fake", ["a"], is_saved=True)
+
+
 def test_a_models_name_in_the_path_is_hidden_only_in_the_address():
     keys.note_address("http://gpu.example/Qwen3-8B/v1")
     assert keys.redact('{"id": "Qwen/Qwen3-8B"}') == '{"id": "Qwen/Qwen3-8B"}'

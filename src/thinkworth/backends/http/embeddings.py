@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Sequence
 
 import aiohttp
 
 from thinkworth.backends.blocking import run_blocking
-from thinkworth.backends.http.failures import ServerError, is_too_long, key_refused
+from thinkworth.backends.http.failures import KeyRefusedError, ServerError, is_too_long, key_refused
 from thinkworth.backends.http.session import checked_url, connect
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import TooLongError
@@ -15,6 +16,7 @@ from thinkworth.records import ThinkworthError
 
 log = logging.getLogger(__name__)
 
+URL_VARIABLE = "THINKWORTH_EMBEDDINGS_URL"
 TRIES = 5
 _MIN_CHARACTERS = 200
 """A server that refuses a text as short as this has some other fault."""
@@ -22,15 +24,28 @@ _MIN_CHARACTERS = 200
 Vectors = list[list[float]]
 
 
-def embed(url: str, model: str, texts: Sequence[str]) -> Vectors:
+def embed(url: str, model: str, texts: Sequence[str], *, is_saved: bool = False) -> Vectors:
+    """``is_saved`` says that the address comes from a folder, and not from the user.
+
+    Anyone may have written that folder, so the address gets no key. The user can name one instead.
+    """
+    if is_saved and (named := os.environ.get(URL_VARIABLE)):
+        url, is_saved = named, False
     route = f"{checked_url(url)}/embeddings"
 
     async def work() -> Vectors:
-        async with connect(silence=600, url=url) as session:
+        async with connect(600, url, sends_key=not is_saved) as session:
             return await _embed_what_fits(session, route, model, texts)
 
     try:
         return run_blocking(work())
+    except KeyRefusedError:
+        if not is_saved:
+            raise
+        raise ThinkworthError(
+            f"{redact(url)} wants a key, and none is sent to an address that a switcher saved: if "
+            f"you trust it, set {URL_VARIABLE} to that address"
+        ) from None
     except (aiohttp.ClientError, OSError, ValueError, LookupError, TypeError) as error:
         raise ThinkworthError(redact(f"cannot get embeddings from {url}: {error}")) from None
 

@@ -8,9 +8,9 @@ from thinkworth.backends.keys import KEY_VARIABLE, key_for, note_address
 from thinkworth.records import ThinkworthError
 
 
-def connect(silence: float | None, url: str) -> aiohttp.ClientSession:
+def connect(silence: float | None, url: str, *, sends_key: bool = True) -> aiohttp.ClientSession:
     """Open a session for one server. Total time is not limited, since a trace can take an hour."""
-    key = key_for(url)
+    key = key_for(url) if sends_key else None
     return aiohttp.ClientSession(
         # Servers close idle connections after 5 s, and reusing one just then would fail.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
