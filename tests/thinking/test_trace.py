@@ -54,6 +54,17 @@ def test_a_prompt_opens_and_closes_a_trace_with_any_markers(opener, closer):
     assert first_marker(f"Hm.{closer}So.") is TraceState.CLOSED
 
 
+@pytest.mark.parametrize(("opener", "closer"), MARKERS)
+def test_a_finished_reply_that_a_parser_filed_whole_as_trace_is_split_again(opener, closer):
+    def ending(reasoning, finish_reason="stop"):
+        return parts("", reasoning=reasoning, finish_reason=finish_reason).ending
+
+    whole = f"{opener}{WRONG}{closer}{RIGHT}"
+    assert parts("", reasoning=whole, finish_reason="stop").final == RIGHT
+    assert ending(whole) is ending(whole.removeprefix(opener)) is Ending.OUTSIDE
+    assert ending(whole, "length") is ending(f"{opener}{RIGHT}") is Ending.INSIDE
+
+
 @pytest.mark.parametrize(("opener", "closer"), [*MARKERS, *TAGS])
 def test_an_empty_block_is_no_thought(opener, closer):
     assert not parts(f"{opener}\n\n{closer}{RIGHT}", "short").thought

@@ -75,6 +75,9 @@ def split(reply: Reply) -> Parts:
         misfiled = not reply.cut if sent_twice else reply.cut is False and not text.strip()
         if misfiled:
             text, reasoning, hidden = reasoning, "", 0
+    if reasoning and reply.cut is False and not text.strip() and _has_final_text(reasoning):
+        # A parser that does not know the model's closer files the whole reply as trace.
+        text, reasoning, hidden = reasoning, "", 0
     division = _divide(text, opened=opened, apart=bool(reasoning))
     if not (division or reasoning or hidden):
         return Parts("", _unwrap(text), text, _untagged_ending(reply), opened)
@@ -138,6 +141,11 @@ def _divide(text: str, *, opened: bool, apart: bool) -> _Division | None:
         if was_closed:
             trace, final = trace + block, f"{before}\n{after}"
     return _Division(trace, final, False, inside)
+
+
+def _has_final_text(text: str) -> bool:
+    division = _divide(text, opened=False, apart=True)
+    return bool(division and division.closed and not division.inside and division.final.strip())
 
 
 def _own_closer(text: str, markers: Markers) -> tuple[int, int]:
