@@ -304,6 +304,19 @@ def test_the_other_inference_routes_pass_through_untouched(mirrored, method, pat
     assert passed == ["X-Api-Key", "anthropic-version"]
 
 
+def test_only_an_error_has_keys_taken_out_of_it(serve):
+    """Every reply of the responses route has the field ``error``, and a key may be any word."""
+    server, environment = serve(), os.environ | {"OPENAI_API_KEY": "ollama"}
+    body = b'{"messages": [{"role": "user", "content": "?"}]}'
+    with proxy_client(server.url, "--strategy", "long", env=environment) as client:
+        for error, shown in ((None, "ollama"), ({"code": 500}, "<key>")):
+            reply = web.json_response({"error": error, "text": "ollama"})
+            server.fault = lambda _, reply=reply: reply
+            assert (
+                fetch(client, "/v1/completions", body[:-1] + b', "model": "m"}')[1]["text"] == shown
+            )
+
+
 @pytest.mark.parametrize(
     "path", ["/v1/load_lora_adapter", "/v1/models/load", "/sleep", "/tokenize", "/v1/files"]
 )

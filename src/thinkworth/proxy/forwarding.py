@@ -22,6 +22,7 @@ _PATIENCE_WITH_A_WHOLE_REPLY = 6
 _STREAMS = re.compile(rb'"stream"\s*:\s*true')
 _TOKENS = re.compile(rb'"completion_tokens"\s*:\s*(\d{1,9})')
 _CUT = re.compile(rb'"finish_reason"\s*:\s*"length"')
+_ERROR = re.compile(rb'"error"\s*:\s*["{]')
 _NO_CHOICES = re.compile(rb'"choices"\s*:\s*\[\s*\]')
 
 
@@ -110,7 +111,7 @@ def _count(data: bytes, exchange: Exchange) -> bool:
 
 
 def _is_error(data: bytes) -> bool:
-    return b'"error"' in data
+    return b'"error"' in data and _ERROR.search(data) is not None
 
 
 def _without_keys(error: bytes) -> bytes:
