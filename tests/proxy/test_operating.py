@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -66,6 +67,22 @@ def test_the_log_says_when_most_requests_fall_back_and_why(play):
         client.process.terminate()
         log = client.process.communicate()[1]
     assert "15 of the last 20 requests fell back: 15 because they carry tools" in log
+
+
+def test_a_malformed_request_is_refused_and_not_quoted_in_the_log(play):
+    options = {"stderr": subprocess.PIPE, "text": True}
+    with proxy_client(play().url, "--strategy", "long", **options) as client:
+        for rest in (
+            b"Authorization: Bearer secret\x01\r\n\r\n",
+            b"Transfer-Encoding: chunked\r\n\r\nA secret question\r\n",
+            b"Content-Encoding: gzip\r\nContent-Length: 6\r\n\r\nsecret",
+        ):
+            with socket.create_connection((client.base_url.host, client.base_url.port)) as peer:
+                peer.sendall(b"POST /v1/chat/completions HTTP/1.1\r\nHost: proxy\r\n" + rest)
+                assert b" 400 " in peer.recv(100)
+        client.process.terminate()
+        log = client.process.communicate()[1]
+    assert ("could not be handled" in log, "secret" in log) == (True, False)
 
 
 def test_a_flag_overrides_the_environment_which_overrides_the_file(cli, monkeypatch):

@@ -42,6 +42,8 @@ def admission(key: str | None, max_body: int) -> Middleware:
             return await handler(request)
         except web.HTTPException as error:
             return error_response(error.status, too_large if error.status == 413 else error.reason)
+        except web.RequestPayloadError:
+            return error_response(400, "the request body cannot be decoded")
         except ThinkworthError as error:
             return error_response(400, str(error))
 

@@ -8,13 +8,15 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.log import server_logger
 
 from thinkworth.backends.http.client import Client
-from thinkworth.proxy import access, learn_folder, resuming
+from thinkworth.proxy import access, errors, learn_folder, resuming
 from thinkworth.proxy.chat import ChatRoute
 from thinkworth.proxy.chat_request import ChatRequest
 from thinkworth.proxy.deployment import Deployment
@@ -49,6 +51,7 @@ def run_proxy(
     """Serve until SIGTERM or SIGINT. ``load`` is called again for each SIGHUP."""
     key = os.environ.get(access.KEY_VARIABLE, "").strip() or None
     access.check_exposure(settings.host, key, holds_upstream_key=any(c.has_key for c in clients))
+    server_logger.addFilter(errors.filter_tracebacks)
     web.run_app(
         Proxy(load, clients, settings, key).application(),
         host=settings.host,
@@ -172,7 +175,9 @@ class Proxy:
                     raise ThinkworthError("another model or learning folder needs a restart")
                 await self._deploy(new)
             except Exception as error:  # A user's own module may raise anything on import.
-                log.error("the reload failed, so %s stays: %s", self._policy.strategy, error)
+                # The time keeps the message from being dropped as a repeat.
+                when, strategy = time.strftime("%X"), self._policy.strategy
+                log.error("the reload failed at %s, so %s stays: %s", when, strategy, error)
             else:
                 log.info("reloaded, and serving %s", self._policy.strategy)
 

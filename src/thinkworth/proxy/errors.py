@@ -29,12 +29,21 @@ def upstream_failure(error: Exception) -> str:
     return f"the upstream server cannot be reached or broke off ({type(error).__name__})"
 
 
-def log_failure(what: str, error: Exception) -> None:
+def log_failure(what: str, error: BaseException) -> None:
     """Log an error's kind, and a bug's place. Its words may quote a client's key or prompt."""
-    if not isinstance(error, TransientError | SampleError | ThinkworthError):
+    if error.__traceback__ and not isinstance(
+        error, TransientError | SampleError | ThinkworthError
+    ):
         place = traceback.extract_tb(error.__traceback__)[-1]
         what += f", at {place.filename}:{place.lineno}"
     log.warning("%s: %s", what, type(error).__name__)
+
+
+def filter_tracebacks(record: logging.LogRecord) -> bool:
+    """A filter for aiohttp's log, whose tracebacks quote a malformed request's headers or body."""
+    if error := record.exc_info and record.exc_info[1]:
+        log_failure("a request could not be handled", error)
+    return not error
 
 
 def _error_body(status: int, message: str) -> dict[str, Any]:
