@@ -56,6 +56,9 @@ def settling(number, steps=6):
     return Played(words(text), probe, f"It is \\boxed{{{number + 1 if number % 2 else -1}}}.")
 
 
+LOOPING = Played(words("<think>\n" + "So it is one, or is it? " * 500), settling(0).probe)
+
+
 @dataclass
 class PlaybackServer(FakeServer):
     plays: object = settling
@@ -64,6 +67,7 @@ class PlaybackServer(FakeServer):
     logprobs: bool = True
     continues: bool = True
     """Whether its chat route continues a last assistant turn."""
+    thinks_unasked: bool = True
     context: int | None = None
     """The tokens past which it refuses a prompt, and cuts a reply."""
     stall_at: int | None = None
@@ -112,7 +116,7 @@ class PlaybackServer(FakeServer):
     def _render(self, body):
         turns = [turn for turn in body["messages"] if turn["role"] != "assistant"]
         text = "".join(f"<|{turn['role']}|>{turn['content']}" for turn in turns) + "<|assistant|>"
-        thinks = body.get("chat_template_kwargs", {}).get("enable_thinking", True)
+        thinks = body.get("chat_template_kwargs", {}).get("enable_thinking", self.thinks_unasked)
         goes_on = self.continues and body.get("continue_final_message")
         return (
             text

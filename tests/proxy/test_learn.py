@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tests.playback_server import Played, settling, words
+from tests.playback_server import LOOPING, Played, settling
 from tests.processes import wait_for
-from tests.proxy.clients import QUESTION, chat, fetch, metric, metrics, proxy_client
+from tests.proxy.clients import QUESTION, TOOLS, chat, fetch, metric, metrics, proxy_client
 from thinkworth.proxy.learn_folder import read_record
 
 LEARN = ("--learn", "learned", "--max-changed", 0.3)
@@ -80,9 +80,21 @@ def test_it_starts_from_a_tuned_folder_until_the_weights_change(play, run, cli):
         wait_for(lambda: (status().stage, status().restarts) == ("watching", 1))
 
 
+def test_it_makes_no_request_think_more_than_the_server_would(play, cli):
+    server = play(thinks_unasked=False)
+    command = ("serve", *LEARN, "--model", "fake", "--base-url", server.url, "--port", 0)
+    assert "only when a request asks" in cli(*command).error
+
+    server = play()
+    with proxy_client(server.url, *LEARN, "--family", "gpt-oss") as client:
+        server.requests.clear()
+        chat(client, QUESTION.format(1))
+        chat(client, QUESTION.format(1), tools=TOOLS)
+    assert not any("reasoning_effort" in str(body) for body in server.requests)
+
+
 def test_a_trace_that_loops_is_ended_from_the_first_request(play):
-    looping = Played(words("<think>\n" + "So it is one, or is it? " * 500), settling(0).probe)
-    with proxy_client(play(plays=lambda _: looping).url, *LEARN) as client:
+    with proxy_client(play(plays=lambda _: LOOPING).url, *LEARN) as client:
         headers, reply = chat(client, QUESTION.format(0))
     assert (headers["X-Thinkworth-Stop"], reply.choices[0].finish_reason) == ("loop", "stop")
     assert reply.choices[0].message.content.strip() == "I would say \\boxed{1}."

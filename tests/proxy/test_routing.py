@@ -20,8 +20,8 @@ def request(*turns, **fields):
 
 
 def way(chat, strategy=STOP, baseline=LONG, chat_modes=("short", "long"), watched=False):
-    route, watching = strategy.route(chat.question), baseline if watched else None
-    choices = Choices(strategy, route, baseline, watching, chat_modes, sends_sampling=False)
+    route = strategy.route(chat.question)
+    choices = Choices(strategy, route, baseline, watched, chat_modes, may_pass_through=True)
     return decide(chat, choices, chat.own_mode(None), refusal=None)
 
 

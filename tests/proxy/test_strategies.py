@@ -1,5 +1,6 @@
 """Requests that a strategy solves. Each gets the reply that it asked for."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -8,7 +9,7 @@ import openai
 import pytest
 from aiohttp import web
 
-from tests.playback_server import PlaybackServer, Played, settling, words
+from tests.playback_server import LOOPING, PlaybackServer, Played, settling, words
 from tests.processes import wait_for
 from tests.proxy.clients import (
     QUESTION,
@@ -302,6 +303,26 @@ def test_a_tuned_folder_is_served_as_it_was_measured(play, run, cli):
     assert "/weights/b" in cli(*command, "--model", "fake").error
     assert "--same-weights" in cli(*command, "--model", "other").error
     assert "gap" in cli(*command, "--model", "fake", "--probe-gap", 7).error
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        {"name": "mode", "settings": {"mode": "long"}},
+        {"name": "early_exit", "settings": {"budget": 3000}},
+        {"name": "drafts", "settings": {"count": 2}},
+    ],
+    ids=lambda strategy: strategy["name"],
+)
+def test_any_tuned_folder_ends_a_trace_that_loops(play, run, cli, strategy):
+    server, saved = play(), Path("tuned/strategy.json")
+    run(server, "--probes")
+    cli("tune", "run", "--max-changed", 0.3, "--out", "tuned")
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"strategy": strategy}))
+    server.plays = lambda _: Played(LOOPING.tokens, LOOPING.probe, short="No idea.")
+    with proxy_client(server.url, "--strategy", "tuned") as client:
+        chunks = list(chat(client, QUESTION.format(0), stream=True)[1])
+    assert (streamed(chunks), chunks[-1].thinkworth["stop"]) == ("I would say \\boxed{1}.", "loop")
 
 
 def test_keys_and_prompts_that_an_upstream_quotes_reach_no_log_and_no_other_party(play):

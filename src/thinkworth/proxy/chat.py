@@ -51,9 +51,13 @@ class ChatRoute:
         except Exception as error:  # An encoder's server may be down, or a user's code may raise.
             log_failure(f"{strategy} could not route a request", error)
             route, refusal = None, "error"
-        watching = policy.watching if self.watcher.wants(policy) else None
         choices = Choices(
-            strategy, route, policy.baseline, watching, setup.chat_modes, setup.sends_sampling
+            strategy,
+            route,
+            policy.baseline,
+            is_watched=self.watcher.wants(policy),
+            chat_modes=setup.chat_modes,
+            may_pass_through=not (setup.sends_sampling or setup.ends_loops),
         )
         decision = decide(chat, choices, _own_mode(request, chat, setup), refusal)
 

@@ -23,7 +23,7 @@ from thinkworth.strategies.builtin.early_exit import THRESHOLDS, EarlyExit
 from thinkworth.strategies.live_context import check_server
 from thinkworth.strategies.load import LoadedStrategy
 from thinkworth.strategies.protocol import Strategy
-from thinkworth.thinking.modes import ModeSettings, Overrides, is_built_in, resolve_mode
+from thinkworth.thinking.modes import ModeSettings, Overrides, Switch, is_built_in, resolve_mode
 from thinkworth.thinking.steering import ANY_QUESTION
 from thinkworth.thinking.stop_points import Spacing
 
@@ -61,6 +61,12 @@ class Deployment:
         names = [name for one in strategies for name in (*one.requires.samples, one.single_mode)]
         return [name for name in dict.fromkeys(names) if name]
 
+    @property
+    def ends_loops(self) -> bool:
+        """Every tuned folder ends a trace that loops. Learning has ``loop`` in its strategies."""
+        stops = self.loaded.served.requires.stops
+        return bool(self.loaded.record or (stops and stops.loop))
+
     def first_tally(self) -> Tally:
         """Return what is known of the strategy before any request has been watched."""
         if not (tuned := self.loaded.record):
@@ -80,6 +86,8 @@ class Setup(NamedTuple):
     """The modes in which a request can be passed through."""
     sends_sampling: bool
     """Whether to sample as a run does, wherever the client does not say how."""
+    ends_loops: bool
+    """The deployment ends traces that loop, and this upstream can do that."""
     budget_fields: Fields
     """These give the server's own budget to a request that the strategy cannot solve."""
     refusal: str | None
@@ -93,10 +101,16 @@ async def fit(deployment: Deployment, client: Client, credentials: dict[str, str
     strategy = _EARLY_EXITS[0] if deployment.learn else deployment.loaded.served
     request = Request(messages=ANY_QUESTION, mode=modes[Mode.LONG], headers=credentials)
     budget_fields, refusal = {}, None
+    ends_loops = deployment.ends_loops and capabilities.continues and capabilities.family.thinks
     try:
         modes = _measured_modes(deployment, capabilities, list(modes))
         async with asyncio.timeout(_CHECK_SECONDS):
+            if deployment.learn and not deployment.loaded.record:
+                await _check_thinks_unasked(client, credentials)
+                modes[Mode.LONG] = _at_default_effort(modes[Mode.LONG])
             await check_server(strategy, prober, client, request)
+            if ends_loops and not strategy.requires.stops:
+                ends_loops = await _can_end_loops(prober, client, request)
             budget_fields = await _working_budget(deployment.loaded.served, client, request)
     except KeyRefusedError:
         raise
@@ -117,7 +131,15 @@ async def fit(deployment: Deployment, client: Client, credentials: dict[str, str
     draws_as_a_run = not deployment.learn and (requires.stops or requires.answers)
     sends_sampling = bool(has_own_sampling or draws_as_a_run)
     return Setup(
-        deployment, client, prober, modes, chat_modes, sends_sampling, budget_fields, refusal
+        deployment,
+        client,
+        prober,
+        modes,
+        chat_modes,
+        sends_sampling,
+        ends_loops,
+        budget_fields,
+        refusal,
     )
 
 
@@ -138,6 +160,30 @@ def _measured_modes(
         same_weights=deployment.same_weights or bool(deployment.learn),
     ).modes
     return {name: mode.with_fields(settings.extra_body or {}) for name, mode in modes.items()}
+
+
+async def _check_thinks_unasked(client: Client, credentials: dict[str, str]) -> None:
+    """Learning asks in long mode, which must be no change for a request that sets no mode."""
+    if await client.endpoint.is_short_by_default(client.routes(credentials)):
+        raise ThinkworthError(
+            "this model thinks only when a request asks it to, so learning would raise the bill by "
+            "making every request think. If you want that, start from a tuned folder, or turn "
+            "thinking on with vLLM's --default-chat-template-kwargs"
+        )
+
+
+def _at_default_effort(long: ModeSettings) -> ModeSettings:
+    """Long mode is a model's highest effort, which may be more than the server's default."""
+    kwargs = {name: one for name, one in long.switch.kwargs.items() if one != long.switch.effort}
+    return replace(long, switch=Switch(kwargs, hint=long.switch.hint))
+
+
+async def _can_end_loops(prober: Prober, client: Client, request: Request) -> bool:
+    try:
+        await check_server(RUN_TO_END, prober, client, request)
+    except (ThinkworthError, SampleError):
+        return False
+    return True
 
 
 async def _working_budget(strategy: Strategy, client: Client, request: Request) -> Fields:

@@ -31,10 +31,6 @@ class Policy:
         self.stops_one_trace = bool(record or (stops and baseline == LONG))
         """Whether a watched request's own trace can show what the strategy would have done."""
         self.baseline = LONG if record else baseline
-        self.watching = self.baseline
-        """The strategy for watched requests, whose clients should not be left with a loop."""
-        if record or (self.stops_one_trace and stops and stops.loop):
-            self.watching = RUN_TO_END
 
     @property
     def current(self) -> Tally | None:

@@ -26,12 +26,12 @@ class Choices(NamedTuple):
     route: Route | None
     """The mode that the strategy picks from the question alone, if it does that."""
     baseline: Strategy
-    watching: Strategy | None
-    """This is set if the request has been drawn to be watched."""
+    is_watched: bool
+    """The request has been drawn to go to the baseline, and to be compared afterwards."""
     chat_modes: Collection[str]
     """The modes that are only a switch on the upstream's chat route."""
-    sends_sampling: bool
-    """The strategy's requests carry settings of its own, so none is simply passed through."""
+    may_pass_through: bool
+    """It is false if the strategy's requests carry its own sampling, or are watched for loops."""
 
 
 def decide(
@@ -43,9 +43,9 @@ def decide(
     if own_mode:
         return Decision("client", strategy=OneMode(own_mode.value) if chat.is_text else None)
     route, obstacle = choices.route, chat.obstacle()
-    passes_through = route and route.mode in choices.chat_modes and not choices.sends_sampling
-    if choices.watching and not (obstacle or refusal):
-        return Decision("baseline", strategy=choices.watching, fallback="holdout")
+    passes_through = route and route.mode in choices.chat_modes and choices.may_pass_through
+    if choices.is_watched and not (obstacle or refusal):
+        return Decision("baseline", strategy=choices.baseline, fallback="holdout")
     if passes_through and obstacle in ("turns", "options"):  # These hinder only a continuation.
         obstacle = None
     if reason := refusal or obstacle:

@@ -45,7 +45,14 @@ class Solver:
 
     async def solve(self, strategy: Strategy, show: Show) -> LiveResult:
         reader = Reader(show, self.backend.hold_seconds, bare_answers=self.chat.asks_for_a_box)
-        context = LiveContext(self.chat.question, self.backend, self.prober, self.samples, reader)
+        context = LiveContext(
+            self.chat.question,
+            self.backend,
+            self.prober,
+            self.samples,
+            reader,
+            ends_loops=self._setup.ends_loops,
+        )
         return await context.solve(strategy)
 
     async def respond(self, request: web.Request, strategy: Strategy) -> web.StreamResponse | None:

@@ -87,8 +87,11 @@ class LiveContext:
         prober: Prober,
         samples: Samples,
         reader: Reader | None = None,
+        *,
+        ends_loops: bool = False,
     ) -> None:
-        self.problem = problem
+        """With ``ends_loops``, the trace of a single long reply is stopped if it repeats itself."""
+        self.problem, self._ends_loops = problem, ends_loops
         self.ledger = Ledger(lambda reply: samples.answer(reply, prober.scorer))
         self._backend, self._prober, self._samples, self._reader = backend, prober, samples, reader
         self._numbers: dict[str, list[int]] = {}
@@ -133,7 +136,13 @@ class LiveContext:
         )
 
     async def reply(self, mode: str) -> Candidate:
-        return self.ledger.add(await self._draw(mode, self._next_number(mode), shown=True))
+        number = self._next_number(mode)
+        if mode != Mode.LONG or not self._ends_loops or self._samples.held(mode, number):
+            return self.ledger.add(await self._draw(mode, number, shown=True))
+        trace = self._start_trace(number, StopConditions(loop=True), shown=True)
+        candidate = await (trace.stop() if await trace.next_point() else trace.finish())
+        self._samples.hold(self.ledger.drawn[candidate.number].reply)
+        return candidate
 
     async def replies(self, mode: str, count: int) -> list[Candidate]:
         numbers = [self._next_number(mode) for _ in range(count)]
@@ -147,16 +156,13 @@ class LiveContext:
     def think(self, conditions: StopConditions = AT_TRANSITIONS) -> Trace:
         mode = Mode.LONG.value
         number = self._next_number(mode)
-        request = self._samples.request(mode, number)
         if self._reader and not self._reader.bare_answers:
             conditions = conditions._replace(close=False)
         if held := self._samples.held(mode, number):
+            request = self._samples.request(mode, number)
             source = HeldTrace(self._backend, self._prober, request, held, self.ledger)
             return FinishedTrace(source, conditions)
-        reader = self._reader_for(mode, number, shown=self._draws_one_sample)
-        trace = GrowingTrace(self._backend, self._prober, request, conditions, self.ledger, reader)
-        self._traces.append(trace)
-        return trace
+        return self._start_trace(number, conditions, shown=self._draws_one_sample)
 
     def same(self, a: str | None, b: str | None) -> bool:
         return a is not None and b is not None and self._prober.scorer.same(a, b)
@@ -178,13 +184,18 @@ class LiveContext:
             )
         return self._numbers[mode].pop(0)
 
+    def _start_trace(self, number: int, conditions: StopConditions, *, shown: bool) -> Trace:
+        request = self._samples.request(Mode.LONG.value, number)
+        reader = self._reader_for(Mode.LONG.value, number, shown=shown)
+        trace = GrowingTrace(self._backend, self._prober, request, conditions, self.ledger, reader)
+        self._traces.append(trace)
+        return trace
+
     async def _draw(self, mode: str, number: int, *, shown: bool) -> DrawnReply:
         if held := self._samples.held(mode, number):
             return DrawnReply(replace(held.reply, reused_tokens=held.reply.tokens or 0))
-        reader, capabilities = (
-            self._reader_for(mode, number, shown=shown),
-            self._prober.capabilities,
-        )
+        reader = self._reader_for(mode, number, shown=shown)
+        capabilities = self._prober.capabilities
         reply = await self._samples.generate(self._backend, capabilities, mode, number, reader)
         return DrawnReply(reply)
 

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from thinkworth.records import Mode, Notice, ThinkworthError
 from thinkworth.strategies import custom, tuned_folder
 from thinkworth.strategies.builtin.early_exit import EarlyExit
@@ -42,8 +44,10 @@ class LoadedStrategy(NamedTuple):
 
     @property
     def served(self) -> Strategy:
-        """A tuned folder that kept long mode still ends a trace that loops."""
-        return EarlyExit(loop=True) if self.record and self.strategy == LONG else self.strategy
+        """A tuned early exit ends a trace that loops, even if its run could not measure that."""
+        if self.record and isinstance(self.strategy, EarlyExit):
+            return replace(self.strategy, loop=True)
+        return self.strategy
 
     def notices_for(self, model: str) -> list[Notice]:
         if self.model in (None, model):

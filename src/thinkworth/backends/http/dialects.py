@@ -41,6 +41,8 @@ class Dialect(Struct, frozen=True):
     """The route that takes a rendered prompt as it is."""
     own_template: bool = False
     """It does not use the model's Jinja template."""
+    template_defaults: Fields = {}
+    """The arguments that it gives the chat template where a request sets none."""
     renders: Literal["tokenize", "debug"] | None = None
     """How it can be asked for the prompt that it would make of a conversation."""
     tokenizes: bool = False
@@ -100,6 +102,7 @@ SGLANG = Dialect(
 LLAMA = Dialect(
     "llama-server",
     budget=lambda tokens: {"reasoning_budget_tokens": tokens},
+    template_defaults={"enable_thinking": True},
     tokenizes=True,
     keeps_listed_tokens="preserved_tokens",
     no_top_k=0,

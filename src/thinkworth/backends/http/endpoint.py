@@ -15,7 +15,7 @@ from thinkworth.backends.protocol import Request, TransientError
 from thinkworth.records import Mode, ThinkworthError, TraceState, option
 from thinkworth.thinking.families import GENERIC, Family
 from thinkworth.thinking.markers import THINK
-from thinkworth.thinking.modes import BUDGET, EFFORTS, ModeSettings, merged
+from thinkworth.thinking.modes import BUDGET, EFFORTS, ModeSettings, Switch, merged
 from thinkworth.thinking.steering import ANY_QUESTION, Opening, Steering, hinted
 from thinkworth.thinking.template import Message, Tokenizer
 
@@ -95,6 +95,19 @@ class Endpoint:
         if len(self._rendered) > _PROMPTS_KEPT:  # The first has gone unused for longest.
             del self._rendered[next(iter(self._rendered))]
         return prompt
+
+    async def is_short_by_default(self, routes: Routes) -> bool:
+        """Whether a request that sets no mode is known to get the prompt of short mode."""
+        modes = self.steering.family.modes
+        unasked = ModeSettings(Switch(self.dialect.template_defaults), thinks=None)
+        compared = (unasked, modes[Mode.SHORT], modes[Mode.LONG])
+        if self.dialect.renders:  # Only the server knows the defaults that it was started with.
+            prompts = [await self._ask_to_render(routes, ANY_QUESTION, mode) for mode in compared]
+        elif self.renders:
+            prompts = [self.steering.render(ANY_QUESTION, mode) for mode in compared]
+        else:
+            return False
+        return prompts[0] == prompts[1] != prompts[2]
 
     async def opening(self, routes: Routes, mode: ModeSettings) -> Opening:
         if self._server_renders:
