@@ -16,7 +16,7 @@ def test_bounds_weigh_each_problem_equally(cli):
     result = cli("report", make_run("run", rows), "--json")
     assert [row["accuracy_bounds"] for row in result.json["rows"]] == [[0.5, 1], [0, 1]]
     assert result.json["average"][0]["accuracy_bounds"] == [0.25, 1]
-    assert "anything from 50.0% to 100.0%" in result.err
+    assert "anything from 50.0% to 100.0%" in " ".join(result.json["warnings"])
     first, *_ = csv.DictReader(cli("report", "run", "--format", "csv").out.splitlines())
     assert (first["possible range low"], first["possible range high"]) == ("50.0", "100.0")
 

@@ -1,8 +1,12 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from aiohttp import web
+
+from tests.recorded import reply, write_lines
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +21,26 @@ def chromium():
     expect.set_options(timeout=30_000)  # This bounds a wait for an event, on a busy machine too.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def judged(cli, serve):
+    """A run of two right replies: the rules credit the first, and a judge the second."""
+
+    def judge(body):
+        ruling = "CORRECT" if "Marie Curie" in body["messages"][0]["content"] else "INCORRECT"
+        choice = {"message": {"content": ruling}, "finish_reason": "stop"}
+        return web.json_response({"choices": [choice]})
+
+    def score():
+        flags = "--scorer", "judge", "--judge-model", "fake", "--judge-base-url"
+        return cli("score", "replies.jsonl", "--out", "judged", *flags, serve(fault=judge).url)
+
+    in_words = {"gold": "Marie Curie", "response": "It was Madame Curie."}
+    write_lines("replies.jsonl", [reply(0, "long", True, 9), reply(1, "long", True, 9, **in_words)])
+    with ThreadPoolExecutor() as thread:  # Playwright may have an event loop running in this one.
+        assert thread.submit(score).result().status == 0
+    return Path("judged")
 
 
 @pytest.fixture

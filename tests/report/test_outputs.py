@@ -1,6 +1,7 @@
 import csv
 import errno
 import io
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 import thinkworth
-from tests.recorded import make_run, probed, reply
+from tests.recorded import learnable, make_run, probed, reply
 from thinkworth.proxy.learn_folder import LearnRecord, write_record
 from thinkworth.proxy.learning import Learner, Tally
 from thinkworth.report import export, output
@@ -113,7 +114,7 @@ def test_a_table_has_few_columns_unless_it_is_wide(cli):
     plain, wide = cli("report", run), cli("report", run, "--wide")
     assert max(map(len, plain.out.splitlines())) <= 100
     assert plain.out.count("accuracy") == 1
-    assert "policy auto: Only the text after the thinking is scored" in plain.out
+    assert "never stops thinking earns 0 (policy auto)" in plain.out
     assert "trace only: The right answer is only in the thinking" in plain.out
     assert "median tokens" not in plain.out
     assert "median tokens" in wide.out
@@ -122,6 +123,83 @@ def test_a_table_has_few_columns_unless_it_is_wide(cli):
     assert "and 3 more like it" in plain.err
     found = cli("report", run, "--json").json
     assert [notice["code"] for notice in found["notices"]] == ["cut"] * len(found["warnings"])
+
+
+def columns(printed):
+    """Return the cells of a table that has one part, by their headings."""
+    _, header, _, *lines = printed.partition("\n\n")[0].splitlines()
+    rows = [re.split(r"\s{2,}", line.strip()) for line in lines]
+    return dict(zip(re.split(r"\s{2,}", header), zip(*rows, strict=True), strict=True))
+
+
+def test_a_price_makes_room_for_itself(cli):
+    rows = [
+        reply(n, "long", True, 12_345, sample=sample, benchmark=task)
+        | ({"response": r"<think>\boxed{0}", "finish_reason": "length"} if n == 0 else {})
+        for task in ("math500", "gsm8k")
+        for n in range(4)
+        for sample in range(2)
+    ]
+    run = make_run("run", rows)
+    assert {"trace only", "pass@k"} <= columns(cli("report", run).out).keys()
+    priced = columns(cli("report", run, "--price", "1,2").out)
+    assert priced["cost a problem"] == ("0.0247",) * 3
+    assert "trace only" not in priced
+
+
+def test_replay_fits_a_terminal_of_80_columns(cli, monkeypatch):
+    run = make_run("run", probed(range(30), samples=3))
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TTY_COMPATIBLE", "0")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    printed = cli("replay", run).out
+    assert max(map(len, printed.splitlines())) <= 80
+    assert {"accuracy", "tokens", "saved", "loss"} <= columns(printed).keys()
+    assert "oracle: The best choice for each problem" in printed
+
+
+def test_loops_get_a_column_only_where_there_are_some(cli):
+    loop = {"response": "<think>" + "Let me try that once again. " * 900, "finish_reason": "length"}
+    rows = [reply(n, "long", True, 9) for n in range(3)]
+    assert "looped" not in cli("report", make_run("plain", rows)).out
+    printed = cli("report", make_run("run", [*rows, reply(3, "long", True, 6000, **loop)])).out
+    assert columns(printed)["looped"] == ("25.0",)
+    assert "looped: The trace fell into repeating itself." in printed
+
+
+def test_seconds_are_main_columns_where_a_strategy_ran_live(cli, play, run):
+    imported = make_run("imported", [reply(n, "long", True, 9, seconds=n) for n in range(21)])
+    assert "median s" not in cli("report", imported).out
+    wide = columns(cli("report", imported, "--wide").out)
+    assert (wide["median s"], wide["p95 s"]) == (("10.0",), ("19.0",))
+
+    rows = run(play(), "--mode", "long", "--strategy", "vote=3").json["rows"]
+    printed = columns(cli("report", "run").out)
+    assert printed["median s"] == tuple(f"{row['median_seconds']:.1f}" for row in rows)
+
+
+def test_the_judges_share_is_a_column(cli, judged):
+    printed = cli("report", judged).out
+    assert columns(printed)["judged"] == ("50.0",)
+    assert "judged: The verdict is that of a model" in printed
+
+
+def test_the_gravest_warning_of_a_kind_is_the_one_that_is_shown(cli):
+    cut = {"response": "<think>Hm", "finish_reason": "length"}
+    rows = [
+        reply(n, "long", True, 9, benchmark=task, **cut if n < count else {})
+        for task, count in (("easy", 1), ("hard", 8), ("middling", 3))
+        for n in range(10)
+    ]
+    (warning,) = cli("report", make_run("run", rows)).err.splitlines()
+    assert "hard (long): the token cap limits this score: 80%" in warning
+
+
+def test_the_replay_of_several_models_names_them_in_a_document(cli):
+    rows = [row | {"model": model} for model in "ab" for row in learnable(range(6))]
+    lines = cli("replay", make_run("run", rows), "--format", "csv").out.splitlines()
+    found = [(row["model"], row["strategy"]) for row in csv.DictReader(lines)]
+    assert {("a", "short"), ("b", "short"), ("b", "oracle")} <= set(found)
 
 
 def test_replay_opens_with_the_best_of_each_kind(cli):
@@ -140,7 +218,7 @@ def test_without_golds_nothing_is_called_right_or_wrong(cli):
     run = make_run("run", [reply(n, "long", True, 9, gold=None) for n in range(3)])
     printed = cli("report", run, "--export", "rows.parquet")
     assert "accuracy  " not in printed.out
-    assert "no golds" in printed.out
+    assert "There are no golds" in printed.out
     assert "undecided" not in printed.err
     first = pyarrow.parquet.read_table("rows.parquet").to_pylist()[0]
     assert (first["gold"], first["correct"], first["score"]) == (None, None, None)
@@ -148,6 +226,8 @@ def test_without_golds_nothing_is_called_right_or_wrong(cli):
     assert cli("show", run).out.startswith("no gold")
     (row,) = csv.DictReader(cli("report", run, "--format", "csv").out.splitlines())
     assert (row["accuracy"], float(row["tokens"])) == ("", 9)
+    assert "noise" not in cli("compare", run, run).out
+    assert "Acc." not in cli("report", run, "--paper", "--format", "latex").out
 
 
 def test_partial_scores_are_exported():

@@ -49,7 +49,7 @@ def test_one_chart_holds_every_run_mode_and_strategy(opened, cli):
     page = opened(ours, make_run("other", other))
     lines = chart(page)
     assert {"long", "advised", "confidence"} <= lines.keys()
-    assert [point["subject"] for point in lines["long"]] == ["Ours", "other"]
+    assert [point["model"] for point in lines["long"]] == ["Ours", "other"]
     mark(page, "other: long").hover()
     expect(read_out(page)).to_contain_text("50.0% (45.1% to 54.9%)")
 
@@ -60,7 +60,9 @@ def test_one_chart_holds_every_run_mode_and_strategy(opened, cli):
     expect(advice).to_contain_text(chosen["description"].removesuffix("."))
     expect(advice).to_contain_text(f"{chosen['saved']:.0%} fewer tokens")
     expect(advice).to_contain_text("cross-validated")
-    expect(cells(page, "#strategies", "advised").last).to_have_text(f"{chosen['saved'] * 100:.1f}")
+    expect(cells(page, "#strategies", "advised").nth(2)).to_have_text(
+        f"{chosen['saved'] * 100:.1f}"
+    )
 
     page.locator("#trade-off .role-legend-label", has_text="Ours").click(force=True)
     expect(mark(page, "other: long")).not_to_have_attribute("opacity", "1")
@@ -74,7 +76,7 @@ def test_a_mark_reads_out_itself_and_the_chart_stays_still(opened, touch):
     """The largest budgets stop almost nothing, so their marks lie right beside long mode's."""
     page = opened(make_run("run", probed(range(40))), width=390, touch=touch)
     lines = chart(page)
-    apart = next(point["name"] for point in lines["budget"][::-1] if not point["distant"])
+    apart = next(point["name"] for point in lines["budget"][::-1] if not point["hidden"])
     places = {name: centre(mark(page, name)) for name in ("long", apart)}
     nearest = centre(mark(page, max(lines["budget"], key=lambda point: point["tokens"])["name"]))
     assert abs(nearest[0] - places["long"][0]) < 10
@@ -127,7 +129,27 @@ def test_several_models_are_ranked_by_a_paired_test(opened):
     ]
     card = opened(make_run("run", rows)).locator(".answer-card")
     expect(card).to_contain_text("big scores highest; small is the cheapest")
-    expect(card).to_contain_text("cannot tell close from it. Of these, close takes the fewest")
+    expect(card).to_contain_text(
+        "cannot tell close from the best. Of these, close takes the fewest"
+    )
+
+
+@pytest.mark.parametrize("view", ["pooled", "average"])
+def test_a_model_is_not_the_cheapest_for_lacking_the_hard_task(opened, view):
+    rows = [reply(n, "long", n < 18, 100, model="thrifty") for n in range(20)]
+    rows += [reply(n, "long", False, 9000, model="thrifty", benchmark="hard") for n in (50, 51)]
+    rows += [reply(n, "long", n < 17, 300, model="wordy") for n in range(20)]
+    card = opened(make_run("run", rows), at=f"#overview?view={view}").locator(".answer-card")
+    expect(card.locator("h2")).to_have_text("thrifty scores highest, and is the cheapest")
+    expect(card).to_contain_text("90.0% thrifty (69.9% to 97.2%), 100 tokens")
+    expect(card).to_contain_text("On the 20 problems that all have")
+
+
+def test_a_figure_is_rounded_alike_in_the_card_the_chart_and_the_table(opened):
+    page = opened(make_run("run", [reply(n, "long", n < 49, 9) for n in range(80)]))  # 61.25%
+    in_table = cells(page, "#results", "long").nth(1).inner_text()
+    expect(page.locator(".answer-card h2")).to_contain_text(f"scores {in_table}%")
+    assert chart(page)["long"][0]["read_out"]["Accuracy"].startswith(f"{in_table}%")
 
 
 def test_a_switcher_is_not_pooled_beside_modes_that_have_a_harder_task(opened):
@@ -138,7 +160,7 @@ def test_a_switcher_is_not_pooled_beside_modes_that_have_a_harder_task(opened):
     ]
     page = opened(make_run("run", [*learnable(range(60)), *hard]))
     assert "switcher" not in chart(page)
-    expect(page.locator("#trade-off .caution")).to_contain_text("they lack some tasks: switcher")
+    expect(page.locator("#trade-off .caution")).to_contain_text("of a single task: switcher")
     page.select_option("#view-menu", label="sums")
     expect(page.locator("#strategies")).to_contain_text("switcher (cross-validated)")
     assert "switcher" in chart(page)
@@ -195,7 +217,7 @@ def test_tables_sort_keep_their_labels_and_explain_their_gaps(opened):
     ]
     page = opened(make_run("run", rows), "--by", "level", width=390)
     table = page.locator("#results")
-    expect(table).to_contain_text("“tokens” means that the replies came without token counts")
+    expect(table.get_by_role("button", name="tokens")).to_have_count(0)
     assert [point["value"] for point in chart(page)["long"]] == [0.2, 1, 0.9]
 
     table.get_by_role("button", name="accuracy").click()
@@ -204,6 +226,7 @@ def test_tables_sort_keep_their_labels_and_explain_their_gaps(opened):
     expect(table.get_by_role("button", name="unfinished")).to_have_count(0)
     table.get_by_label("Show every column").check()
     expect(table.get_by_role("button", name="unfinished")).to_have_count(1)
+    expect(table.get_by_text("“tokens” means that the replies came without token")).to_be_visible()
     table.locator(".scroll").evaluate("(node) => (node.scrollLeft = 9999)")
     label, last = table.locator("tbody th").first, table.locator("tbody tr > :last-child").first
     expect(label).to_contain_text("name-10sums, long, 0")
@@ -273,6 +296,8 @@ def test_without_golds_the_page_shows_tokens_and_changed_answers(opened):
     expect(advice).not_to_contain_text("accuracy")
     expect(page.locator("#trade-off h2")).to_have_text("Changed answers against tokens")
     assert {"long", "advised"} <= chart(page).keys()
+    for name in ("accuracy", "loss", "Acc."):
+        expect(page.get_by_role("button", name=name)).to_have_count(0)
     page.goto(page.url + "#problems?in=sums&open=1")
     expect(page.locator(".badge")).to_contain_text("not scored")
     expect(page.locator(".probes summary")).to_have_text("3 probes")
@@ -283,3 +308,8 @@ def test_a_run_with_no_text_does_not_claim_that_its_text_was_scored(opened):
     overview = opened(make_run("run", rows)).locator("#overview")
     expect(overview).to_contain_text("The replies have no text, so the answers that their source")
     expect(overview).not_to_contain_text("Only the text after the thinking is scored")
+
+    rows = [reply(n, "long", True, 9, response=None, passed=True) for n in range(3)]
+    overview = opened(make_run("trusted", rows, verdict_column="passed")).locator("#overview")
+    expect(overview).to_contain_text("the verdicts that came with them are taken on trust")
+    expect(overview).not_to_contain_text("The scorer is")

@@ -1,5 +1,6 @@
 """The page's problems and replies, in Chromium."""
 
+import json
 import random
 from pathlib import Path
 
@@ -89,7 +90,7 @@ def test_the_advice_links_to_the_replies_that_it_changes_and_shows_its_stop(open
     for probe in rows[7]["probes"]:
         probe["answer"] = "99"
     page = opened(make_run("run", rows))
-    page.get_by_text("See the 1 reply whose answer it changes").click()
+    page.get_by_text("See the 1 reply of this run whose answer it changes").click()
     expect(listed(page)).to_have_text(["7"])
     expect(page.locator("[name=changed]")).to_be_checked()
     listed(page).click()
@@ -100,6 +101,31 @@ def test_the_advice_links_to_the_replies_that_it_changes_and_shows_its_stop(open
     assert abs(page.locator(".timeline b").bounding_box()["x"] - bars[1]["x"]) < 4
     page.click(".thinking summary")
     expect(page.locator(".thinking .stop")).to_have_count(1)
+
+
+def test_a_partly_right_reply_has_its_own_mark(opened):
+    Path("halves.py").write_text("def score(answer, problem):\n    return int(problem.id) / 2\n")
+    run = make_run("run", [reply(n, "long", True, 9) for n in range(3)], scorer="halves:score")
+    page = opened(run, "--scorer", "halves:score")
+    outcomes = json.loads(page.locator("#breakdowns .chart").first.get_attribute("data-spec"))
+    bars = [bar["outcome"] for bar in outcomes["data"]["values"]]
+    assert bars == ["correct", "partly right", "wrong"]
+    page.click("#problems-tab")
+    expect(page.locator("#problem-list .mark")).to_have_text(["✗", "◐", "✓"])
+    page.select_option("[name=outcome]", label="partly right")
+    expect(listed(page)).to_have_text(["1"])
+    listed(page).click()
+    expect(page.locator(".verdict")).to_contain_text("partly rightscore 0.5")
+
+
+def test_a_judged_reply_says_so_and_can_be_found(opened, judged):
+    page = opened(judged, at="#problems")
+    expect(listed(page)).to_have_count(2)
+    page.get_by_label("Decided by the judge").check()
+    expect(listed(page)).to_have_count(1)
+    listed(page).click()
+    expect(page.locator("article")).to_contain_text("Madame Curie")
+    expect(page.locator(".verdict")).to_contain_text("decided by the judge")
 
 
 def test_a_reply_is_whole_and_typeset_when_it_is_opened(opened):

@@ -142,7 +142,54 @@ def averages(rows: Sequence[Result], series: Sequence[Series]) -> list[Result]:
     groups: defaultdict[tuple[str, str], dict[str, Result]] = defaultdict(dict)
     for row, source in zip(rows, series, strict=True):
         groups[row.model, row.mode].setdefault(source.task, row)
-    return [_average(list(group.values())) for group in groups.values()]
+    return [average(list(group.values())) for group in groups.values()]
+
+
+def average(rows: list[Result]) -> Result:
+    """Return the unweighted mean of the rows of several tasks."""
+    first = rows[0]
+    mean = Result(
+        model=first.model,
+        task="average",
+        mode=first.mode,
+        policy=first.policy if len({row.policy for row in rows}) == 1 else None,
+        scorer=first.scorer,
+        problems=sum(row.problems for row in rows),
+        without_gold=sum(row.without_gold for row in rows),
+        samples=sum(row.samples for row in rows),
+        missing=sum(row.missing for row in rows),
+        outcomes={outcome: sum(row.outcomes[outcome] for row in rows) for outcome in Outcome},
+        run=first.run,
+        label=first.label,
+        step=first.step,
+    )
+    present = [row for row in rows if row.samples]
+    scored = [row for row in present if row.ci95]
+    mean.tasks = [row.task for row in present]
+    if any(row.accuracy_bounds for row in rows):
+        bounds = [
+            row.accuracy_bounds or (row.accuracy or 0, row.accuracy or 0)
+            for row in rows
+            if row.accuracy_bounds or row.ci95
+        ]
+        mean.accuracy_bounds = _mean_bounds(bounds)
+    for names, covered in ((_MEANS, present), (_MEANS_WITH_GOLDS, scored)):
+        for name in names:
+            values = [getattr(row, name) for row in covered]
+            setattr(mean, name, fmean(values) if values and None not in values else None)
+    if not scored:
+        return mean
+    estimate = stats.average([Estimate(row.accuracy or 0, *row.ci95) for row in scored if row.ci95])
+    mean.accuracy, mean.ci95 = estimate.value, (estimate.low, estimate.high)
+    if any(row.judged for row in scored):
+        mean.judged = fmean(row.judged or 0 for row in scored)
+    if len(scored) == len(present):
+        mean.cost_per_correct = _cost_per_correct(mean)
+    if len({row.k for row in scored}) == 1:
+        mean.k = scored[0].k
+    else:
+        mean.pass_at_k = mean.maj_at_k = None
+    return mean
 
 
 def mean_known(values: Iterable[float | None]) -> float | None:
@@ -220,52 +267,6 @@ def _median_and_p95(values: Iterable[float | None]) -> tuple[float | None, float
         return (float(known[0]), float(known[0])) if known else (None, None)
     twentieths = quantiles(known, n=20, method="inclusive")
     return twentieths[9], twentieths[18]
-
-
-def _average(rows: list[Result]) -> Result:
-    first = rows[0]
-    average = Result(
-        model=first.model,
-        task="average",
-        mode=first.mode,
-        policy=first.policy if len({row.policy for row in rows}) == 1 else None,
-        scorer=first.scorer,
-        problems=sum(row.problems for row in rows),
-        without_gold=sum(row.without_gold for row in rows),
-        samples=sum(row.samples for row in rows),
-        missing=sum(row.missing for row in rows),
-        outcomes={outcome: sum(row.outcomes[outcome] for row in rows) for outcome in Outcome},
-        run=first.run,
-        label=first.label,
-        step=first.step,
-    )
-    present = [row for row in rows if row.samples]
-    scored = [row for row in present if row.ci95]
-    average.tasks = [row.task for row in present]
-    if any(row.accuracy_bounds for row in rows):
-        bounds = [
-            row.accuracy_bounds or (row.accuracy or 0, row.accuracy or 0)
-            for row in rows
-            if row.accuracy_bounds or row.ci95
-        ]
-        average.accuracy_bounds = _mean_bounds(bounds)
-    for names, covered in ((_MEANS, present), (_MEANS_WITH_GOLDS, scored)):
-        for name in names:
-            values = [getattr(row, name) for row in covered]
-            setattr(average, name, fmean(values) if values and None not in values else None)
-    if not scored:
-        return average
-    estimate = stats.average([Estimate(row.accuracy or 0, *row.ci95) for row in scored if row.ci95])
-    average.accuracy, average.ci95 = estimate.value, (estimate.low, estimate.high)
-    if any(row.judged for row in scored):
-        average.judged = fmean(row.judged or 0 for row in scored)
-    if len(scored) == len(present):
-        average.cost_per_correct = _cost_per_correct(average)
-    if len({row.k for row in scored}) == 1:
-        average.k = scored[0].k
-    else:
-        average.pass_at_k = average.maj_at_k = None
-    return average
 
 
 def _thinking_tokens(sample: Graded) -> int | None:

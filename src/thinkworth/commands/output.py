@@ -3,7 +3,6 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,9 +10,8 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth.commands.command import Group, Help
-from thinkworth.records import Notice, ThinkworthError, option
+from thinkworth.records import ThinkworthError, option
 from thinkworth.report.command_result import CommandResult, by_kind
-from thinkworth.report.text import wrapped
 
 if TYPE_CHECKING:
     from thinkworth.report.curve_result import CurveResult
@@ -74,22 +72,26 @@ def print_result(
         raise ThinkworthError("--paper and --row go with --format, and not with --json")
     if json:
         print_json(result.to_dict())
-    else:
-        from thinkworth.report.output import print_tables
+        _warn(result, each=wide)
+        return
+    from thinkworth.report.output import print_tables, wrapped
 
-        print_tables(result.tables(wide=wide or format != "text"), format=format, wide=wide)
-    for line in map(str, result.notices) if wide else _one_line_per_kind(result.notices):
-        log.warning("%s%s", result.warning_lead, line)
-    if not json:
-        for conclusion in result.conclusions():
-            # A document that is redirected to a file must hold only its tables.
-            print(wrapped(conclusion), file=sys.stdout if format == "text" else sys.stderr)
+    print_tables(result.tables(wide=wide or format != "text"), format=format, wide=wide)
+    _warn(result, each=wide)
+    for conclusion in result.conclusions():
+        # A document that is redirected to a file must hold only its tables.
+        print(wrapped(conclusion), file=sys.stdout if format == "text" else sys.stderr)
 
 
 def print_json(value: object) -> None:
     print(json.dumps(msgspec.to_builtins(value, str_keys=True), indent=2))
 
 
-def _one_line_per_kind(notices: Sequence[Notice]) -> Iterator[str]:
-    for first, *others in by_kind(notices):
-        yield f"{first} (and {len(others)} more like it; see --wide)" if others else str(first)
+def _warn(result: CommandResult, *, each: bool) -> None:
+    """Log each of the warnings, or else the first of each kind."""
+    if each:
+        result.log_notices()
+        return
+    for first, *others in by_kind(result.notices):
+        more = f" (and {len(others)} more like it; see --wide)" if others else ""
+        log.warning("%s%s%s", result.warning_lead, first, more)

@@ -8,7 +8,7 @@ from thinkworth.commands.arguments import PriceOption, ScorerOption, Thinking
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.output import OUTPUT, Format, Json, Paper, PaperOptions, Wide, print_result
 from thinkworth.records import ThinkworthError, option
-from thinkworth.report.samples import SampleFilter, pick
+from thinkworth.report.samples import SampleFilter, select_samples
 from thinkworth.report.summary import Report, build_report
 from thinkworth.runs.folder import Run
 from thinkworth.scorers.load import GivenScorer
@@ -48,7 +48,7 @@ def report(
     switcher: Annotated[tuple[Path, ...], OUTPUT] = (),
     export: Annotated[Path | None, OUTPUT] = None,
     paper: Paper,
-    wanted: Annotated[SampleFilter, Group("Samples for --html and --export")],
+    filters: Annotated[SampleFilter, Group("Samples for --html and --export")],
 ) -> "Report | LearningReport":
     """Show the results of runs side by side, in the order of their steps. No model is called.
 
@@ -69,7 +69,7 @@ def report(
     if not runs:
         raise ThinkworthError("name a run folder")
     if learning := next(filter(is_learn_folder, runs), None):
-        asks_more = [thinking, scorer, price, by, html, switcher, export, wanted.flags, runs[1:]]
+        asks_more = [thinking, scorer, price, by, html, switcher, export, filters.flags, runs[1:]]
         if any(asks_more) or paper != PaperOptions():
             raise ThinkworthError(
                 f"{learning} is a folder of `serve --learn`, which holds counts and no replies: "
@@ -80,21 +80,21 @@ def report(
         raise ThinkworthError(
             f"{option('switcher')} needs {option('html')}; `thinkworth curve` prints its table"
         )
-    if wanted.flags and not (html or export):
+    if filters.flags and not (html or export):
         raise ThinkworthError(
-            f"{wanted.flags} picks samples, so it needs {option('html')} or {option('export')}"
+            f"{filters.flags} picks samples, so it needs {option('html')} or {option('export')}"
         )
     if (paper.paper or paper.row) and (by or price):
         raise ThinkworthError(f"{option('paper')} takes no {option('by')} or {option('price')}")
 
     result = build_report([Run(path, thinking, scorer) for path in runs], price, by)
-    if wanted.flags:
-        matching = sum(1 for _ in pick(result.runs, wanted))
+    if filters.flags:
+        matching = sum(1 for _ in select_samples(result.runs, filters))
         level = logging.INFO if matching else logging.WARNING
-        log.log(level, "%d samples match %s; the table covers all", matching, wanted.flags)
+        log.log(level, "%d samples match %s; the table covers all", matching, filters.flags)
     paper.apply(result)
     if export:
-        export_samples(pick(result.runs, wanted), export)
+        export_samples(select_samples(result.runs, filters), export)
     if html:
-        result.write_page(html, switcher, wanted)
+        result.write_page(html, switcher, filters)
     return result

@@ -13,7 +13,7 @@ from thinkworth.commands.arguments import Count, ScorerOption, Thinking, distinc
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.output import OUTPUT
 from thinkworth.report.export import to_frame
-from thinkworth.report.samples import Sample, SampleFilter, pick
+from thinkworth.report.samples import Sample, SampleFilter, select_samples
 from thinkworth.report.summary import build_report
 from thinkworth.report.text import printable
 from thinkworth.runs.folder import Run
@@ -40,7 +40,7 @@ def show(
     run: Path,
     /,
     *,
-    wanted: Filters,
+    filters: Filters,
     thinking: Thinking | None = None,
     scorer: ScorerOption = None,
     limit: Annotated[Count, OUTPUT] = 5,
@@ -53,13 +53,13 @@ def show(
         limit: The most samples to print; 5 by default.
         full: Print long texts whole.
     """
-    return pick([Run(run, thinking, scorer)], wanted)
+    return select_samples([Run(run, thinking, scorer)], filters)
 
 
 @command()
 def samples(
     *runs: Path,
-    wanted: Filters,
+    filters: Filters,
     thinking: Thinking | None = None,
     scorer: ScorerOption = None,
 ) -> "pandas.DataFrame":
@@ -70,7 +70,7 @@ def samples(
     """
     report = build_report([Run(path, thinking, scorer) for path in distinct_folders(runs)])
     report.log_notices()
-    return to_frame(pick(report.runs, wanted))
+    return to_frame(select_samples(report.runs, filters))
 
 
 def _print_sample(sample: Sample, *, full: bool) -> None:
@@ -85,7 +85,7 @@ def _print_sample(sample: Sample, *, full: bool) -> None:
         ("Final text", final),
         ("Gold", " or ".join(sample.problem.answers)),
         ("Answer", verdict.answer),
-        ("The trace held", sample.held and sample.held.answer),
+        ("The trace held", sample.trace_verdict and sample.trace_verdict.answer),
         ("Reason", verdict.reason),
     ):
         if text:  # It is indented, so that a model's lines cannot pass for ours.

@@ -4,16 +4,23 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from thinkworth.analysis.compare import Comparison
+from thinkworth.analysis.compare import Comparison, Difference
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.table import Column, Table, Unit, Value
 
 MAX_FLIPS_NAMED = 10
 
+
+def _gap_in_words(row: Difference) -> str | None:
+    if row.accuracy_difference is None:
+        return None
+    return "beyond noise" if row.beyond_noise else "within noise"
+
+
 _COLUMNS = [
     Column("task"),
     Column("mode"),
-    Column("gap", source=lambda row: "beyond noise" if row.beyond_noise else "within noise"),
+    Column("gap", source=_gap_in_words),
     Column("problems", Unit.COUNT),
     Column("A", Unit.PERCENT, "accuracy_a"),
     Column("B", Unit.PERCENT, "accuracy_b"),

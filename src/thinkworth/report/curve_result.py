@@ -93,7 +93,7 @@ def areas_table(routers: Sequence[Curves], view: str | None = None) -> Table:
 
 
 def router_points(
-    evaluation: Evaluation, view: str, subject: str, *, with_modes: bool = False
+    evaluation: Evaluation, view: str, model: str, *, with_modes: bool = False
 ) -> list[Point]:
     """Return each router's curve and its own threshold, and the line of a random choice."""
 
@@ -104,7 +104,7 @@ def router_points(
             trials = len(sizes) ** 2 / sum(1 / size for size in sizes)
         interval = stats.wilson(at.accuracy, trials)
         return Point(
-            subject=subject,
+            model=model,
             line=line,
             role=role,
             name=line,

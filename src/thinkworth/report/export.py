@@ -2,14 +2,14 @@
 
 import codecs
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
 
 from thinkworth.files.storage import output_file
-from thinkworth.records import ThinkworthError, option
+from thinkworth.records import Reply, ThinkworthError, option
 from thinkworth.report.samples import Sample
 from thinkworth.report.text import never_formula
 
@@ -18,20 +18,36 @@ if TYPE_CHECKING:
 
 Row = tuple[object, ...]
 
-COLUMNS = {
-    **dict.fromkeys(("model", "task", "mode", "problem_id", "problem", "gold"), "string"),
-    **dict.fromkeys(("outcome", "extracted", "reason"), "string"),
-    **dict.fromkeys(("sample", "tokens", "reasoning_tokens"), "int64"),
-    **dict.fromkeys(("correct", "trace_only"), "bool"),
-    **dict.fromkeys(("finish_reason", "subject", "level", "reasoning", "response"), "string"),
-    **dict.fromkeys(("prompt_tokens", "cached_tokens"), "int64"),
-    "seconds": "float64",
-    **dict.fromkeys(("run", "label"), "string"),
-    "step": "int64",
-    "score": "float64",
-    "judged": "bool",
+COLUMNS: dict[str, tuple[str, Callable[[Sample, Reply], object]]] = {
+    "model": ("string", lambda _, reply: reply.model),
+    "task": ("string", lambda sample, _: sample.series.spec),
+    "mode": ("string", lambda _, reply: reply.mode),
+    "problem_id": ("string", lambda sample, _: sample.problem.id),
+    "problem": ("string", lambda sample, _: sample.problem.text),
+    "gold": ("string", lambda sample, _: " or ".join(sample.problem.answers) or None),
+    "outcome": ("string", lambda sample, _: sample.verdict.outcome.value),
+    "extracted": ("string", lambda sample, _: sample.verdict.answer),
+    "reason": ("string", lambda sample, _: sample.verdict.reason),
+    "sample": ("int64", lambda _, reply: reply.sample),
+    "tokens": ("int64", lambda _, reply: reply.tokens),
+    "reasoning_tokens": ("int64", lambda _, reply: reply.reasoning_tokens),
+    "correct": ("bool", lambda sample, _: sample.verdict.correct if sample.is_scored else None),
+    "trace_only": ("bool", lambda sample, _: sample.trace_only if sample.is_scored else None),
+    "finish_reason": ("string", lambda _, reply: reply.finish_reason),
+    "subject": ("string", lambda sample, _: sample.problem.subject),
+    "level": ("string", lambda sample, _: sample.problem.level),
+    "reasoning": ("string", lambda _, reply: reply.reasoning),
+    "response": ("string", lambda _, reply: reply.text),
+    "prompt_tokens": ("int64", lambda _, reply: reply.prompt_tokens),
+    "cached_tokens": ("int64", lambda _, reply: reply.cached_tokens),
+    "seconds": ("float64", lambda _, reply: reply.seconds),
+    "run": ("string", lambda sample, _: str(sample.run.path)),
+    "label": ("string", lambda sample, _: sample.run.manifest.label),
+    "step": ("int64", lambda sample, _: sample.run.manifest.step),
+    "score": ("float64", lambda sample, _: sample.verdict.score if sample.is_scored else None),
+    "judged": ("bool", lambda sample, _: sample.verdict.judged),
 }
-"""Each column's Arrow type, in the order of ``_row``."""
+"""Each column's Arrow type, and how it is read."""
 
 _BATCH_CHARACTERS = 8 << 20
 
@@ -48,26 +64,15 @@ def to_frame(samples: Iterable[Sample]) -> "pandas.DataFrame":
 
     frame = pandas.DataFrame(map(_row, samples), columns=[*COLUMNS])
     dtypes = {"int64": "Int64", "float64": "float64", "bool": "bool"}
-    kinds = {name: dtypes[kind] for name, kind in COLUMNS.items() if kind in dtypes}
+    kinds = {name: dtypes[kind] for name, (kind, _) in COLUMNS.items() if kind in dtypes}
     if frame["correct"].isna().any():  # Without a gold it is unknown, and not False.
         kinds |= {"correct": "boolean", "trace_only": "boolean"}
     return frame.astype(kinds)
 
 
 def _row(sample: Sample) -> Row:
-    reply, problem, verdict = sample.run.reply(sample.graded), sample.problem, sample.verdict
-    gold = " or ".join(problem.answers) or None
-    scores = (verdict.correct, sample.trace_only, verdict.score)
-    correct, trace_only, score = scores if sample.is_scored else (None, None, None)
-    return (
-        *(reply.model, sample.series.spec, reply.mode, problem.id, problem.text, gold),
-        *(verdict.outcome.value, verdict.answer, verdict.reason),
-        *(reply.sample, reply.tokens, reply.reasoning_tokens, correct, trace_only),
-        *(reply.finish_reason, problem.subject, problem.level, reply.reasoning, reply.text),
-        *(reply.prompt_tokens, reply.cached_tokens, reply.seconds),
-        *(str(sample.run.path), sample.run.manifest.label, sample.run.manifest.step),
-        *(score, verdict.judged),
-    )
+    reply = sample.run.reply(sample.graded)
+    return tuple(read(sample, reply) for _, read in COLUMNS.values())
 
 
 def _write_csv(rows: Iterator[Row], file: BinaryIO) -> None:
@@ -86,7 +91,7 @@ def _write_parquet(rows: Iterator[Row], file: BinaryIO) -> None:
     import pyarrow
     import pyarrow.parquet
 
-    schema = pyarrow.schema(COLUMNS.items())
+    schema = pyarrow.schema((name, kind) for name, (kind, _) in COLUMNS.items())
     with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in _batches(rows):
             writer.write_table(pyarrow.table(list(zip(*batch, strict=True)), schema=schema))

@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from thinkworth.analysis.compare import join
+from thinkworth.analysis.ranking import on_shared_problems
 from thinkworth.records import Notice, Series, option
+from thinkworth.report.model_runs import ModelRun
 from thinkworth.report.scoring import scoring_of
-from thinkworth.report.subjects import Subject
 from thinkworth.report.text import listed
 
 MAX_NAMES = 3
 
 
-def unlike_rows(subjects: Sequence[Subject]) -> Iterator[Notice]:
+def unlike_rows(model_runs: Sequence[ModelRun]) -> Iterator[Notice]:
     methods = {
-        _name(subject, mode, subjects): rows
-        for subject in subjects
-        for mode in subject.modes
-        if (rows := subject.by_task(mode))
+        _name(model_run, mode, model_runs): rows
+        for model_run in model_runs
+        for mode in model_run.modes
+        if (rows := model_run.by_task(mode))
     }
     tasks = {name: " + ".join(sorted(rows)) for name, rows in methods.items()}
     if any(len(rows) > 1 for rows in methods.values()) and (difference := _difference(tasks)):
@@ -28,7 +28,7 @@ def unlike_rows(subjects: Sequence[Subject]) -> Iterator[Notice]:
 
     for task in dict.fromkeys(task for rows in methods.values() for task in rows):
         own = {name: rows[task] for name, rows in methods.items() if task in rows}
-        if counts := _unshared_problems(list(own.values())):
+        if counts := _unshared_problems(task, list(own.values())):
             message = f"the rows cover different problems, and so do their averages: {counts}"
             yield Notice("problems_differ", message, task=task, about=task)
         caps = {name: f"{row.max_tokens:,}" for name, row in own.items() if row.max_tokens}
@@ -41,29 +41,34 @@ def unlike_rows(subjects: Sequence[Subject]) -> Iterator[Notice]:
         name: " + ".join(sorted({scoring_of(row).name for row in rows.values()}))
         for name, rows in methods.items()
     }
-    if len(subjects) > 1 and (difference := _difference(scorings)):
+    if len(model_runs) > 1 and (difference := _difference(scorings)):
         message = f"the scoring differs: {difference}; {option('thinking')} scores all texts alike"
         yield Notice("scoring_differs", message)
-    if difference := _difference({subject.name: subject.run.scorer.name for subject in subjects}):
+    if difference := _difference(
+        {model_run.name: model_run.run.scorer.name for model_run in model_runs}
+    ):
         message = f"the scorer differs: {difference}; {option('scorer')} scores all runs alike"
         yield Notice("scorers_differ", message)
 
 
-def _name(subject: Subject, mode: str, subjects: Sequence[Subject]) -> str:
-    if len(subjects) == 1:
+def _name(model_run: ModelRun, mode: str, model_runs: Sequence[ModelRun]) -> str:
+    if len(model_runs) == 1:
         return f"{mode} mode"
-    return f"{subject.name} ({mode})" if len(subject.modes) > 1 else subject.name
+    return f"{model_run.name} ({mode})" if len(model_run.modes) > 1 else model_run.name
 
 
-def _unshared_problems(rows: list[Series]) -> str | None:
+def _unshared_problems(task: str, rows: list[Series]) -> str | None:
     """A problem whose samples are missing counts as covered, since that has its own warning."""
-    first, *others = (replace(r, samples={name: [] for name in r.gaps} | r.samples) for r in rows)
-    shared = set(first.samples).intersection(*(join(first, other) for other in others))
-    sizes = [len(row.samples) for row in (first, *others)]
-    if len(shared) == max(sizes):
+    if len(rows) < 2:
+        return None
+    rows = [replace(row, samples={name: [] for name in row.gaps} | row.samples) for row in rows]
+    first, *_ = on_shared_problems([{task: row} for row in rows])
+    shared = len(first[task].samples) if first else 0
+    sizes = [len(row.samples) for row in rows]
+    if shared == max(sizes):
         return None
     each = f"{min(sizes):,} to {max(sizes):,}" if min(sizes) < max(sizes) else f"{sizes[0]:,}"
-    return f"they have {each} each, and {len(shared):,} in common"
+    return f"they have {each} each, and {shared:,} in common"
 
 
 def _difference(values: dict[str, str]) -> str | None:

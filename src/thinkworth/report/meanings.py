@@ -11,12 +11,11 @@ MEANINGS = {
     "mean_thinking_tokens": "The tokens of the trace, on average.",
     "mean_answer_tokens": "The tokens after the trace, on average.",
     "thought_share": "The share of problems on which the model thought.",
-    "truncated": "The token cap ended the reply before the model did.",
+    "truncated": "The token cap ended the reply before the model had finished.",
     "looped": "The trace fell into repeating itself.",
     "unfinished": "The reply ended while the model was still thinking. It earns 0.",
     "no_answer": "The scored text states no answer. It earns 0.",
-    "trace_only": "The right answer is only in the thinking, so the reply earns 0. A tool that "
-    "scores all of the text would credit it.",
+    "trace_only": "The right answer is only in the thinking, so the reply earns 0.",
     "judged": "The verdict is that of a model that was asked to judge, and not that of the rules.",
     "missing": "Replies that were asked for and never arrived. They count in no rate.",
     "k": "Replies for each problem.",
@@ -60,6 +59,7 @@ GAPS = {
     "the replies have no text, or there are no golds": {"trace_only", "maj_at_k"},
     "the tasks have different numbers of replies": {"k", "pass_at_k"},
     "the row is an average": {"median_tokens", "p95_tokens", "median_seconds", "p95_seconds"},
-    "there are too few problems, or the row is an average": {"loss_ci95", "saved_ci95"},
+    "there are no golds, or only one problem": {"loss_ci95"},
+    "the row is an average, or has only one problem": {"saved_ci95"},
     "long mode costs no more than short": {"auc_ac", "nauc_ac", "nauc_ac_tokens"},
 }

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -11,9 +12,10 @@ from rich.console import Console
 from rich.text import Text
 
 from thinkworth.report.table import Table, Unit
-from thinkworth.report.text import MAX_WIDTH, one_line, wrapped
+from thinkworth.report.text import one_line, printable
 from thinkworth.report.writers import WRITERS
 
+MAX_WIDTH = 100
 _UNLIMITED = 10_000
 _GAP = "  "
 
@@ -22,8 +24,7 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
     if format != "text":
         print("\n".join(WRITERS[format](table) for table in tables), end="")
         return
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
-    room = room if wide else min(room, MAX_WIDTH)
+    room = _room(_UNLIMITED if wide else MAX_WIDTH)
     shown = [table if wide else _main_columns(table, room) for table in tables]
     console = Console(soft_wrap=True)
     for table in shown:
@@ -38,11 +39,26 @@ def print_tables(tables: Sequence[Table], *, format: str = "text", wide: bool = 
         console.print(Text(wrapped(note), "dim"))
 
 
+def wrapped(text: str) -> str:
+    width = _room(MAX_WIDTH)
+    return textwrap.fill(printable(text), width, break_on_hyphens=False, break_long_words=False)
+
+
+def _room(limit: int) -> int:
+    return min(limit, shutil.get_terminal_size().columns) if sys.stdout.isatty() else limit
+
+
 def _main_columns(table: Table, room: int) -> Table:
+    """Drop the details, and then as few of the expendable columns as it takes to fit."""
     table = table.without_details()
-    if _width(_widths(table)) <= room:
-        return table
-    return table.select([at for at, column in enumerate(table.columns) if not column.expendable])
+    # A first label that rows share can become a heading over them, which frees its width.
+    has_sections = table.label_count > 1 and len({row[0] for row in table.rows}) < len(table.rows)
+    for expendable in [column for column in table.columns if column.expendable]:
+        widths = _widths(table)
+        if _width(widths) - (widths[0] if has_sections else 0) <= room:
+            break
+        table = table.select([at for at, one in enumerate(table.columns) if one != expendable])
+    return table
 
 
 def _lines(table: Table, room: int) -> Iterator[Text]:
@@ -116,4 +132,6 @@ def _group_headings(table: Table, widths: list[int]) -> Iterator[Text]:
         headings[-1].align("right", _width(widths[first : first + span]))
         first += span
     if headings:
-        yield Text(_GAP).join(headings)
+        line = Text(_GAP).join(headings)
+        line.rstrip()
+        yield line

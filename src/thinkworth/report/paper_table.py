@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from thinkworth.records import ThinkworthError, option
 from thinkworth.report.table import Column, Table, Unit, Value
-from thinkworth.report.views import AVERAGE, WHOLES
+from thinkworth.report.views import AVERAGE, OVERALL_VIEWS
 from thinkworth.tasks.catalogue import title
 
 Row = TypeVar("Row")
@@ -20,15 +20,15 @@ class Cell(NamedTuple):
 
 def paper_table(
     methods: Mapping[str, Mapping[str, Cell]],
-    bounds: Collection[str] = (),
+    oracles: Collection[str] = (),
     caption: str = "Accuracy in % and mean tokens",
 ) -> Table:
-    """``methods`` has each method's cells by task. ``bounds`` are never marked as the best."""
+    """``methods`` has each method's cells by task. The ``oracles`` are never marked as best."""
     tasks = dict.fromkeys(task for cells in methods.values() for task in cells)
-    ordered = sorted(tasks, key=lambda task: task in WHOLES)
+    ordered = sorted(tasks, key=lambda task: task in OVERALL_VIEWS)
     columns = [Column("Method", csv_name="method")]
     for task in ordered:
-        group = task.capitalize() if task in WHOLES else title(task)
+        group = task.capitalize() if task in OVERALL_VIEWS else title(task)
         accuracy = Column("Acc.", Unit.PERCENT, group=group, best="highest")
         tokens = Column("Tok.", Unit.COUNT, group=group, best="lowest")
         columns.append(replace(accuracy, csv_name=f"{task} accuracy"))
@@ -37,11 +37,11 @@ def paper_table(
         [name, *(value for task in ordered for value in cells.get(task, Cell()))]
         for name, cells in methods.items()
     ]
-    unranked = [number for number, name in enumerate(methods) if name in bounds]
+    unranked = [number for number, name in enumerate(methods) if name in oracles]
     table = Table(caption, columns, rows, unranked=unranked)
-    if any(cell.tokens is not None for cells in methods.values() for cell in cells.values()):
-        return table
-    return table.select([at for at, column in enumerate(columns) if column.unit is not Unit.COUNT])
+    # Without golds there is no accuracy, and without counts there are no tokens.
+    known = {columns[at].unit for row in rows for at, value in enumerate(row) if value is not None}
+    return table.select([at for at, column in enumerate(columns) if column.unit in known])
 
 
 def with_average(cells: Mapping[str, Cell], tasks: Sequence[str]) -> dict[str, Cell]:
@@ -53,10 +53,12 @@ def with_average(cells: Mapping[str, Cell], tasks: Sequence[str]) -> dict[str, C
     return {**cells, AVERAGE: average}
 
 
-def pick_rows(rows: Mapping[str, Row], wanted: Sequence[str], noun: str = "row") -> dict[str, Row]:
+def pick_rows(
+    rows: Mapping[str, Row], requested: Sequence[str], noun: str = "row"
+) -> dict[str, Row]:
     """Return the rows that are named, in that order. ``NAME=LABEL`` also renames one."""
     picked = {}
-    for text in wanted:
+    for text in requested:
         # A name may hold an equals sign itself, as confidence=0.99 does.
         names = [name for name in rows if text == name or text.startswith(f"{name}=")]
         if not names:

@@ -9,8 +9,8 @@ from thinkworth.report.charts.trade_off import trade_off_chart
 from thinkworth.report.command_result import CommandResult
 from thinkworth.report.paper_table import paper_table, pick_rows, with_average
 from thinkworth.report.strategy_rows import (
-    BEST_OF_EACH_KIND,
     best_of_each_kind,
+    best_of_each_kind_notes,
     in_view,
     paper_cells,
     point_of,
@@ -34,21 +34,19 @@ class ReplayResult(Replay, CommandResult, dict=True):
     def tables(self, *, wide: bool = True) -> list[Table]:
         if self.paper_rows is not None:
             return [self.paper_table(self.paper_rows)]
-        tables = []
-        for model, rows in self._by_model().items():
+        by_model = self._by_model()
+        rows = [row for own in by_model.values() for row in own]
+        title = f"Against {self.against}, pooled"
+        if len(by_model) == 1:
             problems = counted(max(row.problems for row in rows), "problem")
-            title = f"{model} against {self.against}, on {problems}, pooled: rates in %"
-            if not self.is_overview:
-                tables.append(strategy_table(title, [one for row in rows for one in _parts(row)]))
-            elif not wide:
-                best = [one for row in best_of_each_kind(rows) for one in (*row.slices, row)]
-                notes = [BEST_OF_EACH_KIND] if any(row.curve for row in rows) else []
-                tables.append(strategy_table(title, best, *notes))
-            else:
-                tables.append(strategy_table(title, [one for r in rows for one in (*r.slices, r)]))
-                if len(tasks_of(rows)) > 1:
-                    tables.append(by_task_table(rows))
-        return tables
+            title = f"{rows[0].model} against {self.against}, on {problems}, pooled"
+        if not self.is_overview:
+            return [strategy_table(title, [one for row in rows for one in _with_parts(row)])]
+        if not wide:
+            best = [one for row in best_of_each_kind(rows) for one in (*row.slices, row)]
+            return [strategy_table(title, best, *best_of_each_kind_notes(rows))]
+        table = strategy_table(title, [one for row in rows for one in (*row.slices, row)])
+        return [table, by_task_table(rows)] if len(tasks_of(rows)) > 1 else [table]
 
     def paper_table(self, rows: Sequence[str] = ()) -> Table:
         """Return strategies by benchmarks. ``rows`` picks some, and ``NAME=LABEL`` renames one."""
@@ -91,7 +89,7 @@ class TuneResult(Tuning, CommandResult, dict=True):
     def tables(self, *, wide: bool = True) -> list[Table]:
         tables = [strategy_table("What meets the goal, on the problems tuned on", self.rows)]
         if self.chosen.cross_validated:
-            tables.append(strategy_table("The choice, cross-validated", _parts(self.chosen)))
+            tables.append(strategy_table("The choice, cross-validated", _with_parts(self.chosen)))
         return tables
 
     def conclusions(self) -> list[str]:
@@ -108,7 +106,7 @@ class TuneResult(Tuning, CommandResult, dict=True):
         return trade_off_chart(points, view, lines)
 
 
-def _parts(row: StrategyRow) -> list[StrategyRow]:
+def _with_parts(row: StrategyRow) -> list[StrategyRow]:
     """Return a row after its tasks, if it has several, and its slices."""
     tasks = row.tasks if len(row.tasks) > 1 else []
     return [*tasks, *row.slices, row]

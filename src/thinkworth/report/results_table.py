@@ -8,8 +8,7 @@ from thinkworth.report.table import Column, Table, Unit
 
 
 def results_table(rows: Sequence[Result], title: str, *notes: str, timed: bool) -> Table:
-    """``timed`` makes the seconds main columns."""
-    has_trace_only = any(row.trace_only for row in rows)
+    """With ``timed``, the seconds are main columns and not details."""
     columns = [
         *_labels(rows),
         Column("problems", Unit.COUNT),
@@ -20,18 +19,25 @@ def results_table(rows: Sequence[Result], title: str, *notes: str, timed: bool) 
         Column("thinking", Unit.COUNT, "mean_thinking_tokens", optional=True, detail=True),
         Column("answer", Unit.COUNT, "mean_answer_tokens", optional=True, detail=True),
         Column("thought", Unit.PERCENT, "thought_share", optional=True, detail=True),
-        Column("cut", Unit.PERCENT, "truncated"),
-        Column("looped", Unit.PERCENT, optional=True),
+        Column("cut", Unit.PERCENT, "truncated", footnote=any(row.truncated for row in rows)),
+        Column("looped", Unit.PERCENT, optional=True, expendable=True, footnote=True),
         Column("unfinished", Unit.PERCENT, detail=True),
         Column("no answer", Unit.PERCENT, "no_answer", detail=True),
-        Column("trace only", Unit.PERCENT, "trace_only", detail=not has_trace_only, footnote=True),
+        Column(
+            "trace only",
+            Unit.PERCENT,
+            "trace_only",
+            detail=not any(row.trace_only for row in rows),
+            expendable=True,
+            footnote=True,
+        ),
         Column("judged", Unit.PERCENT, optional=True, footnote=True),
         Column("missing", Unit.COUNT, detail=not any(row.missing for row in rows)),
     ]
     if any((row.k or 1) > 1 for row in rows):
         columns += [
             Column("k", Unit.COUNT),
-            Column("pass@k", Unit.PERCENT, "pass_at_k"),
+            Column("pass@k", Unit.PERCENT, "pass_at_k", expendable=True),
             Column("maj@k", Unit.PERCENT, "maj_at_k", detail=True),
         ]
     columns += [

@@ -22,6 +22,13 @@ from thinkworth.tasks.catalogue import canonical
 from thinkworth.thinking.trace import split
 
 
+def outcome_name(verdict: Verdict, problem: Problem) -> str:
+    """Return the outcome as the page shows it: a key of ``OUTCOMES`` in viewer/elements.js."""
+    if verdict.outcome is Outcome.UNDECIDED and not problem.answers:
+        return "unscored"
+    return "partial" if 0 < verdict.score < 1 else verdict.outcome.value
+
+
 class Sample(NamedTuple):
     run: Run
     series: Series
@@ -49,7 +56,7 @@ class Sample(NamedTuple):
         return self.is_scored and self.graded.source_correct not in (None, self.verdict.correct)
 
     @property
-    def held(self) -> Verdict | None:
+    def trace_verdict(self) -> Verdict | None:
         """The verdict on the answer in a trace that gave no final one."""
         lacks_answer = self.verdict.outcome in (Outcome.UNFINISHED, Outcome.NO_ANSWER)
         whole = self.graded.whole
@@ -115,15 +122,15 @@ class SampleFilter(Struct, frozen=True, kw_only=True):
         )
 
 
-def pick(runs: Sequence[Run], wanted: SampleFilter) -> Iterator[Sample]:
+def select_samples(runs: Sequence[Run], filters: SampleFilter) -> Iterator[Sample]:
     modes = dict.fromkeys(entry.mode for run in runs for entry in run.manifest.entries)
-    if wanted.mode is not None and wanted.mode not in (*modes, *Mode):
+    if filters.mode is not None and filters.mode not in (*modes, *Mode):
         where = runs[0].path if len(runs) == 1 else "the report"
-        raise ThinkworthError(f"{where} has no mode {wanted.mode!r}; it has {', '.join(modes)}")
+        raise ThinkworthError(f"{where} has no mode {filters.mode!r}; it has {', '.join(modes)}")
     return (
         sample
         for run in runs
-        for series in filter(wanted.covers, run.series)
+        for series in filter(filters.covers, run.series)
         for graded in series.all_samples()
-        if wanted.passes(sample := Sample(run, series, graded))
+        if filters.passes(sample := Sample(run, series, graded))
     )

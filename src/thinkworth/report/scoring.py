@@ -1,31 +1,26 @@
 """How a row was scored, in words for a reader who has never used thinkworth."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from thinkworth.records import Policy, Series
-from thinkworth.runs.folder import Run
 
 _POLICIES = {
     Policy.AUTO: "Only the text after the thinking is scored. A reply that never stops thinking "
-    "earns 0.",
+    "earns 0",
     Policy.PREFILLED: "Only the text after the thinking is scored. A reply that does not mark the "
-    "end of its thinking earns 0.",
+    "end of its thinking earns 0",
     Policy.LENIENT: "The text after the thinking is scored, or all of it if the thinking never "
-    "ends.",
-    Policy.WHOLE: "All of a reply is scored, its thinking included.",
+    "ends",
+    Policy.WHOLE: "All of a reply is scored, its thinking included",
 }
 
 
 class Scoring(NamedTuple):
     name: str
-    meaning: str
-
-    def __str__(self) -> str:
-        return f"{self.name}: {self.meaning}"
+    sentence: str
 
 
-NO_GOLDS = Scoring("no golds", "Without golds there is no accuracy, only tokens and cuts.")
+NO_GOLDS = Scoring("no golds", "There are no golds, so there is no accuracy.")
 SOURCE_ANSWERS = Scoring(
     "the source's answers",
     "The replies have no text, so the answers that their source had read from them were graded.",
@@ -41,9 +36,6 @@ def scoring_of(series: Series) -> Scoring:
     if not series.has_golds:
         return NO_GOLDS
     if not samples or any(sample.has_text for sample in samples):
-        return Scoring(f"policy {series.policy}", _POLICIES[series.policy])
+        name = f"policy {series.policy}"
+        return Scoring(name, f"{_POLICIES[series.policy]} ({name}).")
     return SOURCE_ANSWERS if any(sample.whole for sample in samples) else SOURCE_VERDICTS
-
-
-def scoring_notes(runs: Sequence[Run]) -> list[str]:
-    return list(dict.fromkeys(str(scoring_of(series)) for run in runs for series in run.series))

@@ -12,16 +12,10 @@ from thinkworth.records import Estimate
 from thinkworth.report.charts.trade_off import Point, Role
 from thinkworth.report.paper_table import Cell
 from thinkworth.report.table import Unit
-from thinkworth.report.views import AVERAGE, POOLED, WHOLES
+from thinkworth.report.views import AVERAGE, OVERALL_VIEWS, POOLED
 from thinkworth.strategies.goal import DEFAULT_CHANGED, DEFAULT_LOSS
 from thinkworth.tasks.catalogue import recognised
 from thinkworth.tuning.rows import StrategyRow
-
-BEST_OF_EACH_KIND = (
-    "Of each kind, this is the cheapest setting that loses at most a point (without golds, that "
-    "changes at most 2% of the answers), or else the most accurate. It is picked in hindsight, so "
-    "only `thinkworth tune` says what can be promised."
-)
 
 _MEANS = ("mean_tokens", "prompt_tokens", "cached_tokens", "worst_loss", "cost_per_problem")
 _ESTIMATES = {"accuracy": "ci95", "loss": "loss_ci95", "changed": "changed_ci95"}
@@ -45,24 +39,37 @@ def in_view(rows: Sequence[StrategyRow], view: str, tasks: Sequence[str]) -> lis
             shown.append(
                 replace(by_task[view], curve=row.curve, cross_validated=row.cross_validated)
             )
-        elif view in WHOLES and by_task.keys() >= set(tasks):
+        elif view in OVERALL_VIEWS and by_task.keys() >= set(tasks):
             shown.append(row if view == POOLED else _average(row))
     return shown
 
 
 def best_of_each_kind(rows: Sequence[StrategyRow]) -> list[StrategyRow]:
-    """Keep one point of each curve: the cheapest that loses little, or else the most accurate."""
+    """Keep one point of each curve, as ``best_of_each_kind_notes`` tells the reader."""
     kinds = defaultdict(list)
     for row in rows:
         kinds[row.model, row.curve or row.strategy].append(row)
     return [min(points, key=_preference) for points in kinds.values()]
 
 
+def best_of_each_kind_notes(rows: Sequence[StrategyRow]) -> list[str]:
+    """Say how ``best_of_each_kind`` picked from these rows, if it left any out."""
+    if len(best_of_each_kind(rows)) == len(rows):
+        return []
+    limit = f"changes at most {DEFAULT_CHANGED:.0%} of the answers"
+    if any(row.worst_loss is not None for row in rows):
+        limit = f"loses at most {DEFAULT_LOSS * 100:g} point at worst"
+    return [
+        f"Each kind is at the setting that saves most and {limit}, or else at the one that loses "
+        "least. That is hindsight: only `thinkworth tune` says what can be promised."
+    ]
+
+
 def paper_cells(row: StrategyRow) -> dict[str, Cell]:
     return {recognised(task.task): Cell(task.accuracy, task.mean_tokens) for task in row.tasks}
 
 
-def point_of(row: StrategyRow, subject: str, against: str, role: Role | None = None) -> Point:
+def point_of(row: StrategyRow, model: str, against: str, role: Role | None = None) -> Point:
     details: dict[str, str | None] = {}
     if row.strategy != against:
         fewer = "fewer" if row.saved >= 0 else "more"
@@ -73,7 +80,7 @@ def point_of(row: StrategyRow, subject: str, against: str, role: Role | None = N
         details["Measured"] = "by cross-validation"
     roles: dict[str, Role] = {"mode": "mode", "oracle": "bound"}
     return Point(
-        subject=subject,
+        model=model,
         line="advised" if role == "advised" else row.curve or row.strategy,
         role=role or roles.get(row.role, "curve"),
         name=row.strategy,

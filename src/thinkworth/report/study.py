@@ -9,11 +9,11 @@ from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
 from thinkworth.report.charts.chart import Chart
 from thinkworth.report.charts.trade_off import Point, trade_off_chart
 from thinkworth.report.curve_result import router_points
+from thinkworth.report.model_runs import ModelRun
 from thinkworth.report.run_notices import within
 from thinkworth.report.strategy_rows import in_view, point_of, tasks_of
-from thinkworth.report.subjects import Subject
 from thinkworth.report.summary import Report
-from thinkworth.report.views import WHOLES
+from thinkworth.report.views import OVERALL_VIEWS
 from thinkworth.runs.probes import PROBES
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.goal import Goal
@@ -36,7 +36,9 @@ MAX_STUDIES, MAX_PROBLEMS = 8, 10_000
 
 @dataclass
 class Study:
-    subject: Subject
+    """What replaying and tuning found for one model."""
+
+    model_run: ModelRun
     replay: Replay
     tuning: Tuning | None = None
     stops: Mapping[Key, Stop] = field(default_factory=dict)
@@ -57,35 +59,31 @@ class Study:
 
 
 class Studies:
+    """A study of each model that has more than one way to spend tokens."""
+
     def __init__(self, report: Report, switchers: Sequence[Path] = ()) -> None:
-        """Of a training's checkpoints, only the best is studied."""
         self.report = report
         self.all: list[Study] = []
         self.notices: list[Notice] = []
         self._switchers = {str(path): Switcher.load(path) for path in switchers}
-        self._tasks = {t for s in report.subjects for mode in s.modes for t in s.by_task(mode)}
-        bests = {(ranking.best.run, ranking.best.model) for ranking in report.checkpoints}
-        others = {(s.run, s.model) for r in report.checkpoints for s in (*r.tied, *r.worse)}
-        subjects = [
-            subject
-            for subject in report.subjects
-            if _has_choices(subject)
-            and (str(subject.run.path), subject.model) not in others - bests
+        self._tasks = {task for one in report.model_runs for task in one.tasks}
+        model_runs = [
+            one for one in report.model_runs if _has_choices(one) and not _is_beaten(one, report)
         ]
-        for subject in subjects[:MAX_STUDIES]:
-            self._study(subject)
-        if rest := subjects[MAX_STUDIES:]:
+        for model_run in model_runs[:MAX_STUDIES]:
+            self._study(model_run)
+        if rest := model_runs[MAX_STUDIES:]:
             message = f"only the modes are drawn for {len(rest)} models, and no strategies"
             self.notices.append(Notice("not_studied", message))
         if switchers and not any(study.switchers for study in self.all):
             message = f"no switcher is drawn: that needs a run with {option('mode', 'both')}"
             self.notices.append(Notice("not_studied", message))
 
-    def of(self, subject: Subject) -> Study | None:
-        return next((study for study in self.all if study.subject is subject), None)
+    def of(self, model_run: ModelRun) -> Study | None:
+        return next((study for study in self.all if study.model_run is model_run), None)
 
     def chart(self, view: str, lines: Sequence[str]) -> Chart:
-        """A chart cannot carry warnings, so those on its strategies are logged."""
+        """Return the chart. It cannot carry warnings, so those on its strategies are logged."""
         chart = trade_off_chart(self.points(view), view, lines)
         for notice in (*self.notices, *self.left_out(view)):
             log.warning("%s", notice)
@@ -93,14 +91,14 @@ class Studies:
 
     def points(self, view: str) -> list[Point]:
         points = [
-            Point.of_mode(subject, row)
-            for subject in self.report.subjects
-            for mode in subject.modes
-            if not self._lacks_tasks(subject.by_task(mode), view)
-            for row in subject.rows_in(view, mode)
+            Point.of_mode(model_run, row)
+            for model_run in self.report.model_runs
+            for mode in model_run.modes
+            if not self._lacks_tasks(model_run.by_task(mode), view)
+            for row in model_run.rows_in(view, mode)
         ]
         for study in self.all:
-            name, against = study.subject.name, study.replay.against
+            name, against = study.model_run.name, study.replay.against
             if self._lacks_tasks(tasks_of(study.replay.rows), view):
                 continue
             # Without golds, only the replay knows how many answers a mode changes.
@@ -114,47 +112,48 @@ class Studies:
 
     def left_out(self, view: str) -> Iterator[Notice]:
         """Name what is drawn for single tasks, and not in this view of them all."""
-        several = len(self.report.subjects) > 1
+        several = len(self.report.model_runs) > 1
         names = [
-            f"{subject.name} ({mode})" if several else mode
-            for subject in self.report.subjects
-            for mode in subject.modes
-            if (tasks := subject.by_task(mode)) and self._lacks_tasks(tasks, view)
+            f"{model_run.name} ({mode})" if several else mode
+            for model_run in self.report.model_runs
+            for mode in model_run.modes
+            if (tasks := model_run.by_task(mode)) and self._lacks_tasks(tasks, view)
         ]
         for row in (row for study in self.all for row in study.replay.rows):
             if row.role == "strategy" and self._lacks_tasks(tasks_of([row]), view):
                 names.append(row.curve or row.strategy)
         if names:
-            message = "drawn only task by task, since they lack some tasks: "
+            message = "these lack some tasks, so they are drawn only in the view of a single task: "
             yield Notice("not_drawn", message + "; ".join(dict.fromkeys(names)))
 
     def _lacks_tasks(self, tasks: Collection[str], view: str) -> bool:
-        """Without a hard task, a row would seem to beat those that have it."""
-        return view in WHOLES and len(tasks) < len(self._tasks)
+        """A row that lacked a hard task would seem to beat those that have it."""
+        return view in OVERALL_VIEWS and len(tasks) < len(self._tasks)
 
-    def _study(self, subject: Subject) -> None:
-        log.info("trying strategies on %s", subject.name)
+    def _study(self, model_run: ModelRun) -> None:
+        log.info("trying strategies on %s", model_run.name)
         try:
-            self.all.append(self._replay(subject))
+            self.all.append(self._replay(model_run))
             notices = self.all[-1].replay.notices
         except ThinkworthError as error:
             if self._switchers:
                 raise
             notices = [Notice("not_studied", f"no strategy is drawn: {error}")]
-        several = len(self.report.subjects) > 1
-        self.notices += [within(subject.name, n) if several else n for n in dict.fromkeys(notices)]
+        if len(self.report.model_runs) > 1:
+            notices = [within(model_run.name, notice) for notice in notices]
+        self.notices += dict.fromkeys(notices)
 
-    def _replay(self, subject: Subject) -> Study:
-        problems = {(series.task, name) for series in subject.series for name in series.samples}
+    def _replay(self, model_run: ModelRun) -> Study:
+        problems = {(series.task, name) for series in model_run.series for name in series.samples}
         if len(problems) > MAX_PROBLEMS and not self._switchers:
             raise ThinkworthError(
                 f"there are over {MAX_PROBLEMS:,} problems; `thinkworth replay` and "
                 "`thinkworth tune` have no such limit"
             )
-        data = gather([subject.run], subject.model)
+        data = gather([model_run.run], model_run.model)
         against = data.usual_baseline
-        table = OutcomeTable(data, OneMode(against), subject.price)
-        study = Study(subject, overview(table, against, fit_switcher=not self._switchers))
+        table = OutcomeTable(data, OneMode(against), model_run.price)
+        study = Study(model_run, overview(table, against, fit_switcher=not self._switchers))
         if self._switchers and set(data.modes) >= set(Mode):
             study.switchers = evaluate(data, self._switchers, (), None, Recipe(), ThresholdRule())
             study.replay.notices += study.switchers.notices
@@ -171,8 +170,16 @@ class Studies:
         return study
 
 
-def _has_choices(subject: Subject) -> bool:
-    """Say whether a subject holds more than one way to spend tokens on a problem."""
-    counts = (len(samples) for series in subject.series for samples in series.samples.values())
-    has_probes = (subject.run.path / PROBES).is_file()
-    return len(subject.modes) > 1 or has_probes or any(count > 1 for count in counts)
+def _is_beaten(model_run: ModelRun, report: Report) -> bool:
+    """Say whether it is a checkpoint of a training, and the best in none of its modes."""
+    key = str(model_run.run.path), model_run.model
+    best = {(ranking.best.run, ranking.best.model) for ranking in report.checkpoints}
+    others = (one for ranking in report.checkpoints for one in (*ranking.tied, *ranking.worse))
+    return key not in best and any(key == (one.run, one.model) for one in others)
+
+
+def _has_choices(model_run: ModelRun) -> bool:
+    """Say whether a model's replies hold more than one way to spend tokens on a problem."""
+    counts = (len(samples) for series in model_run.series for samples in series.samples.values())
+    has_probes = (model_run.run.path / PROBES).is_file()
+    return len(model_run.modes) > 1 or has_probes or any(count > 1 for count in counts)

@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkworth.analysis.checkpoints import Ranking
 from thinkworth.analysis.slices import check_column, slices
 from thinkworth.analysis.summary import Result, averages
 from thinkworth.records import Notice, Price
+from thinkworth.report.checkpoints import Ranking, describe_checkpoints, rank_checkpoints
 from thinkworth.report.command_result import CommandResult, flatten
 from thinkworth.report.fairness import unlike_rows
-from thinkworth.report.ranking import describe_checkpoints, rank_checkpoints
+from thinkworth.report.model_runs import ModelRun, in_order, model_runs_of
 from thinkworth.report.results_table import results_table
 from thinkworth.report.run_notices import notices_of
 from thinkworth.report.samples import SampleFilter
-from thinkworth.report.scoring import scoring_notes
-from thinkworth.report.subjects import Subject, in_order, subjects_of
+from thinkworth.report.scoring import scoring_of
 from thinkworth.report.table import Table
 from thinkworth.report.views import AVERAGE, pick_view
 from thinkworth.runs.folder import Run
@@ -47,8 +46,8 @@ class Report(Struct, CommandResult, dict=True):
 
     text_keys = ("warnings",)
 
-    if TYPE_CHECKING:  # With an annotation that ran, it would become a key of the JSON.
-        subjects: Sequence[Subject] = ()
+    if TYPE_CHECKING:  # At run time, an annotation would make it a field, and so a JSON key.
+        model_runs: Sequence[ModelRun] = ()
     complete = True
     """False if the ``run`` or ``score`` that returned this report could not do all of its work."""
 
@@ -98,14 +97,14 @@ class Report(Struct, CommandResult, dict=True):
         self,
         path: Path | str,
         switchers: Sequence[Path] = (),
-        wanted: SampleFilter | None = None,
+        filters: SampleFilter | None = None,
     ) -> None:
-        """Write one self-contained page, with charts and the replies that ``wanted`` picks."""
+        """Write one self-contained page, with charts and the replies that pass ``filters``."""
         from thinkworth.report.page.document import write_page
         from thinkworth.report.study import Studies
 
         studies = Studies(self, switchers) if switchers else self._studies
-        write_page(studies, Path(path), wanted or SampleFilter())
+        write_page(studies, Path(path), filters or SampleFilter())
 
     def results_table(self, rows: Sequence[Result]) -> Table:
         """Return a table of these rows, each after its slices."""
@@ -119,14 +118,15 @@ class Report(Struct, CommandResult, dict=True):
         # Seconds matter most where a strategy that was run live stands beside its baseline.
         generations = filter(None, (run.manifest.generation for run in self.runs))
         timed = any(generation.strategies for generation in generations)
-        return results_table(shown, title, *scoring_notes(self.runs), timed=timed)
+        notes = (scoring_of(series).sentence for run in self.runs for series in run.series)
+        return results_table(shown, title, *dict.fromkeys(notes), timed=timed)
 
     def paper_table(self, rows: Sequence[str] = ()) -> Table:
         """Return methods by benchmarks. ``rows`` picks methods, and ``NAME=LABEL`` renames one."""
         from thinkworth.report.methods import method_cells
         from thinkworth.report.paper_table import paper_table
 
-        return paper_table(method_cells(self.subjects, AVERAGE, rows))
+        return paper_table(method_cells(self.model_runs, AVERAGE, rows))
 
     @cached_property
     def _studies(self) -> "Studies":
@@ -137,13 +137,13 @@ class Report(Struct, CommandResult, dict=True):
 
 def build_report(runs: Sequence[Run], price: Price | None = None, by: str | None = None) -> Report:
     runs = in_order(runs)
-    subjects = subjects_of(runs, price)
+    model_runs = model_runs_of(runs, price)
     if by:
         check_column([series for run in runs for series in run.series], by)
     report = Report([], [], [])
-    report.runs, report.subjects = runs, subjects
+    report.runs, report.model_runs = runs, model_runs
     for run in runs:
-        by_model = {subject.model: subject for subject in subjects if subject.run is run}
+        by_model = {model_run.model: model_run for model_run in model_runs if model_run.run is run}
         rows = [by_model[series.model].row_of(series) for series in run.series]
         report.rows += rows
         report.average += averages(rows, run.series)
@@ -153,6 +153,6 @@ def build_report(runs: Sequence[Run], price: Price | None = None, by: str | None
                 for series in run.series
                 for value, part in slices(series, by).items()
             ]
-    report.checkpoints, unranked = rank_checkpoints(subjects, AVERAGE)
-    report.notices = [*unlike_rows(subjects), *notices_of(runs, subjects), *unranked]
+    report.checkpoints, unranked = rank_checkpoints(model_runs, AVERAGE)
+    report.notices = [*unlike_rows(model_runs), *notices_of(runs, model_runs), *unranked]
     return report

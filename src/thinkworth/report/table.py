@@ -55,6 +55,13 @@ _FORMATS = {
 }
 
 
+def percent(rate: float | Interval | None) -> str:
+    """Return a rate or its interval for a sentence, rounded exactly as a table rounds it."""
+    if isinstance(rate, tuple):
+        return f"{percent(rate[0])} to {percent(rate[1])}"
+    return "unknown" if rate is None else f"{Unit.PERCENT.to_text(rate)}%"
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -66,7 +73,7 @@ class Column:
     optional: bool = False
     """``Table.of`` leaves the column out if all its values are unknown or 0."""
     detail: bool = False
-    """The terminal shows the column only with ``--wide``."""
+    """The terminal shows the column only with ``--wide``, and the page only when asked."""
     expendable: bool = False
     """Without ``--wide``, the terminal shows the column only if there is room for it."""
     footnote: bool = False
@@ -76,7 +83,7 @@ class Column:
     best: Literal["highest", "lowest"] | None = None
     """Which value is printed in bold."""
     csv_name: str = ""
-    """The heading in CSV, where the name is one that only a person should rely on."""
+    """The heading in CSV, if it differs. Programs read it, so it holds no display names."""
 
     @property
     def full_name(self) -> str:
@@ -110,13 +117,15 @@ class Table:
     def of(
         cls, title: str, records: Iterable[object], columns: Sequence[Column], *notes: str
     ) -> Self:
-        """Return a table with a row for each record."""
+        """Return a table with a row for each record. A column with no value becomes a detail."""
         rows = [[column.read(record) for column in columns] for record in records]
-        kept = [
-            at
-            for at, column in enumerate(columns)
-            if not column.optional or any(row[at] for row in rows)
-        ]
+        columns, kept = [*columns], []
+        for at, column in enumerate(columns):
+            values = [row[at] for row in rows]
+            if set(values) == {None}:
+                columns[at] = replace(column, detail=True)
+            if any(values) or not column.optional:
+                kept.append(at)
         return cls(title, columns, rows, notes).select(kept)
 
     @property
@@ -131,18 +140,13 @@ class Table:
         return [(group, len([*span])) for group, span in groupby(groups)] if any(groups) else []
 
     def select(self, positions: Sequence[int]) -> Self:
+        """Return the table with only these columns."""
         columns = [self.columns[at] for at in positions]
         rows = [[row[at] for at in positions] for row in self.rows]
         return replace(self, columns=columns, rows=rows)
 
     def without_details(self) -> Self:
-        """Return the columns that matter most, less those that have no value."""
-        kept = [
-            at
-            for at, column in enumerate(self.columns)
-            if not column.detail and any(row[at] is not None for row in self.rows)
-        ]
-        return self.select(kept) if self.rows else self
+        return self.select([at for at, column in enumerate(self.columns) if not column.detail])
 
     def cells(self) -> list[list[str]]:
         """Return the rows as rounded text, which is not yet escaped for any format."""

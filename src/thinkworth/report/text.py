@@ -1,10 +1,7 @@
 """Put text into words, and keep text from models and files from acting on whatever shows it."""
 
 import re
-import textwrap
 from collections.abc import Iterable
-
-MAX_WIDTH = 100
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -22,10 +19,6 @@ def never_formula(cell: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
-
-
-def wrapped(text: str) -> str:
-    return textwrap.fill(printable(text), MAX_WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -8,12 +8,12 @@ from thinkworth.records import Ending, Policy, Series, ThinkworthError, option
 from thinkworth.tasks.catalogue import recognised, title
 
 POOLED, AVERAGE = "pooled", "average"
-WHOLES = (POOLED, AVERAGE)
+OVERALL_VIEWS = (POOLED, AVERAGE)
 """The views that cover every task. Any other view is the name of a task."""
 
 
 def views_of(tasks: Sequence[str]) -> list[str]:
-    return [*WHOLES, *tasks] if len(tasks) > 1 else [*tasks]
+    return [*OVERALL_VIEWS, *tasks] if len(tasks) > 1 else [*tasks]
 
 
 def view_title(view: str) -> str:
@@ -22,12 +22,12 @@ def view_title(view: str) -> str:
 
 def pick_view(view: str, tasks: Sequence[str]) -> str:
     """Return the view that a user named. With only one task, every view is that task."""
-    if view in WHOLES:
+    if view in OVERALL_VIEWS:
         return tasks[0] if len(tasks) == 1 else view
     for task in tasks:
         if recognised(task) == recognised(view):
             return task
-    choices = ", ".join([*WHOLES, *tasks])
+    choices = ", ".join([*OVERALL_VIEWS, *tasks])
     raise ThinkworthError(f"there is no task {view!r}; {option('view')} can be {choices}")
 
 

@@ -14,6 +14,7 @@ _LATEX_ESCAPES = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
     | {sign: f"\\{sign}" for sign in "&%$#_{}"}
 )
+_CHARACTERS_A_COLUMN = 4
 _LATEX_FRAME = r"""% Uses booktabs, and graphicx to shrink a table that is wider than the text.
 \begingroup\small\setlength{\tabcolsep}{3pt}\providecommand{\resizebox}[3]{#3}%
 \noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
@@ -61,6 +62,7 @@ def to_latex(table: Table) -> str:
     def line(cells: Iterable[str]) -> str:
         return " & ".join(cells) + r" \\"
 
+    names = [escape(column.name) for column in table.columns]
     sides = "".join("l" if column.unit is Unit.TEXT else "r" for column in table.columns)
     lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
     if groups := table.groups:
@@ -69,9 +71,13 @@ def to_latex(table: Table) -> str:
             headings.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(group)}}}")
             if group:
                 rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
+            # LaTeX makes room for a long heading in the last of its columns, which parts them.
+            excess = len(group) - _CHARACTERS_A_COLUMN * span
+            if excess > 0:
+                names[first - 1] = rf"\hspace{{{excess * 0.55:.1f}em}}{names[first - 1]}"
             first += span
         lines += [line(headings), " ".join(rules)]
-    lines += [line(escape(column.name) for column in table.columns), r"\midrule"]
+    lines += [line(names), r"\midrule"]
     lines += map(line, _marked_cells(table, escape, bold=r"\textbf{{{}}}"))
     lines += [r"\bottomrule", r"\end{tabular}"]
     return _LATEX_FRAME.replace("TABULAR", "\n".join(lines))

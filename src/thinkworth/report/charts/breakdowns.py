@@ -7,20 +7,23 @@ import numpy as np
 
 from thinkworth.analysis import stats
 from thinkworth.analysis.slices import slices
-from thinkworth.records import Outcome, Series
+from thinkworth.records import Series
 from thinkworth.report.charts import chart
 from thinkworth.report.charts.chart import READ_OUT, Chart, Spec, read_out
+from thinkworth.report.samples import outcome_name
+from thinkworth.report.table import percent
 from thinkworth.report.text import counted, one_line
 from thinkworth.tasks.catalogue import recognised
 
 CAPS_TRIED, MAX_GROUPS = 40, 12
 _BAR_HEIGHT = 30
-_OUTCOME_COLOURS = {
-    Outcome.CORRECT: "#0b7f5f",
-    Outcome.WRONG: "#c4480b",
-    Outcome.NO_ANSWER: "#9a6b00",
-    Outcome.UNFINISHED: "#6b5ca5",
-    Outcome.UNDECIDED: "#667080",
+_OUTCOMES = {
+    "correct": ("correct", "#0b7f5f"),
+    "partial": ("partly right", "#6b7f1f"),
+    "wrong": ("wrong", "#c4480b"),
+    "no_answer": ("no answer", "#9a6b00"),
+    "unfinished": ("unfinished", "#6b5ca5"),
+    "undecided": ("undecided", "#667080"),
 }
 
 Rows = Mapping[str, Series]
@@ -53,10 +56,13 @@ def _outcomes(rows: Rows) -> Chart:
     data: list[Spec] = []
     colours = {}
     for name, series in rows.items():
-        counts = Counter(sample.verdict(series.policy).outcome for sample in series.all_samples())
-        for order, (outcome, colour) in enumerate(_OUTCOME_COLOURS.items()):
+        counts = Counter(
+            outcome_name(sample.verdict(series.policy), series.problems[problem])
+            for problem, samples in series.samples.items()
+            for sample in samples
+        )
+        for order, (outcome, (words, colour)) in enumerate(_OUTCOMES.items()):
             if count := counts[outcome]:
-                words = outcome.replace("_", " ")
                 colours[words] = colour
                 bar = {"outcome": words, "order": order, "share": count / counts.total()}
                 data.append(bar | read_out(name, {words: f"{count:,} of {counts.total():,}"}))
@@ -106,7 +112,7 @@ def _against_cap(rows: Rows) -> Chart:
         ]
         earned = np.histogram(lengths, [0, *(caps + 0.5)], weights=shares_of_accuracy)[0].cumsum()
         for cap, accuracy in zip(caps.tolist(), earned.round(5).tolist(), strict=True):
-            figures = {"Token cap": f"{cap:,.0f}", "Accuracy": f"{accuracy:.1%}"}
+            figures = {"Token cap": f"{cap:,.0f}", "Accuracy": percent(accuracy)}
             data.append({"cap": cap, "accuracy": accuracy} | read_out(name, figures))
     encoding = {
         "x": chart.count_axis("cap", "Token cap", type="log", nice=False),

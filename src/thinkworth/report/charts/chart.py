@@ -10,7 +10,7 @@ from typing import Any
 
 from thinkworth.files.storage import output_file
 from thinkworth.records import ThinkworthError, option
-from thinkworth.report.table import Interval
+from thinkworth.report.table import Interval, percent
 from thinkworth.report.text import one_line
 
 Spec = dict[str, Any]
@@ -99,7 +99,7 @@ def read_out(name: str, figures: Mapping[str, str | None]) -> Spec:
 def percent_text(rate: float | None, interval: Interval | None = None) -> str | None:
     if rate is None:
         return None
-    return f"{rate:.1%} ({interval[0]:.1%} to {interval[1]:.1%})" if interval else f"{rate:.1%}"
+    return f"{percent(rate)} ({percent(interval)})" if interval else percent(rate)
 
 
 def dot_chart(data: list[Spec], height: int, **channels: Spec) -> Chart:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinkworth.analysis.checkpoints import Ranking
 from thinkworth.report.charts import chart
 from thinkworth.report.charts.chart import READ_OUT, Chart, Spec
 from thinkworth.report.charts.trade_off import Point
-from thinkworth.report.subjects import Subject, trainings
+from thinkworth.report.checkpoints import Ranking, trainings
+from thinkworth.report.model_runs import ModelRun
 from thinkworth.report.text import one_line
-from thinkworth.report.views import WHOLES
+from thinkworth.report.views import OVERALL_VIEWS
 
 _BEST, _TIED, _WORSE, _UNRANKED = "the best", "cannot be told from the best", "worse", "not ranked"
 _SHAPES = {_BEST: chart.STAR, _TIED: "circle", _WORSE: "triangle-down", _UNRANKED: "square"}
@@ -20,10 +20,10 @@ _MEASURES = {
 
 
 def step_charts(
-    subjects: Sequence[Subject], view: str, ranks: Sequence[Ranking]
+    model_runs: Sequence[ModelRun], view: str, rankings: Sequence[Ranking]
 ) -> dict[str, Chart]:
     """Return a chart for each measure that the runs recorded, by its title."""
-    data = [*_data(subjects, view, ranks)]
+    data = [*_data(model_runs, view, rankings)]
     shapes = {"domain": [*_SHAPES], "range": [*_SHAPES.values()]}
     marks = {"shape": {"field": "standing", "scale": shapes, "legend": None}, **READ_OUT}
     ends = {"y": {"field": "low"}, "y2": {"field": "high"}}
@@ -42,21 +42,22 @@ def step_charts(
     return charts
 
 
-def _data(subjects: Sequence[Subject], view: str, rankings: Sequence[Ranking]) -> Iterator[Spec]:
+def _data(model_runs: Sequence[ModelRun], view: str, rankings: Sequence[Ranking]) -> Iterator[Spec]:
     standings: dict[tuple[str, str, str], str] = {}
     for ranking in rankings:
         groups = {_BEST: [ranking.best], _TIED: ranking.tied, _WORSE: ranking.worse}
-        standings |= {(s.run, s.model, ranking.mode): g for g in groups for s in groups[g]}
-    for training, checkpoints in trainings(subjects).items():
-        for mode in dict.fromkeys(mode for subject in checkpoints for mode in subject.modes):
+        for words, group in groups.items():
+            standings |= {(one.run, one.model, ranking.mode): words for one in group}
+    for training, checkpoints in trainings(model_runs).items():
+        for mode in dict.fromkeys(mode for model_run in checkpoints for mode in model_run.modes):
             line = one_line(f"{training}, {mode}" if training else mode)
-            tasks = {task for subject in checkpoints for task in subject.by_task(mode)}
-            for subject in checkpoints:
-                if view in WHOLES and subject.by_task(mode).keys() != tasks:
+            tasks = {task for model_run in checkpoints for task in model_run.by_task(mode)}
+            for model_run in checkpoints:
+                if view in OVERALL_VIEWS and model_run.by_task(mode).keys() != tasks:
                     continue  # A figure that lacks a task would look like a jump.
-                for row in subject.rows_in(view, mode)[:1]:
+                for row in model_run.rows_in(view, mode)[:1]:
                     standing = standings.get((row.run or "", row.model, mode), _UNRANKED)
-                    point = Point.of_mode(subject, row)
+                    point = Point.of_mode(model_run, row)
                     point.details |= {"Cut": chart.percent_text(row.truncated), "Rank": standing}
                     place = {"line": line, "step": row.step, "standing": standing}
-                    yield point.datum(with_subject=True) | place | {"cut": row.truncated}
+                    yield point.datum(with_model=True) | place | {"cut": row.truncated}

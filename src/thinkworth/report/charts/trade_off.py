@@ -12,29 +12,34 @@ from thinkworth.analysis.summary import Result
 from thinkworth.records import ThinkworthError, option
 from thinkworth.report.charts import chart
 from thinkworth.report.charts.chart import READ_OUT, Chart, Spec, percent_text
+from thinkworth.report.model_runs import ModelRun
 from thinkworth.report.paper_table import pick_rows
-from thinkworth.report.subjects import Subject
-from thinkworth.report.table import Interval
+from thinkworth.report.table import Interval, percent
 from thinkworth.report.text import one_line
 from thinkworth.report.views import view_title
 
 Role = Literal["bound", "curve", "mode", "advised"]
 """What a point is, in the order from the back of the chart to its front."""
 
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
+_X = "M-1,-.6L-.6,-1L0,-.4L.6,-1L1,-.6L.4,0L1,.6L.6,1L0,.4L-.6,1L-1,.6L-.4,0Z"
+_HOURGLASS, _BOW_TIE = "M-1,-1H1L-1,1H1Z", "M-1,-1V1L1,-1V1Z"
+_SHAPES = (
+    *("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right"),
+    *("triangle-left", _X, _HOURGLASS, _BOW_TIE),
+)
 _ROLE_COLOURS = {"bound": "#7d8794", "mode": chart.INK, "advised": "#c4262e"}
 
 MAX_LABELS = 8
 MAX_MARKED = 30
 """A line of more points than this is drawn without its marks."""
-FOCUS = 0.12
-"""A point is distant if its accuracy is this far below that of every mode."""
+MAX_ACCURACY_GAP, MAX_TOKEN_RATIO = 0.12, 1.25
+"""A point is an outlier if it is this far below every mode, or this much dearer than all."""
 
 
 class Point(Struct, kw_only=True):
-    subject: str
+    model: str
     line: str
-    """The points of one subject and line are joined, and the legend names the line."""
+    """The points of one model and line are joined, and the legend names the line."""
     role: Role
     name: str
     problems: int
@@ -47,11 +52,10 @@ class Point(Struct, kw_only=True):
     """Further lines of what is read out when it is pointed at."""
 
     @classmethod
-    def of_mode(cls, subject: Subject, row: Result) -> "Point":
-        is_variant = any(row.task == series.spec != series.task for series in subject.series)
-        bounds = row.accuracy_bounds and "{:.1%} to {:.1%}".format(*row.accuracy_bounds)
+    def of_mode(cls, model_run: ModelRun, row: Result) -> "Point":
+        is_variant = any(row.task == series.spec != series.task for series in model_run.series)
         return cls(
-            subject=subject.name,
+            model=model_run.name,
             line=row.mode,
             role="mode",
             name=f"{row.mode}, {row.task}" if is_variant else row.mode,
@@ -59,10 +63,10 @@ class Point(Struct, kw_only=True):
             tokens=row.mean_tokens,
             accuracy=row.accuracy,
             ci95=row.ci95,
-            details={"With what is missing": bounds},
+            details={"With what is missing": row.accuracy_bounds and percent(row.accuracy_bounds)},
         )
 
-    def datum(self, *, with_subject: bool) -> Spec:
+    def datum(self, *, with_model: bool) -> Spec:
         is_scored = self.accuracy is not None
         low, high = (self.ci95 if is_scored else self.changed_ci95) or (None, None)
         figures = {
@@ -73,28 +77,28 @@ class Point(Struct, kw_only=True):
             "Problems": f"{self.problems:,}",
         }
         return (
-            {"subject": one_line(self.subject), "line": one_line(self.line), "role": self.role}
+            {"model": one_line(self.model), "line": one_line(self.line), "role": self.role}
             | {"value": self.accuracy if is_scored else self.changed, "low": low, "high": high}
             # A logarithmic axis has no place for 0.
             | {"tokens": None if self.tokens is None else max(1, self.tokens)}
-            | chart.read_out(f"{self.subject}: {self.name}" if with_subject else self.name, figures)
+            | chart.read_out(f"{self.model}: {self.name}" if with_model else self.name, figures)
         )
 
 
-def _pick_lines(points: Sequence[Point], wanted: Sequence[str]) -> Sequence[Point]:
-    """Keep the lines or the subjects that are named. ``NAME=LABEL`` also renames one."""
-    if not wanted:
+def _pick_lines(points: Sequence[Point], requested: Sequence[str]) -> Sequence[Point]:
+    """Keep the lines or the models that are named. ``NAME=LABEL`` also renames one."""
+    if not requested:
         return points
 
     def names(point: Point) -> tuple[str, ...]:
-        return point.line, f"{point.subject}, {point.line}", point.subject
+        return point.line, f"{point.model}, {point.line}", point.model
 
-    labels = pick_rows({name: name for point in points for name in names(point)}, wanted, "line")
+    labels = pick_rows({name: name for point in points for name in names(point)}, requested, "line")
     picked = []
     for point in points:
         own = {name: label for label, name in labels.items() if name in names(point)}
         renamed = {
-            "subject" if name == point.subject else "line": label
+            "model" if name == point.model else "line": label
             for name, label in own.items()
             if label != name
         }
@@ -111,23 +115,23 @@ def drawable(points: Sequence[Point]) -> list[Point]:
     return [point for point in scored if point.tokens is not None] or scored
 
 
-def distant(points: Sequence[Point]) -> list[Point]:
+def outliers(points: Sequence[Point]) -> list[Point]:
     """Return the points that would squeeze the modes and the cheaper strategies into a corner."""
     modes = [point for point in points if point.role == "mode"]
-    floor = min((point.accuracy or 0 for point in modes), default=0) - FOCUS
+    floor = min((point.accuracy or 0 for point in modes), default=0) - MAX_ACCURACY_GAP
     ceiling = max((point.tokens or 0 for point in modes), default=0)
     curves = [point for point in points if point.role == "curve"]
     low = [point for point in curves if (point.accuracy or 0) < floor]
-    costly = [point for point in curves if (point.tokens or 0) > 1.25 * ceiling]
+    costly = [point for point in curves if (point.tokens or 0) > MAX_TOKEN_RATIO * ceiling]
     # Where every strategy costs more than the modes, as votes do, they are what the chart is for.
     saves = any((point.tokens or 0) < ceiling for point in curves)
     return low + [point for point in costly if point not in low] if saves else low
 
 
 def trade_off_chart(
-    points: Sequence[Point], view: str, lines: Sequence[str] = (), *, focus: bool = False
+    points: Sequence[Point], view: str, lines: Sequence[str] = (), *, hide_outliers: bool = False
 ) -> Chart:
-    """With ``focus``, distant points are drawn only if the parameter ``everything`` is set."""
+    """Outliers that are hidden are drawn again when the chart's parameter ``outliers`` is set."""
     points = drawable(_pick_lines(points, lines))
     if not points:
         raise ThinkworthError(
@@ -135,25 +139,26 @@ def trade_off_chart(
             f"{option('view')} can name one task"
         )
     points.sort(key=lambda point: get_args(Role).index(point.role))
-    several = len({point.subject for point in points}) > 1
-    data = [point.datum(with_subject=several) for point in points]
+    several = len({point.model for point in points}) > 1
+    data = [point.datum(with_model=several) for point in points]
     if points[0].tokens is None:
         return chart.dot_chart(data, 36 * len(data), y=chart.names_axis("name"))
 
-    hidden = distant(points) if focus else []
-    line_lengths = Counter((point.subject, point.line) for point in points)
+    hidden = outliers(points) if hide_outliers else []
+    line_lengths = Counter((point.model, point.line) for point in points)
     modes = [point for point in points if point.role == "mode"]
     has_labels = len(modes) <= MAX_LABELS and len({point.line for point in points}) > 1
     for point, datum in zip(points, data, strict=True):
-        length = line_lengths[point.subject, point.line]
-        datum |= {"distant": point in hidden, "joined": length > 1 and point.role != "mode"}
+        length = line_lengths[point.model, point.line]
+        datum |= {"hidden": point in hidden, "joined": length > 1 and point.role != "mode"}
         datum["labelled"] = has_labels and point.role == "mode"
         datum["size"] = 140
         if datum["joined"]:
             datum["size"] = 60 if length <= MAX_MARKED else 0
 
-    tokens = [datum["tokens"] for datum in data if not datum["distant"]]
+    tokens = [datum["tokens"] for datum in data if not datum["hidden"]]
     costliest_mode = max((point.tokens or 1 for point in modes), default=max(tokens))
+    # Logarithmic where the cheapest points, or else the modes, would be squeezed against the edge.
     is_log = max(tokens) > min(30 * min(tokens), 2 * costliest_mode)
     scale = {"type": "log" if is_log else "linear", "zero": not is_log}
     measure = "Accuracy" if points[0].accuracy is not None else "Answers changed"
@@ -167,13 +172,13 @@ def trade_off_chart(
         height=340,
         title=one_line(view_title(view)),
         encoding=encoding,
-        params=[{"name": "everything", "value": False}, {"name": "intervals", "value": True}],
-        transform=[{"filter": "everything || !datum.distant"}],
+        params=[{"name": "outliers", "value": False}, {"name": "intervals", "value": True}],
+        transform=[{"filter": "outliers || !datum.hidden"}],
     )
 
 
 def _colour_and_shape(data: list[Spec], several: bool) -> tuple[Spec, Spec]:
-    """Shapes tell the lines apart. So do colours, unless they are needed for the subjects."""
+    """Shapes tell the lines apart. So do colours, unless they are needed for the models."""
     data = sorted(data, key=lambda datum: datum["role"] != "mode")
     roles = {datum["line"]: datum["role"] for datum in data}
     shapes, colours = cycle(_SHAPES), cycle(chart.COLOURS)
@@ -184,7 +189,7 @@ def _colour_and_shape(data: list[Spec], several: bool) -> tuple[Spec, Spec]:
     shape = by_line([chart.STAR if role == "advised" else next(shapes) for role in roles.values()])
     if not several:
         return by_line([_ROLE_COLOURS.get(role) or next(colours) for role in roles.values()]), shape
-    return chart.colour("subject", data), shape if len(roles) > 1 else shape | {"legend": None}
+    return chart.colour("model", data), shape if len(roles) > 1 else shape | {"legend": None}
 
 
 def _layers(fill: Spec, shape: Spec) -> list[Spec]:

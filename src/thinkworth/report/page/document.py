@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -16,9 +16,9 @@ from thinkworth.report.command_result import by_kind
 from thinkworth.report.page import assets, glossary
 from thinkworth.report.page.cards import problems_link
 from thinkworth.report.page.overview import gaps, overview
-from thinkworth.report.page.problems import Contents, contents
-from thinkworth.report.samples import SampleFilter, pick
-from thinkworth.report.scoring import scoring_of
+from thinkworth.report.page.problems import PageProblems, fit_problems
+from thinkworth.report.samples import SampleFilter, select_samples
+from thinkworth.report.scoring import SOURCE_VERDICTS, scoring_of
 from thinkworth.report.study import Studies
 from thinkworth.report.summary import Report
 from thinkworth.report.text import counted, printable, sentence
@@ -42,8 +42,8 @@ _FILTERS_BY_NOTICE = {
 }
 
 
-def write_page(studies: Studies, path: Path, wanted: SampleFilter) -> None:
-    """``wanted`` picks the replies that the page holds. Its overview always covers all of them."""
+def write_page(studies: Studies, path: Path, filters: SampleFilter) -> None:
+    """The page holds the replies that pass ``filters``. Its overview always covers all of them."""
     report = studies.report
     first_view = _first_view(studies)
     warnings = [
@@ -54,9 +54,9 @@ def write_page(studies: Studies, path: Path, wanted: SampleFilter) -> None:
         view: _template("view.html").render(overview(studies, view), warnings=warnings)
         for view in views_of(report.tasks)
     }
-    rows = [(number, series) for number, s in enumerate(report.subjects) for series in s.series]
+    rows = [(number, row) for number, one in enumerate(report.model_runs) for row in one.series]
     data = {
-        "subjects": [printable(subject.name) for subject in report.subjects],
+        "names": [printable(model_run.name) for model_run in report.model_runs],
         "has_runs": len(report.runs) > 1,
         "rows": [_row(report, number, series) for number, series in rows],
     }
@@ -67,22 +67,27 @@ def write_page(studies: Studies, path: Path, wanted: SampleFilter) -> None:
         "first_view": first_view,
         "first_html": Markup(views.get(first_view, "")),
         "packed_views": [assets.pack(b"" if v == first_view else views[v].encode()) for v in views],
-        "runs": {str(run.path): _account(run) for run in report.runs},
-        "filters": wanted.flags,
+        "runs": {str(run.path): _provenance(run) for run in report.runs},
+        "filters": filters.flags,
         "nonce": secrets.token_urlsafe(16),
     }
 
-    def page(held: Contents) -> bytes:
-        packed = assets.pack(msgspec.json.encode(data | {"problems": held.listed}))
-        return _template("page.html").render(frame, data=packed, held=held).encode()
+    def page(problems: PageProblems) -> bytes:
+        packed = assets.pack(msgspec.json.encode(data | {"problems": problems.listed}))
+        return _template("page.html").render(frame, data=packed, problems=problems).encode()
 
-    room = MAX_BYTES - len(page(Contents([], [], 0, 0)))
-    stops = {(s.subject.run, key): stop for s in studies.all for key, stop in s.stops.items()}
-    held = contents(pick(report.runs, wanted), [series for _, series in rows], stops, room)
-    if held.problems_left_out:
-        log.info("to bound its size, the page leaves out %d problems", held.problems_left_out)
+    room = MAX_BYTES - len(page(PageProblems([], [], 0, 0)))
+    stops = {
+        (study.model_run.run, key): stop
+        for study in studies.all
+        for key, stop in study.stops.items()
+    }
+    samples = select_samples(report.runs, filters)
+    problems = fit_problems(samples, [series for _, series in rows], stops, room)
+    if problems.left_out:
+        log.info("to bound its size, the page leaves out %d problems", problems.left_out)
     with output_file(path) as file:
-        file.write(page(held))
+        file.write(page(problems))
 
 
 @cache
@@ -101,14 +106,18 @@ def _template(name: str) -> jinja2.Template:
 
 
 def _first_view(studies: Studies) -> str:
-    """Advice is for all problems pooled. Rows that cover different tasks compare only by task."""
+    """Return the view in which the page opens.
+
+    Rows that cover different tasks can be compared only on one task, so the commonest is taken.
+    Advice is made for all problems pooled. Otherwise the average is what papers give.
+    """
     report = studies.report
-    covered = [[*rows] for s in report.subjects for mode in s.modes if (rows := s.by_task(mode))]
-    tasks = [task for own in covered for task in own]
     if len(report.tasks) < 2:
         return next(iter(report.tasks), POOLED)
-    if any(len(own) < len(set(tasks)) for own in covered):
-        return max(tasks, key=tasks.count)
+    by_task = [one.by_task(mode) for one in report.model_runs for mode in one.modes]
+    counts = Counter(task for rows in by_task for task in rows)
+    if any(0 < len(rows) < len(counts) for rows in by_task):
+        return counts.most_common(1)[0][0]
     is_advised = any(study.tuning for study in studies.all)
     return POOLED if is_advised and not report.checkpoints else AVERAGE
 
@@ -116,33 +125,33 @@ def _first_view(studies: Studies) -> str:
 def _link(report: Report, notice: Notice) -> str | None:
     """Return the address of the replies that a notice is about, if a filter finds them."""
     filters = _FILTERS_BY_NOTICE.get(notice.code)
-    for subject in report.subjects:
-        if filters and (str(subject.run.path), subject.model) == (notice.run, notice.model):
+    for model_run in report.model_runs:
+        if filters and (str(model_run.run.path), model_run.model) == (notice.run, notice.model):
             row = {"task": notice.task, "mode": notice.mode}
-            return problems_link(report.subjects, subject, **row, **filters)
+            return problems_link(report.model_runs, model_run, **row, **filters)
     return None
 
 
-def _row(report: Report, subject: int, series: Series) -> dict[str, object]:
+def _row(report: Report, number: int, series: Series) -> dict[str, object]:
     """Return what the list of problems needs to know of a row of the report."""
     samples = series.all_samples()
     return {
-        "subject": subject,
-        "run": printable(str(report.subjects[subject].run.path)),
+        "model_run": number,
+        "run": printable(str(report.model_runs[number].run.path)),
         "task": printable(recognised(series.task)),
         "spec": printable(series.spec if series.spec != series.task else recognised(series.task)),
         "mode": printable(series.mode),
-        "scoring": scoring_of(series).meaning,
+        "scoring": scoring_of(series).sentence,
         "lacks_finish_reasons": bool(samples) and all(sample.cut is None for sample in samples),
     }
 
 
 def _title(report: Report) -> str:
-    subjects = report.subjects
-    if len(subjects) == 1:
-        return subjects[0].name
-    title = f"{len(report.runs)} runs" if len(report.runs) > 1 else f"{len(subjects)} models"
-    names = {subject.run.manifest.label or subject.model for subject in subjects}
+    model_runs = report.model_runs
+    if len(model_runs) == 1:
+        return model_runs[0].name
+    title = f"{len(report.runs)} runs" if len(report.runs) > 1 else f"{len(model_runs)} models"
+    names = {model_run.run.manifest.label or model_run.model for model_run in model_runs}
     return f"{min(names)}: {title}" if len(names) == 1 else title
 
 
@@ -154,20 +163,21 @@ def _subtitle(report: Report) -> str:
     return f"{counted(len(keys), 'reply', 'replies')} on {where}"
 
 
-def _account(run: Run) -> str:
+def _provenance(run: Run) -> str:
     """Say where a run's replies came from, and how they were scored."""
     manifest = run.manifest
     models = ", ".join(f"`{model}`" for model in dict.fromkeys(row.model for row in run.series))
     label = f"{manifest.label}: " if manifest.label else ""
     step = "" if manifest.step is None else f" at step {manifest.step}"
     origin = "generated by thinkworth" if manifest.generation else "imported"
-    parts = [f"{label}Replies of {models}{step}, {origin}. The scorer is `{run.scorer.name}`."]
+    parts = [f"{label}Replies of {models}{step}, {origin}."]
+    if any(scoring_of(row) != SOURCE_VERDICTS for row in run.series):
+        parts.append(f"The scorer is `{run.scorer.name}`.")
     if caps := sorted({row.max_tokens for row in run.series if row.max_tokens}):
         parts.append(f"The token cap was {' or '.join(f'{cap:,}' for cap in caps)}.")
     specs: defaultdict[str, list[str]] = defaultdict(list)
     for row in run.series:
-        scoring = scoring_of(row)
-        specs[f"{scoring.meaning.removesuffix('.')} ({scoring.name})."].append(row.spec)
+        specs[scoring_of(row).sentence].append(row.spec)
     for words, own in specs.items():
         parts.append(f"On {', '.join(dict.fromkeys(own))}: {words}" if len(specs) > 1 else words)
     return " ".join(parts)

@@ -10,17 +10,18 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth.records import Series
-from thinkworth.report.page.replies import ReplyPacker, Stops, outcome_name
-from thinkworth.report.samples import Sample
+from thinkworth.report.page.replies import ReplyPacker, Stops
+from thinkworth.report.samples import Sample, outcome_name
 from thinkworth.report.text import printable
 from thinkworth.tasks.catalogue import recognised, title
 
 MAX_LIST_BYTES = 3_000_000
 """The viewer unpacks the whole list as it opens, so this bounds the time that it takes."""
-MAX_MISFITS = 20
+MAX_SKIPPED = 20
 """After this many problems that do not fit, the page is taken to be full."""
 
 _MARKUP_BYTES = 80
+"""The size of the element that holds a problem's replies."""
 
 
 class ListedSample(Struct, omit_defaults=True):
@@ -44,17 +45,17 @@ class ListedProblem(Struct):
     samples: list[ListedSample]
 
 
-class Contents(NamedTuple):
+class PageProblems(NamedTuple):
     listed: list[ListedProblem]
     packed: list[str]
     """For each listed problem, its replies."""
-    problems_left_out: int
+    left_out: int
     replies_left_out: int
 
 
-def contents(
+def fit_problems(
     samples: Iterable[Sample], rows: Sequence[Series], stops: Stops, room: int
-) -> Contents:
+) -> PageProblems:
     """Return as many problems as fit in ``room`` bytes, each with all its replies."""
     groups, packer = _by_problem(samples), ReplyPacker(stops)
     row_numbers = {id(series): number for number, series in enumerate(rows)}
@@ -63,18 +64,18 @@ def contents(
         for group, link in zip(groups, _links(groups), strict=True)
     ]
     packed: dict[int, str] = {}
-    list_room, misfits = MAX_LIST_BYTES, 0
+    list_room, skipped = MAX_LIST_BYTES, 0
     for at in _fair_order(listed):
         replies, list_size = packer.pack(groups[at]), len(msgspec.json.encode(listed[at]))
-        size = len(replies) + list_size * 4 // 3 + _MARKUP_BYTES
+        size = len(replies) + list_size * 4 // 3 + _MARKUP_BYTES  # The list becomes base64.
         if size <= room and list_size <= list_room:
             packed[at], room, list_room = replies, room - size, list_room - list_size
-        elif (misfits := misfits + 1) >= MAX_MISFITS:
+        elif (skipped := skipped + 1) >= MAX_SKIPPED:
             break
     kept = sorted(packed)
     left_out = [group for at, group in enumerate(groups) if at not in packed]
     counts = len(left_out), sum(map(len, left_out))
-    return Contents([listed[at] for at in kept], [packed[at] for at in kept], *counts)
+    return PageProblems([listed[at] for at in kept], [packed[at] for at in kept], *counts)
 
 
 def _by_problem(samples: Iterable[Sample]) -> list[list[Sample]]:
@@ -135,6 +136,6 @@ def _listed(group: list[Sample], link: str, rows: dict[int, int], stops: Stops) 
         link=printable(link),
         other_ids=sorted({printable(s.problem.id) for s in group if s.problem.id != problem.id}),
         text=printable(problem.text),
-        gold=printable(" or ".join(group[0].problem.answers)),
+        gold=printable(" or ".join(problem.answers)),
         samples=[*map(listed_sample, group)],
     )

@@ -6,23 +6,16 @@ from typing import Any
 
 import msgspec
 
-from thinkworth.records import Ending, Key, Outcome, Problem, Verdict
+from thinkworth.records import Ending, Key, Outcome, Problem
 from thinkworth.report.page import prose
 from thinkworth.report.page.assets import pack
-from thinkworth.report.samples import Sample
+from thinkworth.report.samples import Sample, outcome_name
 from thinkworth.report.text import printable
 from thinkworth.runs.folder import Run
 from thinkworth.runs.probes import read_probes
 from thinkworth.tuning.tune import Stop
 
 Stops = Mapping[tuple[Run, Key], Stop]
-
-
-def outcome_name(verdict: Verdict, problem: Problem) -> str:
-    """Return the key of ``OUTCOMES`` in viewer/elements.js."""
-    if verdict.outcome is Outcome.UNDECIDED and not problem.answers:
-        return "unscored"
-    return "partial" if 0 < verdict.score < 1 else verdict.outcome.value
 
 
 class ReplyPacker:
@@ -43,7 +36,7 @@ class ReplyPacker:
 
     def _reply(self, sample: Sample, first: Sample) -> dict[str, Any]:
         """``first`` is the sample whose id and golds the page shows for the problem."""
-        graded, verdict, held = sample.graded, sample.verdict, sample.held
+        graded, verdict, in_trace = sample.graded, sample.verdict, sample.trace_verdict
         trace, final = sample.texts()
         if graded.ending is Ending.UNTAGGED and verdict.outcome is Outcome.UNFINISHED:
             trace, final = f"{trace}{final}", ""  # The policy takes all of it for a trace.
@@ -63,8 +56,8 @@ class ReplyPacker:
             else None,
             answer=verdict.answer and prose.answer(verdict.answer),
             reason=printable(verdict.reason),
-            held=held and prose.answer(held.answer or ""),
-            held_is_right=held.correct if held and sample.problem.answers else None,
+            trace_answer=in_trace and prose.answer(in_trace.answer or ""),
+            trace_is_right=in_trace.correct if in_trace and sample.problem.answers else None,
             trace=prose.blocks(trace),
             final=prose.blocks(final),
             probes=self._probes(sample),

@@ -5,15 +5,15 @@ import { OUTCOMES, byId, element } from "viewer/elements.js";
 
 const form = byId("filters");
 
-export function startFilters({ rows, subjects, problems }, onChange) {
+export function startFilters({ rows, names, problems }, onChange) {
   const samples = problems.flatMap((problem) => problem.samples);
   function offer(menu, options) {
     menu.append(...options.map(([value, name]) => element("option", { value }, name)));
     menu.isUseful = options.length > 1;
   }
-  const byName = (names) => [...new Set(names)].map((name) => [name, name]);
+  const byName = (values) => [...new Set(values)].map((name) => [name, name]);
   const outcomes = new Set(samples.map((sample) => sample.outcome));
-  offer(form.run, Object.entries(subjects));
+  offer(form.run, Object.entries(names));
   offer(form.task, byName(rows.flatMap((row) => [row.task, row.spec])));
   offer(form.mode, byName(rows.map((row) => row.mode)));
   offer(

@@ -73,9 +73,9 @@ export function stopNote({ stop, probes }) {
     stop.at === undefined
       ? "makes no early stop here, and ends with "
       : `stops at ${whole(stop.at)} tokens${sureness(probe ?? {})}, with `;
-  const effect = stop.changed ? element("b", {}, "That changes the answer.") : "It is the same.";
+  const effect = stop.changed ? element("b", {}, "That changes the answer.") : "The answer stays the same.";
   const words = ["The advised strategy ", action, answerOf(stop), ". ", effect];
-  return element("p", { class: "stop" }, words);
+  return element("p", { class: stop.changed ? "stop" : "stop same" }, words);
 }
 
 // A probe knows its place in tokens, and the page has no tokenizer. So each goes after the

@@ -15,9 +15,9 @@ export function positionsByRow(problem) {
   return positions;
 }
 
-export function rowName(row, { rows, subjects }) {
+export function rowName(row, { rows, names }) {
   const hasVariants = rows.some((other) => other.task === row.task && other.spec !== row.spec);
-  const parts = [subjects.length > 1 && subjects[row.subject], hasVariants && row.spec, row.mode];
+  const parts = [names.length > 1 && names[row.model_run], hasVariants && row.spec, row.mode];
   return parts.filter(Boolean).join(", ");
 }
 

@@ -46,7 +46,7 @@ export function replyCard(reply, { outcome, flags = [] }, row) {
   const badge = element("b", { class: `badge ${outcome}` }, `${sign} ${name}`);
   const hasText = reply.trace.length || reply.final.length;
   const noAnswer = hasText ? "none" : "not recorded";
-  const worth = reply.held_is_right ? " right, but it earns nothing" : " not right";
+  const worth = reply.trace_is_right ? " right, but it earns nothing" : " not right";
   const traceTitle = outcome === "unfinished" ? "Trace, which never ended" : "Trace";
   const finalTitle = reply.trace.length ? "Final text" : "Reply";
   return element(
@@ -55,10 +55,10 @@ export function replyCard(reply, { outcome, flags = [] }, row) {
     element("p", { class: "verdict" }, badge, quiet(facts.filter(Boolean).join(" · "))),
     definitions(
       ["Answer", reply.answer ? writtenAnswer(reply.answer) : noAnswer],
-      reply.held && [
+      reply.trace_answer && [
         "Trace held",
-        writtenAnswer(reply.held),
-        "held_is_right" in reply && quiet(worth),
+        writtenAnswer(reply.trace_answer),
+        "trace_is_right" in reply && quiet(worth),
       ],
       reply.golds && ["Its gold", golds(reply.golds)],
       reply.id && ["Its id", reply.id],

@@ -8,7 +8,7 @@ const replyTexts = new Map();
 
 function passes(sample, row, filters) {
   return (
-    (!filters.run || filters.run === String(row.subject)) &&
+    (!filters.run || filters.run === String(row.model_run)) &&
     (!filters.task || filters.task === row.task || filters.task === row.spec) &&
     (!filters.mode || filters.mode === row.mode) &&
     (!filters.outcome || filters.outcome === sample.outcome) &&

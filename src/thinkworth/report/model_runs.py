@@ -1,7 +1,7 @@
 """What a report sets side by side: each model of each run, in order and with a name."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,13 +15,13 @@ from thinkworth.tasks.catalogue import recognised
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class ModelRun:
     """One model in one run."""
 
     run: Run
     model: str
     title: str
-    """Its label or else its model, with its step. Several subjects may share a title."""
+    """Its label or else its model, with its step. Several runs may share a title."""
     name: str
     """The title, with the run's folder where that is needed to tell it from the others."""
     price: Price | None
@@ -38,8 +38,13 @@ class Subject:
     def modes(self) -> list[str]:
         return list(dict.fromkeys(series.mode for series in self.series))
 
+    @property
+    def tasks(self) -> set[str]:
+        """The tasks on which it has any sample."""
+        return {recognised(series.task) for series in self.series if series.samples}
+
     def by_task(self, mode: str) -> dict[str, Series]:
-        """Return the rows of a mode that have samples. Of a task's specs, the first counts."""
+        """Return a mode's rows that have samples. A task with several specs has its first."""
         rows: dict[str, Series] = {}
         for series in self.series:
             if series.mode == mode and series.samples:
@@ -59,6 +64,15 @@ class Subject:
         if view == AVERAGE:
             return averages([*map(self.row_of, own)], own)
         return [self.row_of(s) for s in own if s.samples and recognised(s.task) == view]
+
+    def series_in(self, view: str, mode: str, *, scored: bool) -> dict[str, Series]:
+        """Return the rows that a view averages. ``scored`` keeps only the problems with a gold."""
+        by_task = self.by_task(mode)
+        if scored:
+            by_task = {task: row.scored() for task, row in by_task.items() if row.has_golds}
+        if view == POOLED and by_task:
+            return {POOLED: pool(by_task)}
+        return {task: row for task, row in by_task.items() if view in (AVERAGE, task)}
 
     def summarize(self, series: Series) -> Result:
         row = summarize(series, self.price)
@@ -80,7 +94,7 @@ def in_order(runs: Sequence[Run]) -> list[Run]:
     return sorted(distinct, key=lambda run: -1 if run.manifest.step is None else run.manifest.step)
 
 
-def subjects_of(runs: Sequence[Run], price: Price | None) -> list[Subject]:
+def model_runs_of(runs: Sequence[Run], price: Price | None) -> list[ModelRun]:
     titled = [(run, model, _title(run, model)) for run in runs for model in run.models]
     titles = Counter(title for _, _, title in titled)
     folders = Counter(run.path.name for run in runs)
@@ -89,28 +103,7 @@ def subjects_of(runs: Sequence[Run], price: Price | None) -> list[Subject]:
         folder = run.path.name if run.path.name and folders[run.path.name] == 1 else run.path
         return title if titles[title] == 1 else f"{title} ({folder})"
 
-    return [Subject(run, model, title, name(run, title), price) for run, model, title in titled]
-
-
-def trainings(subjects: Sequence[Subject]) -> dict[str, list[Subject]]:
-    """Group the subjects that have steps into the checkpoints of one training each.
-
-    A label names a training, unless each checkpoint has its own label. Models are told apart only
-    where steps repeat, since a checkpoint's path is often given as its model's name.
-    """
-    stepped = [subject for subject in subjects if subject.step is not None]
-    by_label = _grouped(stepped, lambda subject: subject.run.manifest.label or "")
-    if len(by_label) == len(stepped) and not _steps_repeat(stepped):
-        by_label = {"": stepped}
-    groups: dict[str, list[Subject]] = {}
-    for label, group in by_label.items():
-        by_model = _grouped(group, lambda subject: subject.model)
-        if _steps_repeat(group) and not any(map(_steps_repeat, by_model.values())):
-            for model, checkpoints in by_model.items():
-                groups[f"{label}, {model}" if label else model] = checkpoints
-        else:
-            groups[label] = group
-    return {name: group for name, group in groups.items() if len({s.step for s in group}) > 1}
+    return [ModelRun(run, model, title, name(run, title), price) for run, model, title in titled]
 
 
 def _title(run: Run, model: str) -> str:
@@ -119,14 +112,3 @@ def _title(run: Run, model: str) -> str:
     if label and len(run.models) > 1:
         title += f", {model}"
     return title if step is None else f"{title}, step {step}"
-
-
-def _steps_repeat(subjects: Sequence[Subject]) -> bool:
-    return len({subject.step for subject in subjects}) < len(subjects)
-
-
-def _grouped(subjects: list[Subject], key: Callable[[Subject], str]) -> dict[str, list[Subject]]:
-    groups = defaultdict(list)
-    for subject in subjects:
-        groups[key(subject)].append(subject)
-    return groups
