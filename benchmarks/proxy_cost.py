@@ -3,8 +3,9 @@
     python -m benchmarks.proxy_cost [streams] [requests] [memory] [--against SRC]
 
 streams   CPU for each token of a paced stream, beside a bare aiohttp relay
-requests  CPU for each short request that a switcher passes through
-memory    resident memory over 20,000 distinct requests
+requests  CPU for each short request that is not probed: one that a switcher passes through, and
+          one under early exit whose trace has no place to probe
+memory    resident memory over 20,000 distinct requests, under --learn and under early exit
 
 CPU is the process's own user and system time, and contenders take turns. SRC is the `src` folder of
 another version, to compare with.
@@ -24,7 +25,7 @@ import aiohttp
 from aiohttp import web
 
 from tests.playback_server import PlaybackServer, Played, settling, words
-from tests.processes import FAKE_SERVER, THINKWORTH, serving
+from tests.processes import THINKWORTH, serving
 from tests.recorded import learnable, write_lines
 
 THIS = [sys.executable, "-m", "benchmarks.proxy_cost"]
@@ -38,6 +39,8 @@ LONG_REPLY = Played(
     words(f"<think>\n{TRACE}\n</think>\n\nIt is \\boxed{{1}}."),
     lambda *_: settling(0).probe(0, True),  # No probe is confident, so every token is watched.
 )
+UNPROBED_REPLY = Played(words("<think>\nThat is one.\n</think>\n\nIt is \\boxed{1}."), None)
+STOPPING = ("--strategy", "confidence=0.99")
 
 
 def bare_relay(upstream):
@@ -133,18 +136,22 @@ def compare(contenders, rounds, count, units, unit, **options):
 def streams(folder, other):
     with contextlib.ExitStack() as stack:
         start = stack.enter_context
-        _, upstream = start(serving([*THIS, "--play", SECONDS_A_TOKEN]))
-        stopping = ("--strategy", "confidence=0.99")
+        _, upstream = start(serving([*THIS, "--play", "long"]))
         contenders = {
             "bare relay": start(serving([*THIS, "--relay", upstream], "/health")),
             "passed through": start(proxy(upstream, "--strategy", "long")),
-            "probed live": start(proxy(upstream, *stopping)),
+            "probed live": start(proxy(upstream, *STOPPING)),
             "watched by --learn": start(
                 proxy(upstream, "--learn", folder / "learned", "--watch-concurrency", 8)
             ),
         }
         if other:
-            contenders["probed live, other"] = start(proxy(upstream, *stopping, environment=other))
+            contenders |= {
+                "passed through, other": start(
+                    proxy(upstream, "--strategy", "long", environment=other)
+                ),
+                "probed live, other": start(proxy(upstream, *STOPPING, environment=other)),
+            }
         print(f"{STREAMS} streams of {len(LONG_REPLY.tokens):,} tokens:")
         tokens = STREAMS * len(LONG_REPLY.tokens)
         compare(contenders, 3, STREAMS, tokens, "token", streams=True, at_once=STREAMS)
@@ -154,7 +161,7 @@ def requests(folder, other):
     write_lines(folder / "replies.jsonl", learnable(range(300)))
     with contextlib.ExitStack() as stack:
         start = stack.enter_context
-        _, upstream = start(serving([*FAKE_SERVER, "--size", 400]))
+        _, upstream = start(serving([*THIS, "--play", "unprobed"]))
         contenders = {"bare relay": start(serving([*THIS, "--relay", upstream], "/health"))}
         for name, environment in ({"this": None} | ({"other": other} if other else {})).items():
             run, switcher = folder / f"{name}-run", folder / name
@@ -162,20 +169,24 @@ def requests(folder, other):
                 command = [*THINKWORTH, *step[:2], "--out", step[2]]
                 subprocess.run(command, env=environment, check=True, capture_output=True)
             flags = ("--switcher", switcher, "--threshold=-99")  # Both then pick the same mode.
-            contenders[name] = start(proxy(upstream, *flags, environment=environment))
+            for strategy, options in (("switcher", flags), ("early exit", STOPPING)):
+                started = start(proxy(upstream, *options, environment=environment))
+                contenders[f"{strategy}, {name}"] = started
         for is_streamed in (False, True):
             print(f"short requests, stream={is_streamed}:")
             compare(contenders, 30, 100, 100, "request", streams=is_streamed, at_once=4)
 
 
 def memory(folder, _):
-    with (
-        serving([*THIS, "--play", 0]) as (_, upstream),
-        proxy(upstream, "--learn", folder / "flat") as (process, url),
-    ):
-        for start in range(0, 20_000, 4000):
-            asyncio.run(ask(url, iter(range(start, start + 4000)), streams=True, at_once=16))
-            print(f"after {start + 4000:,} requests: {megabytes(process):.1f} MB")
+    for flags in (("--learn", folder / "flat"), STOPPING):
+        with (
+            serving([*THIS, "--play", "short"]) as (_, upstream),
+            proxy(upstream, *flags) as (process, url),
+        ):
+            print(f"{flags[0]}:")
+            for start in range(0, 20_000, 4000):
+                asyncio.run(ask(url, iter(range(start, start + 4000)), streams=True, at_once=16))
+                print(f"  after {start + 4000:,} requests: {megabytes(process):.1f} MB")
 
 
 def short_reply(number):
@@ -189,12 +200,15 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=["streams", "requests", "memory"])
     parser.add_argument("--against")
-    for flag, kind in (("--relay", str), ("--play", float), ("--port", int)):
+    for flag, kind in (("--relay", str), ("--play", str), ("--port", int)):
         parser.add_argument(flag, type=kind, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.port:
-        plays = (lambda _: LONG_REPLY) if given.play else short_reply
-        server = PlaybackServer.like("vllm", pause=given.play or 0, plays=plays, record=False)
+        replies = {"long": lambda _: LONG_REPLY, "unprobed": lambda _: UNPROBED_REPLY}
+        plays, pause = replies.get(given.play, short_reply), 0
+        if given.play == "long":
+            pause = SECONDS_A_TOKEN
+        server = PlaybackServer.like("vllm", pause=pause, plays=plays, record=False)
         app = bare_relay(given.relay) if given.relay else server.application()
         options = {"access_log": None, "print": None, "handler_cancellation": True}
         web.run_app(app, host="127.0.0.1", port=given.port, **options)
