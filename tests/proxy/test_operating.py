@@ -119,6 +119,7 @@ def test_a_proxy_that_holds_a_key_does_not_listen_to_others_without_its_own(cli,
 
     monkeypatch.setattr(app.web, "run_app", lambda *arguments, **options: None)
     assert "no key" in start().err
+    assert "THINKWORTH_PROXY_KEY" in start("http://127.0.0.1:1/sk-in-the-path/v1").error
     monkeypatch.setenv("OPENAI_API_KEY", "upper-secret")
     assert "THINKWORTH_PROXY_KEY" in start().error
     assert start(host="127.0.0.1").err == ""
@@ -147,9 +148,10 @@ def test_an_upstream_that_wants_the_clients_key_is_ready(play):
         (["--strategy", "loop", "--learn", "learned"], "only from a folder from tune"),
         (["--learn", "."], "holds other files"),
         (["--learn", "learned"], "no log-probabilities"),
+        (["--strategy", "prober:any_probes"], "no log-probabilities"),
     ],
 )
 def test_a_mistake_is_named_before_it_listens(cli, play, flags, cause):
-    Path("notes.txt").touch()
+    Path("prober.py").write_text("async def any_probes(context): ...")
     command = ("serve", "--model", "fake", "--base-url", play(logprobs=False).url, "--port", 0)
     assert cause in cli(*command, *flags).error

@@ -31,6 +31,10 @@ def key_for(url: str) -> str | None:
     return _variable(OPENAI_KEY_VARIABLE) if _may_see_openai_key(url) else None
 
 
+def has_key_in_path(url: str) -> bool:
+    return any(map(_RANDOM_LOOKING.search, urlsplit(url).path.split("/")))
+
+
 def where_the_key_comes_from(url: str) -> str:
     if _may_see_openai_key(url):
         return f"the key is read from {KEY_VARIABLE} or {OPENAI_KEY_VARIABLE}"

@@ -16,6 +16,7 @@ from aiohttp import web
 from aiohttp.log import server_logger
 
 from thinkworth.backends.http.client import Client
+from thinkworth.backends.keys import has_key_in_path
 from thinkworth.proxy import access, errors, learn_folder, resuming
 from thinkworth.proxy.chat import ChatRoute
 from thinkworth.proxy.chat_request import ChatRequest
@@ -50,7 +51,8 @@ def run_proxy(
 ) -> None:
     """Serve until SIGTERM or SIGINT. ``load`` is called again for each SIGHUP."""
     key = os.environ.get(access.KEY_VARIABLE, "").strip() or None
-    access.check_exposure(settings.host, key, holds_upstream_key=any(c.has_key for c in clients))
+    holds_upstream_key = any(client.has_key or has_key_in_path(client.url) for client in clients)
+    access.check_exposure(settings.host, key, holds_upstream_key=holds_upstream_key)
     server_logger.addFilter(errors.filter_tracebacks)
     web.run_app(
         Proxy(load, clients, settings, key).application(),

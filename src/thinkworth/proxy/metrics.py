@@ -80,6 +80,8 @@ class Metrics:
         ):
             for label in labels:
                 counter.labels(label)
+        for stop in STOP_NAMES.values():
+            self._duration.labels("long", stop)
         self._bypasses: collections.Counter[str | None] = collections.Counter()
         self._window, self._warned_at = _FIRST_WINDOW, -math.inf
 

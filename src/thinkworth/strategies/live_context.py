@@ -237,4 +237,5 @@ async def check_server(
         raise ThinkworthError(
             f"{strategy} needs a model that thinks, on a server that can continue a trace"
         )
-    await prober.check(backend, request, needs_confidence=requires.confidence)
+    # A probe at a transition fails without log-probabilities, whether or not they are read.
+    await prober.check(backend, request, needs_confidence=requires.stops.transitions)
