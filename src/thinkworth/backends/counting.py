@@ -45,7 +45,7 @@ def with_answer_tokens(reply: Reply, count: int) -> Reply:
 
 
 def locate_by_ends(ends: Sequence[int], counts: Sequence[int], offsets: Sequence[int]) -> Positions:
-    """Locate, given the offset at which each token ends."""
+    """Do ``Generator.locate``, given the offset at which each token ends."""
     reached = [Position(ends[count - 1], count) for count in counts if count < len(ends)]
     return reached, [Position(offset, bisect_right(ends, offset)) for offset in offsets]
 
@@ -53,7 +53,7 @@ def locate_by_ends(ends: Sequence[int], counts: Sequence[int], offsets: Sequence
 async def locate_by_counting(
     text: str, total: int, count: SpanCounter, counts: Sequence[int], offsets: Sequence[int]
 ) -> Positions:
-    """Locate without a tokenizer at hand. A count is met at the last word that fits within it."""
+    """Locate by asking for counts. A count of tokens ends at the last word that fits within it."""
     places = [0, *(match.start() for match in _BOUNDARY.finditer(text)), len(text)]
     reached, low, below = [], 0, 0
     for goal in (goal for goal in counts if goal < total):

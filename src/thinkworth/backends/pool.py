@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from thinkworth.backends.protocol import (
     Backend,
-    BrokenStreamError,
     Completion,
     HaltError,
     Listener,
@@ -23,7 +22,7 @@ from thinkworth.backends.protocol import (
     SampleError,
     ServerCapabilities,
     TransientError,
-    checkpoint_change,
+    check_same_checkpoint,
 )
 from thinkworth.records import ThinkworthError, option
 
@@ -160,12 +159,8 @@ class Pool:
                     f"the servers look like different families, {first.family.name} and "
                     f"{capabilities.family.name}; if they hold one model, pass {option('family')}"
                 )
-            change = checkpoint_change(first.checkpoint, capabilities.checkpoint)
-            if change and not self._same_weights:
-                raise ThinkworthError(
-                    f"a server holds another checkpoint: {change}; if it is a copy, "
-                    f"pass {option('same_weights', True)}"
-                )
+            if not self._same_weights:
+                check_same_checkpoint(first.checkpoint, capabilities.checkpoint)
             member.capabilities = capabilities
 
 
@@ -177,9 +172,7 @@ class StickySession:
         self._member: _Member | None = None
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
-        if listen is None:
-            return await self._attempt(lambda backend: backend.generate(request), True)
-        return await self._attempt(lambda backend: _stream(backend, request, listen), True)
+        return await self._attempt(lambda one: _generate(one, request, listen), is_reply=True)
 
     async def count(self, request: Request, text: str) -> int | None:
         return await self._attempt(lambda backend: backend.count(request, text))
@@ -199,8 +192,10 @@ class StickySession:
         return result
 
 
-async def _stream(backend: Backend, request: Request, listen: Listener) -> Completion:
-    """A retry would repeat to the listener what it has heard, so such a failure is final."""
+async def _generate(backend: Backend, request: Request, listen: Listener | None) -> Completion:
+    """A stream that breaks off is not retried, since the listener would get its text twice."""
+    if listen is None:
+        return await backend.generate(request)
     heard = False
 
     def hear(field: str, piece: str) -> None:
@@ -211,7 +206,7 @@ async def _stream(backend: Backend, request: Request, listen: Listener) -> Compl
     try:
         return await backend.generate(request, hear)
     except TransientError as error:
-        raise BrokenStreamError(str(error)) if heard else error from None
+        raise SampleError(str(error)) if heard else error from None
 
 
 def _pause(tries: int) -> float:

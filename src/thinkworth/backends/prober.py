@@ -34,7 +34,7 @@ _CHANGES_SAMPLING = re.compile(
 _ROUNDING = 1e-4
 """A log-probability may be this far above 0."""
 _CERTAIN_TOKENS = 8
-"""No model is wholly certain of so many tokens in a row, when it has not thought."""
+"""So many log-probabilities of 0 in a row, after no thinking at all, cannot be real."""
 _TOO_FEW = "fewer log-probabilities than tokens"
 _CACHE_MISSES = 3
 """The warning comes once the misses of the prefix cache outnumber its hits by so many."""
@@ -52,7 +52,7 @@ class Prober:
     async def probe(
         self, backend: Generator, reply_request: Request, trace: str, point: Point, seen: int | None
     ) -> Probe:
-        """Ask for the answer after ``trace``, of which the server has just seen ``seen`` tokens.
+        """Ask for the answer after ``trace``, of which ``seen`` tokens should be in the cache.
 
         The probe is marked as failed if it does not fit the context, or if its log-probabilities
         are not sound. Any other failure is raised.

@@ -44,7 +44,7 @@ class PromptBill:
     def learn_from(
         self, prefix: str, prefix_tokens: int, prompt: int | None, cached: int | None
     ) -> None:
-        """Note the usage of a request that continued the reply, without billing it."""
+        """Use a continuation's usage, such as a probe's, to estimate those that report none."""
         if prompt:
             self._first_continuation = self._first_continuation or _Continuation(
                 prefix, prefix_tokens, prompt
@@ -59,9 +59,11 @@ class PromptBill:
             self._first = PromptUsage(max(1, later.prompt_tokens - prefix_tokens), None)
 
     def once(self) -> PromptUsage:
+        """Return the usage of the prompt alone, which is what a client of the proxy is told."""
         return self._first
 
     def total(self) -> PromptUsage:
+        """Return the sum over all requests, which is what the server bills."""
         own = self._first.prompt_tokens
         if own is None:
             return PromptUsage(None, None)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkworth.records import Key, Reply, ThinkworthError
+from thinkworth.records import Key, Reply, ThinkworthError, option
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.template import Message
@@ -62,11 +62,11 @@ class Completion(NamedTuple):
 
 
 Listener = Callable[[str, str], None]
-"""Is called for each piece of a reply as it arrives, with the name of its field and its text."""
+"""It is called for each piece of a reply as it arrives, with the name of its field and its text."""
 
 
 Positions = tuple[list[Position], list[Position]]
-"""The positions of some counts of tokens, and those of some offsets."""
+"""What ``locate`` returns: a position for each count of tokens, and one for each offset."""
 
 
 class RequestDescription(Struct, frozen=True):
@@ -91,7 +91,7 @@ class ServerCapabilities(Struct, frozen=True, kw_only=True):
     continues: bool
     """It can continue a reply from a prefix."""
     known_to_continue: bool = True
-    """If false, it is a server of an unknown kind, and ``continues`` is only a hope."""
+    """It is false for a server of an unknown kind, whose ``continues`` has yet to be checked."""
     opened: bool | None
     """Whether a thinking prompt ends with the opener, if that is known."""
     tokenizes: bool
@@ -99,7 +99,7 @@ class ServerCapabilities(Struct, frozen=True, kw_only=True):
     queues: bool
     """It has few slots, so a probe could have to wait for the very trace that it probes."""
     cancels: bool = True
-    """It comes to no harm when a request is cancelled."""
+    """A request can be cancelled without the risk that the server hangs."""
 
 
 class SampleError(Exception):
@@ -108,7 +108,7 @@ class SampleError(Exception):
     def __init__(self, cause: str, exhausted: bool = False) -> None:
         super().__init__(cause)
         self.exhausted = exhausted
-        """Nothing that was tried helped, so the fault may not be the sample's."""
+        """Every retry failed too, so the server may be at fault rather than the sample."""
 
 
 class TransientError(Exception):
@@ -123,15 +123,11 @@ class TransientError(Exception):
         self.down = down
         """The back end as a whole did not answer."""
         self.crowded = crowded
-        """The requests that were open together did not fit."""
+        """The open requests share one context, and did not fit in it together."""
 
 
 class TooLongError(SampleError):
     """The prompt, or the prompt and the cap, do not fit the context."""
-
-
-class BrokenStreamError(SampleError):
-    """A reply broke off after a listener had received some of it, so it was not asked again."""
 
 
 class HaltError(Exception):
@@ -173,6 +169,15 @@ def checkpoint_change(old: dict[str, str], new: dict[str, str]) -> str | None:
     """Describe how two checkpoints differ, in the facts that both servers stated."""
     changed = [name for name in old if new.get(name, old[name]) != old[name]]
     return f"{changed[0]} {new[changed[0]]!r}, not {old[changed[0]]!r}" if changed else None
+
+
+def check_same_checkpoint(first: dict[str, str], other: dict[str, str]) -> None:
+    """Refuse to share work among servers that hold different weights."""
+    if change := checkpoint_change(first, other):
+        raise ThinkworthError(
+            f"a server holds another checkpoint: {change}; if it is a copy, pass "
+            f"{option('same_weights', True)}"
+        )
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:

@@ -23,7 +23,7 @@ async def generate_reply(
     reader: Reader | None = None,
     longer: Reply | None = None,
 ) -> Reply:
-    """``longer`` is a stored reply that was free to think on. A budget reuses its trace."""
+    """``longer`` is a stored reply with a larger budget or none, whose trace a budget reuses."""
     # On a server that cannot continue a trace, its own field keeps the budget.
     budget = request.mode.budget if capabilities.continues else None
     if not (budget or reader):
@@ -79,9 +79,9 @@ async def locate_in_trace(
     budgets: Sequence[int],
     offsets: Sequence[int] = (),
 ) -> Positions | None:
-    """Locate budgets and offsets in a stored trace. Budgets that the trace kept are left out.
+    """Locate budgets and offsets in a stored trace. Budgets that it ended within are left out.
 
-    A trace has kept a budget if its closer is whole by then, as a live request would find.
+    As in a live request, a trace has ended only once all of its closer has been written.
     """
     closer_at = transcript.closer_at
     end = len(transcript.text) if closer_at is None else closer_at + len(transcript.markers.closer)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +21,7 @@ from thinkworth.scorers.load import recorded_scorer
 from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.load import load_strategy
 from thinkworth.thinking.families import family_named
-from thinkworth.thinking.mode_file import read_modes
+from thinkworth.thinking.mode_file import read_modes, read_toml
 from thinkworth.thinking.modes import mode_names
 from thinkworth.thinking.stop_points import Spacing
 
@@ -122,11 +121,7 @@ def _completed(options: ServeOptions) -> ServeOptions:
     options = _filled(options, variables, f"a variable {VARIABLE_PREFIX}...")
     if options.config is None:
         return options
-    try:
-        table = tomllib.loads(options.config.read_text("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise ThinkworthError(f"{options.config} is not TOML in UTF-8: {error}") from None
-    table = {name.replace("-", "_"): value for name, value in table.items()}
+    table = {name.replace("-", "_"): value for name, value in read_toml(options.config).items()}
     return _filled(options, table, str(options.config))
 
 

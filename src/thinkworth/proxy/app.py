@@ -25,7 +25,7 @@ from thinkworth.proxy.forwarding import forward
 from thinkworth.proxy.headers import send_headers
 from thinkworth.proxy.learn_folder import LearnRecord
 from thinkworth.proxy.metrics import Exchange, Metrics
-from thinkworth.proxy.policy import Policy
+from thinkworth.proxy.policy import ServingPolicy
 from thinkworth.proxy.settings import ServerSettings
 from thinkworth.proxy.upstreams import Credentials, Upstream, Upstreams
 from thinkworth.records import Mode, ThinkworthError
@@ -68,7 +68,7 @@ def run_proxy(
 
 
 class Proxy:
-    _policy: Policy
+    _policy: ServingPolicy
 
     def __init__(
         self,
@@ -150,12 +150,13 @@ class Proxy:
             yield
 
     async def _deploy(self, deployment: Deployment) -> None:
-        await self._chat_route.route(deployment.loaded.served, "This loads any encoder.")
+        # Routing one text loads a switcher's encoder, so that no client has to wait for that.
+        await self._chat_route.route(deployment.loaded.served, "What is 6 times 7?")
         await self._upstreams.deploy(deployment)
         self._metrics.expect_modes([*Mode, *deployment.mode_names])
         if self._record:
             resuming.apply_settings(self._record, deployment)
-        self._policy = Policy(deployment, self._record)
+        self._policy = ServingPolicy(deployment, self._record)
         self._note_weights()
 
     def _note_weights(self) -> None:

@@ -15,7 +15,7 @@ from thinkworth.proxy.forwarding import forward
 from thinkworth.proxy.headers import set_headers
 from thinkworth.proxy.metered import MeteredBackend
 from thinkworth.proxy.metrics import Exchange, Metrics
-from thinkworth.proxy.policy import Policy
+from thinkworth.proxy.policy import ServingPolicy
 from thinkworth.proxy.routing import Choices, decide, fall_back
 from thinkworth.proxy.settings import ServerSettings
 from thinkworth.proxy.solving import Solver
@@ -39,7 +39,7 @@ class ChatRoute:
         self,
         request: web.Request,
         chat: ChatRequest,
-        policy: Policy,
+        policy: ServingPolicy,
         upstream: Upstream,
         credentials: Credentials,
     ) -> web.StreamResponse:
@@ -80,7 +80,7 @@ class ChatRoute:
             if result := solver.result:
                 self._metrics.fallbacks.labels("probe_failed").inc(result.failed_probes)
             if result and by_strategy:
-                # A saving that was measured with bare answers says nothing of a worked reply.
+                # A saving that was measured with bare answers says nothing about a worked reply.
                 stops = strategy.requires.stops
                 is_as_measured = chat.asks_for_a_box or not (stops and stops.close)
                 policy.note_reply(tally if is_as_measured else None, exchange.tokens, result)

@@ -29,7 +29,7 @@ _GENERATION_OPTIONS = {
     *("stop", "min_tokens", "ignore_eos", "n_predict", "use_beam_search"),
     *("chat_template", "chat_template_kwargs", "documents", "reasoning_format"),
 }
-# The proxy sets these itself in the requests that a strategy makes, or they ask for nothing there.
+# A strategy's requests leave these out, or have their own values for them.
 _NOT_PASSED_ON = {
     *("model", "messages", "stream", "stream_options", "seed", "n", "logprobs", "top_logprobs"),
     *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"),

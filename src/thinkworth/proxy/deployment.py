@@ -71,12 +71,13 @@ class Deployment:
         """Return what is known of the strategy before any request has been watched."""
         if not (tuned := self.loaded.record):
             return Tally(str(self.loaded.served))
+        name = f"{self.loaded.served} (tuned)"
         tokens = (1 - tuned.figures["saved"]) * _WEIGHT_OF_TUNING
-        return Tally(f"{self.loaded.served} (tuned)", 0, 0, tokens, _WEIGHT_OF_TUNING)
+        return Tally(name, tokens=tokens, baseline_tokens=_WEIGHT_OF_TUNING)
 
 
 class Setup(NamedTuple):
-    """A deployment, fitted to what one upstream can do."""
+    """A deployment on one upstream, given what that server can do."""
 
     deployment: Deployment
     client: Client
@@ -94,7 +95,7 @@ class Setup(NamedTuple):
     """Why the strategy must not be used on this upstream, if that is so."""
 
 
-async def fit(deployment: Deployment, client: Client, credentials: dict[str, str]) -> Setup:
+async def set_up(deployment: Deployment, client: Client, credentials: dict[str, str]) -> Setup:
     capabilities = await client.open(credentials)
     prober = Prober(capabilities, deployment.measured.spacing or Spacing(), deployment.scorer)
     modes = {mode.value: capabilities.modes[mode] for mode in Mode if mode in capabilities.modes}
@@ -124,12 +125,13 @@ async def fit(deployment: Deployment, client: Client, credentials: dict[str, str
     for name, mode in modes.items():
         if mode.prompt in default_prompts:  # Only a client may ask for an answer in some format.
             modes[name] = replace(mode, prompt="{problem}")
-        if is_built_in(name) and not (mode.budget or await client.endpoint.needs_raw(routes, mode)):
+        is_only_a_switch = is_built_in(name) and not mode.budget
+        if is_only_a_switch and not (await client.endpoint.opening(routes, mode)).suffix:
             chat_modes.add(name)
     requires = deployment.loaded.served.requires
     has_own_sampling = deployment.measured.modes or not all(map(is_built_in, deployment.mode_names))
-    draws_as_a_run = not deployment.learn and (requires.stops or requires.answers)
-    sends_sampling = bool(has_own_sampling or draws_as_a_run)
+    samples_as_a_run = not deployment.learn and (requires.stops or requires.answers)
+    sends_sampling = bool(has_own_sampling or samples_as_a_run)
     return Setup(
         deployment,
         client,
@@ -187,11 +189,11 @@ async def _can_end_loops(prober: Prober, client: Client, request: Request) -> bo
 
 
 async def _working_budget(strategy: Strategy, client: Client, request: Request) -> Fields:
-    """Try the server's own budget once, since some refuse it unless they were started for it."""
-    stops = strategy.requires.stops
-    fields = client.endpoint.budget_fields(stops.budget) if stops and stops.budget else None
-    if not fields:
+    """Try the server's own budget once, since vLLM refuses it without a reasoning parser."""
+    stops, budget_fields = strategy.requires.stops, client.endpoint.dialect.budget
+    if not (stops and stops.budget and budget_fields):
         return {}
+    fields = budget_fields(stops.budget)
     body = {"model": client.model.name, "messages": request.messages, "max_tokens": 1} | fields
     async with client.session.post(client.url + CHAT, json=body, headers=request.headers) as reply:
         return fields if reply.ok else {}

@@ -16,7 +16,7 @@ from thinkworth.proxy.metrics import Exchange
 
 _PASSED_ON = ("Content-Type", "Accept", "Anthropic-Version", "Anthropic-Beta", "OpenAI-Beta")
 _PASSED_BACK = ("content-type", "retry-after", "x-request-id", "x-ratelimit", "cache-control")
-_PATIENCE_WITH_A_WHOLE_REPLY = 6
+_UNSTREAMED_TIMEOUT_FACTOR = 6
 """A server is silent all through a reply that it does not stream."""
 
 _STREAMS = re.compile(rb'"stream"\s*:\s*true')
@@ -43,7 +43,7 @@ async def forward(
     if chat.streams if chat else _STREAMS.search(body):
         timeout = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=silence)
     else:
-        timeout = aiohttp.ClientTimeout(silence * _PATIENCE_WITH_A_WHOLE_REPLY, sock_connect=10)
+        timeout = aiohttp.ClientTimeout(silence * _UNSTREAMED_TIMEOUT_FACTOR, sock_connect=10)
     try:
         async with client.session.request(
             request.method, url, data=body or None, headers=headers | credentials, timeout=timeout

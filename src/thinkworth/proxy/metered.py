@@ -18,7 +18,7 @@ _PAUSES = (0.1, 0.5, 2.0, 5.0)
 """The seconds before each retry, unless the server asks for another pause."""
 
 _LONGEST_PAUSE = 20
-_PATIENCE_IN_THE_BACKGROUND = 6
+_BACKGROUND_TIMEOUT_FACTOR = 6
 
 
 class MeteredBackend:
@@ -33,8 +33,8 @@ class MeteredBackend:
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
         self.exchange.mode = request.key.mode
-        # A reply that has begun must be finished, and nobody waits for a background probe. Nothing
-        # else is retried: a client should learn that the upstream is busy, and never wait for that.
+        # Only the rest of a reply and a background probe are retried. If a first request fails, the
+        # client should hear that the upstream is busy, and a live probe is not worth waiting for.
         may_wait = request.background or (request.purpose == "reply" and request.prefix)
         for pause in _PAUSES if may_wait else ():
             before = self.exchange.tokens
@@ -53,7 +53,7 @@ class MeteredBackend:
     async def locate(
         self, request: Request, text: str, counts: Sequence[int], offsets: Sequence[int] = ()
     ) -> Positions | None:
-        """Without a tokenizer here, that takes a request for each place. An estimate will do."""
+        """Without a local tokenizer, this would take a request for each place, so it is skipped."""
         if self._client.endpoint.tokenizer:
             return await self._client.locate(request, text, counts, offsets)
         return None
@@ -71,8 +71,8 @@ class MeteredBackend:
             if listen:
                 listen(field, piece)
 
-        # Where streams cannot be cancelled, ``Client`` checks a whole reply against the context,
-        # which it cannot do once a listener has been given the text.
+        # Listening counts the tokens of a request that is then cancelled. On Ollama none is, and
+        # listening would keep ``Client`` from cutting a reply that has passed the context.
         listener = hear if listen or self._cancels else None
         is_probe = request.purpose == "probe"
         if is_probe:
@@ -86,4 +86,4 @@ class MeteredBackend:
         return completion
 
     def _deadline(self, request: Request) -> float:
-        return self._probe_timeout * (_PATIENCE_IN_THE_BACKGROUND if request.background else 1)
+        return self._probe_timeout * (_BACKGROUND_TIMEOUT_FACTOR if request.background else 1)

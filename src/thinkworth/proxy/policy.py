@@ -16,7 +16,7 @@ from thinkworth.tuning.losses import states_answer
 MIN_WATCH_SHARE = 0.03
 
 
-class Policy:
+class ServingPolicy:
     """With a record it serves what has been learned, and otherwise one fixed strategy."""
 
     def __init__(self, deployment: Deployment, record: LearnRecord | None) -> None:
@@ -65,7 +65,8 @@ class Policy:
         self.totals.tokens += tokens
         self.totals.stopped += bool(result and result.stopped_at)
         if tally and tally.tokens:
-            # What a stopped trace would have cost is never seen, so it is inferred.
+            # What a stopped trace would have cost is never seen. It is inferred from the saving on
+            # watched requests, which have no overshoot.
             comparable = tokens - (result.overshoot_tokens if result else 0)
             self.totals.saved_tokens += comparable / (1 - tally.saving) - tokens
         if self.learner and result:

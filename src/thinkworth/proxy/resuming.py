@@ -1,4 +1,4 @@
-"""Take up a learning folder under the present settings and weights."""
+"""Resume learning from a folder, under the present settings and weights."""
 
 import logging
 from pathlib import Path

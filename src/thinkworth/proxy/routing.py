@@ -46,7 +46,7 @@ def decide(
     passes_through = route and route.mode in choices.chat_modes and choices.may_pass_through
     if choices.is_watched and not (obstacle or refusal):
         return Decision("baseline", strategy=choices.baseline, fallback="holdout")
-    if passes_through and obstacle in ("turns", "options"):  # These hinder only a continuation.
+    if passes_through and obstacle in ("turns", "options"):  # No trace will be continued.
         obstacle = None
     if reason := refusal or obstacle:
         return fall_back(chat, choices, reason)

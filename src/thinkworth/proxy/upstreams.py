@@ -9,11 +9,11 @@ from aiohttp import web
 
 from thinkworth.backends.http.client import Client
 from thinkworth.backends.http.failures import KeyRefusedError
-from thinkworth.backends.protocol import TransientError, checkpoint_change
+from thinkworth.backends.protocol import TransientError, check_same_checkpoint, checkpoint_change
 from thinkworth.proxy import errors
 from thinkworth.proxy.access import KEY_HEADERS
-from thinkworth.proxy.deployment import Deployment, Setup, fit
-from thinkworth.records import ThinkworthError, option
+from thinkworth.proxy.deployment import Deployment, Setup, set_up
+from thinkworth.records import ThinkworthError
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Upstream:
     """One server, which is opened when it is first needed if it was down at the start."""
 
     def __init__(self, client: Client, number: int) -> None:
-        self.client, self.number, self.has_key = client, number, client.has_key
+        self.client, self.number = client, number
         self.setup: Setup | None = None
         """It is ``None`` until the server has been opened, and once it holds other weights."""
         self.checkpoint: dict[str, str] = {}
@@ -45,7 +45,7 @@ class Upstream:
             if self.setup and self.setup.deployment is deployment:  # Another request opened it.
                 return self.setup
             try:
-                setup = await fit(deployment, self.client, credentials)
+                setup = await set_up(deployment, self.client, credentials)
             except KeyRefusedError:
                 raise
             except ThinkworthError as error:  # This is no fault of the client who is waiting.
@@ -61,14 +61,15 @@ class Upstream:
 
     def note_failure(self, error: Exception, credentials: Credentials) -> None:
         # A server that refuses a client's key, or the lack of one, is up.
-        is_up = isinstance(error, KeyRefusedError) and not self.has_key
+        is_up = isinstance(error, KeyRefusedError) and not self.client.has_key
         if self.is_up and not is_up:
+            # The time keeps the warning from being dropped as a repeat.
             self._warn(f"{error} (at {time.strftime('%X')})", credentials)
             self.checked_at = -_SECONDS_BETWEEN_CHECKS  # It may come back with other weights.
         self.is_up = is_up
 
     def check(self, credentials: Credentials) -> asyncio.Task[None]:
-        """Ask whether the server answers, and with the same weights, unless that is being asked."""
+        """Start a check that the server answers and holds the same weights, or join an open one."""
         if self.checking is None or self.checking.done():
             self.checked_at = time.monotonic()
             self.checking = asyncio.create_task(self._check(credentials))
@@ -81,7 +82,7 @@ class Upstream:
                 self.setup, self.checkpoint = None, checkpoint
             elif self.setup and (self.setup.refusal or not self.is_up):
                 # It may have been started again with other settings.
-                self.setup = await fit(self.setup.deployment, self.client, credentials)
+                self.setup = await set_up(self.setup.deployment, self.client, credentials)
         except (ThinkworthError, TransientError) as error:
             self.note_failure(error, credentials)
             return
@@ -108,24 +109,20 @@ class Upstreams:
         return [dict(checkpoint) for checkpoint in sorted(known)]
 
     async def deploy(self, deployment: Deployment) -> None:
-        """Fit a deployment to every server that answers, or refuse it and change nothing."""
+        """Set a deployment up on every server that answers, or refuse it and change nothing."""
         setups: dict[Upstream, Setup] = {}
         first: dict[str, str] = {}
         for upstream in self.all:
             try:
-                setup = setups[upstream] = await fit(deployment, upstream.client, {})
+                setup = setups[upstream] = await set_up(deployment, upstream.client, {})
             except (KeyRefusedError, TransientError) as error:
                 upstream.note_failure(error, {})
                 continue
             if setup.refusal:
                 raise ThinkworthError(setup.refusal)
             first = first or setup.prober.capabilities.checkpoint
-            change = checkpoint_change(first, setup.prober.capabilities.checkpoint)
-            if change and not deployment.same_weights:
-                raise ThinkworthError(
-                    f"a server holds another checkpoint: {change}; if it is a copy, pass "
-                    f"{option('same_weights', True)}"
-                )
+            if not deployment.same_weights:
+                check_same_checkpoint(first, setup.prober.capabilities.checkpoint)
         for upstream, setup in setups.items():
             upstream.use(setup)
 
@@ -165,6 +162,6 @@ class Upstreams:
 
     def _credentials(self, upstream: Upstream, request: web.Request) -> Credentials:
         """With no key of its own, on either side, the proxy passes the client's on."""
-        if not self._takes_clients_keys or upstream.has_key:
+        if not self._takes_clients_keys or upstream.client.has_key:
             return {}
         return {name: request.headers[name] for name in KEY_HEADERS if name in request.headers}

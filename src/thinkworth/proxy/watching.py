@@ -8,7 +8,7 @@ from thinkworth.backends.prober import ProbedTrace
 from thinkworth.proxy.errors import log_failure
 from thinkworth.proxy.learning import Observation, Outcome
 from thinkworth.proxy.metrics import Exchange, Metrics
-from thinkworth.proxy.policy import Policy
+from thinkworth.proxy.policy import ServingPolicy
 from thinkworth.proxy.solving import Solver
 from thinkworth.records import Mode
 from thinkworth.scorers.protocol import Scorer
@@ -29,11 +29,11 @@ class Watcher:
         self._usual_write_up = 0.0
         """The tokens of recent write-ups, which stand in for those of a trace that was cut."""
 
-    def wants(self, policy: Policy) -> bool:
+    def wants(self, policy: ServingPolicy) -> bool:
         """Draw whether to watch the next request. Nothing about that request may play a part."""
         return self._unexamined < MAX_WATCHED and random.random() < policy.watch_share
 
-    def watch(self, policy: Policy, solver: Solver) -> None:
+    def watch(self, policy: ServingPolicy, solver: Solver) -> None:
         self._unexamined += 1
         examining = asyncio.create_task(self._examine(policy, solver))
         task = asyncio.create_task(self._observe_in_turn(policy, examining, self._tasks[-1:]))
@@ -46,7 +46,7 @@ class Watcher:
 
     async def _observe_in_turn(
         self,
-        policy: Policy,
+        policy: ServingPolicy,
         examining: asyncio.Task[Observation | None],
         earlier: list[asyncio.Task[None]],
     ) -> None:
@@ -63,7 +63,7 @@ class Watcher:
                 self._metrics.record_holdout(outcome, observation.baseline_tokens)
             policy.observe(observation)
 
-    async def _examine(self, policy: Policy, solver: Solver) -> Observation | None:
+    async def _examine(self, policy: ServingPolicy, solver: Solver) -> Observation | None:
         await solver.ended.wait()
         if not (baseline := solver.result):  # The client got no answer that could have changed.
             self._unexamined -= 1

@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
 
 class TraceSource(Protocol):
-    """One long reply: where its points are, what it says there, and what ending it there costs."""
+    """One finished long reply. Its methods are those of ``Trace``, at a given place."""
 
     async def places(self, conditions: StopConditions) -> Iterable[Place]:
         """Return the points that meet the conditions, in any order."""

@@ -162,14 +162,14 @@ class GrowingTrace:
         self._stream = None  # Its traceback would hold this trace in a reference cycle.
 
     def _start_stream(self) -> None:
-        """The server keeps the budget as a cap, so that it is exact."""
+        """The budget is sent as the request's cap, so that the server stops exactly there."""
         conditions = self._conditions
         limit = conditions.budget or self._request.max_tokens
         stops_soon = conditions.transitions or conditions.close
         in_strides = (stops_soon or conditions.loop) and not self._prober.capabilities.cancels
         if in_strides:
             limit = min(limit, self._reply.tokens + (_STRIDE if stops_soon else _LOOP_STRIDE))
-        # A stride is taken whole, since only its usage tells whether its prompt fitted.
+        # A stride is not streamed, since only its usage tells if the prompt fitted the context.
         extending = self._reply.extend(limit, streamed=not in_strides, on_text=self._on_text)
         self._stream = asyncio.create_task(extending)
         self._stream.add_done_callback(lambda _: self._news.set())

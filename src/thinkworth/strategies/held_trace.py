@@ -33,7 +33,7 @@ class HeldReply(NamedTuple):
 
 
 class HeldTrace:
-    """The source of a ``FinishedTrace``."""
+    """A ``TraceSource`` that asks the model for any probe or write-up that is not stored."""
 
     def __init__(
         self, backend: Generator, prober: Prober, request: Request, held: HeldReply, ledger: Ledger
@@ -117,7 +117,7 @@ class HeldTrace:
         return growing
 
     def _priced(self, place: Place, reply: Reply) -> Reply:
-        """Its seconds are left unknown, since parts of it were written at other times."""
+        """Add the cost of the trace. The seconds stay unknown, since its parts were timed apart."""
         return replace(reusing(self._held.reply, place.tokens, reply), seconds=None)
 
     def _stored_write_up(self, place: Place, answer: str | None) -> WriteUp | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from thinkworth.thinking.transcript import CONTENT, Transcript
 
 Show = Callable[[str, str], None]
-"""Is called with the name of a message's field, and the text to append to it."""
+"""It is called with the name of a message's field, and the text to append to it."""
 
 
 class Deltas:

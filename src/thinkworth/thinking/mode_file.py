@@ -36,9 +36,9 @@ class _Table(Struct, forbid_unknown_fields=True):
     extra_body: dict[str, Any] = {}
 
 
-def read_modes(path: Path) -> dict[str, Overrides]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        tables = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise ThinkworthError(f"cannot read {path}: {error.strerror}") from None
     except RecursionError:
@@ -46,6 +46,10 @@ def read_modes(path: Path) -> dict[str, Overrides]:
     except ValueError as error:
         hint = "; text with a backslash goes in single quotes" if "\\" in str(error) else ""
         raise ThinkworthError(f"{path} is not TOML in UTF-8: {error}{hint}") from None
+
+
+def read_modes(path: Path) -> dict[str, Overrides]:
+    tables = read_toml(path)
     modes: dict[str, Overrides] = {}
     for name, table in (tables["modes"] if _is_wrapped(tables) else tables).items():
         try:

@@ -1,5 +1,6 @@
 """Generate with one OpenAI-compatible server. Each call is one try; ``Pool`` retries."""
 
+import asyncio
 import contextlib
 import functools
 import time
@@ -61,21 +62,19 @@ class Client:
 
     def __init__(self, url: str, model: Model, silence: float | None) -> None:
         self.url, self.model = checked_url(url), model
+        self.has_key = key_for(self.url) is not None
         self.refused: set[str] = set()
         self._silence, self._connected = silence, False
         self._negotiations: dict[bytes, Negotiation] = {}
         self._refuses_priority = False
-
-    @property
-    def has_key(self) -> bool:
-        return key_for(self.url) is not None
 
     async def open(self, headers: dict[str, str] | None = None) -> ServerCapabilities:
         if not self._connected:
             self.session, self._connected = connect(self._silence, self.url), True
         routes = self.routes(headers or {})
         facts = await discover(routes, self.model.name)
-        endpoint = Endpoint(self.model.name, facts, *await steering_for(self.model, facts))
+        steering, tokenizer = await asyncio.to_thread(steering_for, self.model, facts)
+        endpoint = Endpoint(self.model.name, facts, steering, tokenizer)
         modes = await endpoint.modes(routes)
         opened = (await endpoint.opening(routes, modes[Mode.LONG])).trace is TraceState.OPEN
         self.endpoint, slots = endpoint, facts.slots or facts.dialect.slots
@@ -123,7 +122,7 @@ class Client:
         return RequestDescription(without_keys(fields), rendered)
 
     async def generate(self, request: Request, listen: Listener | None = None) -> Completion:
-        """A server that silently drops old tokens is made to act as those that refuse or cut."""
+        """Refuse a prompt or cut a reply at the context, even if the server drops old tokens."""
         facts = self.endpoint.facts
         if not (facts.context and facts.dialect.past_context == "drops"):
             return await self._generate(request, listen)
@@ -212,7 +211,7 @@ class Client:
         return Completion(reply, received.logprobs)
 
     async def _with_counts(self, request: Request, reply: Reply) -> Reply:
-        """Count a trace that is shown whole in the same way with and without a server's parser."""
+        """Count the tokens of a visible trace ourselves, since servers' parsers count otherwise."""
         trace, tokenizer = reply.reasoning or "", self.endpoint.tokenizer
         is_whole = trace and len(trace) >= (reply.reasoning_tokens or 0)
         own = replace(reply, reasoning_tokens=None) if is_whole else reply

@@ -1,6 +1,5 @@
 """Ask a server what it is, what it serves and what it can do."""
 
-import asyncio
 import contextlib
 import re
 from typing import Any
@@ -108,11 +107,6 @@ async def discover(routes: Routes, model: str) -> ServerFacts:
     return facts
 
 
-async def steering_for(model: Model, facts: ServerFacts) -> tuple[Steering, Tokenizer | None]:
-    """Return how to put the model in a mode, and its tokenizer if that can be had."""
-    return await asyncio.to_thread(_steering, model, facts)
-
-
 async def _dialect_by_routes(routes: Routes) -> Dialect:
     """Recognise a server by its other routes, where its list of models gives nothing away."""
     if "version" in await routes.ask(f"{routes.root}/api/version"):
@@ -173,7 +167,8 @@ def _read_openrouter_entry(entry: Fields, facts: ServerFacts) -> None:
     )
 
 
-def _steering(model: Model, facts: ServerFacts) -> tuple[Steering, Tokenizer | None]:
+def steering_for(model: Model, facts: ServerFacts) -> tuple[Steering, Tokenizer | None]:
+    """Return how to put the model in a mode, and its tokenizer. This may download files."""
     source, template = facts.source, facts.template
     if model.tokenizer:
         tokenizer = Tokenizer(model.tokenizer)

@@ -119,10 +119,6 @@ class Endpoint:
             return Opening("", TraceState.CLOSED if closed else TraceState.UNKNOWN)
         return self.steering.opening(mode)
 
-    async def needs_raw(self, routes: Routes, mode: ModeSettings) -> bool:
-        """Whether a mode adds to the rendered prompt, which the chat route cannot do."""
-        return bool((await self.opening(routes, mode)).suffix)
-
     async def prepare(self, routes: Routes, request: Request) -> PreparedRequest:
         """Return the route of a request, and its body without a client's own fields."""
         mode, opening = request.mode, await self.opening(routes, request.mode)
@@ -154,14 +150,6 @@ class Endpoint:
         for name in lacks:
             body.pop(name, None)
         return PreparedRequest(route, _with_extra_body(body, mode), opening)
-
-    def budget_fields(self, tokens: int) -> Fields | None:
-        """Return the server's own fields for a thinking budget, if it has any.
-
-        vLLM refuses them unless it has a reasoning parser, and SGLang ignores them without
-        ``--enable-strict-thinking``.
-        """
-        return self.dialect.budget(tokens) if self.dialect.budget else None
 
     def chat_fields(self, messages: Sequence[Message], mode: ModeSettings) -> Fields:
         """Return the fields that put a request to the chat route in a mode."""
@@ -195,7 +183,7 @@ class Endpoint:
         return self._marker_fields | {"prompt": prompt, "add_special_tokens": False}
 
     async def _rendered_for_continuation(self, routes: Routes, request: Request) -> str | None:
-        """A raw prompt is exact, but a reply that a client is reading must not depend on it."""
+        """Return ``None`` to use the chat route, as a waiting client does if rendering fails."""
         if not (request.prefix and self.renders):
             return None
         may_use_chat = request.render_seconds is not None and self.dialect.raw == "completions"

@@ -38,7 +38,7 @@ _NEXT_EFFORT = {"reasoning_effort=none": "minimal", "reasoning_effort=minimal": 
 
 
 class Negotiation:
-    """What a server refuses in one mode. A model may take a temperature only while not thinking."""
+    """What a server refuses in one mode. Some take a temperature only in short mode."""
 
     def __init__(self, server: str) -> None:
         self.refused: set[str] = set()

@@ -35,7 +35,7 @@ class Switched(Strategy, frozen=True):
     switcher: "Switcher"
     threshold: float
     score: Callable[[str], float]
-    """The switcher's own, except in tuning, where no problem may be scored by a fit that saw it."""
+    """This is ``switcher.score``, except that tuning gives validation problems held-out scores."""
 
     async def __call__(self, context: StrategyContext) -> Candidate:
         if self.routes_slowly:

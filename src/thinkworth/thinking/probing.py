@@ -1,3 +1,0 @@
-from thinkworth.thinking.confidence import confidence
-
-__all__ = ["confidence"]
