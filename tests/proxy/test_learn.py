@@ -2,9 +2,21 @@
 
 from pathlib import Path
 
-from tests.playback_server import LOOPING, Played, settling
+import openai
+import pytest
+
+from tests.playback_server import LOOPING, Played, settling, words
 from tests.processes import wait_for
-from tests.proxy.clients import QUESTION, TOOLS, chat, fetch, metric, metrics, proxy_client
+from tests.proxy.clients import (
+    QUESTION,
+    TOOLS,
+    chat,
+    fetch,
+    metric,
+    metrics,
+    proxy_client,
+    streamed,
+)
 from thinkworth.proxy.learn_folder import read_record
 
 LEARN = ("--learn", "learned", "--max-changed", 0.3)
@@ -78,6 +90,19 @@ def test_it_starts_from_a_tuned_folder_until_the_weights_change(play, run, cli):
         fetch(client, "/ready")
         assert chat(client, QUESTION.format(1))[0]["X-Thinkworth-Fallback"] == "holdout"
         wait_for(lambda: (status().stage, status().restarts) == ("watching", 1))
+
+
+@pytest.mark.parametrize("shape", ["apart", "inline"])
+def test_a_watched_reply_is_the_servers_own_to_the_last_blank(play, shape):
+    def fields(chunks):
+        return streamed(chunks, "reasoning_content"), streamed(chunks)
+
+    text = "<think> \n So it is one. Wait, yes.\n\n</think>\n \nIt is \\boxed{1}.\n"
+    server = play(shape=shape, plays=lambda _: Played(words(text), settling(0).probe))
+    direct = openai.OpenAI(base_url=server.url, api_key="none")
+    with proxy_client(server.url, *LEARN) as client:
+        own, watched = (list(chat(one, "#0", stream=True)[1]) for one in (direct, client))
+    assert fields(watched) == fields(own)
 
 
 def test_it_makes_no_request_think_more_than_the_server_would(play, cli):

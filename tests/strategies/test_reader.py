@@ -54,8 +54,8 @@ def test_a_client_is_shown_nothing_that_a_stop_takes_back(play, kind):
 @pytest.mark.parametrize("spelling", ["confidence=0.99", "budget=120", "vote=2", "confidence=1"])
 def test_a_trace_that_came_apart_is_shown_apart(play, spelling):
     _, shown = solve(play(), spelling)
-    assert shown["reasoning_content"].startswith("Step 0")
-    assert shown["content"] in ("I would say \\boxed{2}.", "It is \\boxed{2}.")
+    assert shown["reasoning_content"].lstrip().startswith("Step 0")
+    assert shown["content"].lstrip() in ("I would say \\boxed{2}.", "It is \\boxed{2}.")
     assert "think>" not in shown["reasoning_content"]
 
 

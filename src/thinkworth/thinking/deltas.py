@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from thinkworth.thinking.transcript import CONTENT, Transcript
+from thinkworth.thinking.transcript import CONTENT, Seam, Transcript
 
 Show = Callable[[str, str], None]
 """It is called with the name of a message's field, and the text to append to it."""
@@ -24,10 +24,14 @@ class Deltas:
         if transcript.field is None:
             self._show(CONTENT, transcript.text[start:end])
             return
-        if words := transcript.text[max(start, transcript.start) : min(end, transcript.end)]:
+        # What the server divided itself is passed on exactly. The rest is trimmed at the markers.
+        seam = transcript.seam or Seam(transcript.end, transcript.final_start, "")
+        first = transcript.start if transcript.field_start is None else transcript.field_start
+        if words := transcript.text[max(start, first) : min(end, seam.trace_end)]:
             self._show(transcript.field, words)
-        if transcript.closed:
-            content = transcript.text[max(start, transcript.final_start) : end]
-            if content := content if self._content_began else content.lstrip():
-                self._content_began = True
-                self._show(CONTENT, content)
+        content = transcript.text[max(start, seam.final_start) : end] if transcript.closed else ""
+        if content and not self._content_began:
+            content = seam.line_breaks + content if transcript.seam else content.lstrip()
+        if content:
+            self._content_began = True
+            self._show(CONTENT, content)

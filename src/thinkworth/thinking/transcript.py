@@ -41,6 +41,15 @@ def estimate_tokens(characters: int) -> int:
     return -(-characters // _CHARACTERS_PER_TOKEN)
 
 
+class Seam(NamedTuple):
+    """Where a server went from its field for the trace to the content, and a closer was put in."""
+
+    trace_end: int
+    final_start: int
+    line_breaks: str
+    """Those with which the content began. The closer's own stand in their place."""
+
+
 class _Layout(NamedTuple):
     """What follows from a pair of markers. It is worked out once, since every reply needs it."""
 
@@ -70,6 +79,9 @@ class Transcript:
         self.text = ""
         self.field: str | None = None
         """The field in which the server sent the trace apart, if it did."""
+        self.field_start: int | None = None
+        """Where the text of that field begins."""
+        self.seam: Seam | None = None
         self.closer_at: int | None = None
         self._opened = opened
         self._receiving_apart = False
@@ -100,13 +112,16 @@ class Transcript:
     def add(self, field: str, piece: str) -> None:
         """Add a piece of the reply, as it came in a field of the server's message."""
         if field != CONTENT:
-            if not self.text and not self._opened:
-                opening = self._layout.opening
+            if not self.text:
+                opening = "" if self._opened else self._layout.opening
                 self.text = opening.rstrip("\n") if piece.startswith("\n") else opening
+                self.field_start = len(self.text)
             self.field, self._receiving_apart = field, self.closer_at is None
         elif self._receiving_apart:
+            trace_end, words = len(self.text), piece.lstrip("\n")
             self.close()
-            piece = piece.lstrip("\n")
+            self.seam = Seam(trace_end, len(self.text), piece.removesuffix(words))
+            piece = words
         # CPython appends in place only to a string that has a single reference.
         text, self.text = self.text, ""
         text += piece
@@ -140,7 +155,8 @@ class Transcript:
     def cut(self, position: Position) -> None:
         """Go back to a place in the trace."""
         self.text = self.text_before(position.offset)
-        self.closer_at, self._start, self._receiving_apart = None, None, False
+        self.closer_at = self.seam = self._start = None
+        self._receiving_apart = False
         self._counts = [count for count in self._counts if count.offset <= len(self.text)]
         self.note_count(len(self.text), position.tokens)
 
