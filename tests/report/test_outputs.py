@@ -218,7 +218,7 @@ def test_without_golds_nothing_is_called_right_or_wrong(cli):
     run = make_run("run", [reply(n, "long", True, 9, gold=None) for n in range(3)])
     printed = cli("report", run, "--export", "rows.parquet")
     assert "accuracy  " not in printed.out
-    assert "There are no golds" in printed.out
+    assert "no golds are not scored" in printed.out
     assert "undecided" not in printed.err
     first = pyarrow.parquet.read_table("rows.parquet").to_pylist()[0]
     assert (first["gold"], first["correct"], first["score"]) == (None, None, None)

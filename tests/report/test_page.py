@@ -142,7 +142,7 @@ def test_a_model_is_not_the_cheapest_for_lacking_the_hard_task(opened, view):
     card = opened(make_run("run", rows), at=f"#overview?view={view}").locator(".answer-card")
     expect(card.locator("h2")).to_have_text("thrifty scores highest, and is the cheapest")
     expect(card).to_contain_text("90.0% thrifty (69.9% to 97.2%), 100 tokens")
-    expect(card).to_contain_text("On the 20 problems that all have")
+    expect(card).to_contain_text("for the 20 problems that all have, and those below for each")
 
 
 def test_a_figure_is_rounded_alike_in_the_card_the_chart_and_the_table(opened):

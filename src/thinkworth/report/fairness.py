@@ -42,7 +42,9 @@ def unlike_rows(model_runs: Sequence[ModelRun]) -> Iterator[Notice]:
         for name, rows in methods.items()
     }
     if len(model_runs) > 1 and (difference := _difference(scorings)):
-        message = f"the scoring differs: {difference}; {option('thinking')} scores all texts alike"
+        message = f"the scoring differs: {difference}"
+        if len({row.policy for rows in methods.values() for row in rows.values()}) > 1:
+            message += f"; {option('thinking')} scores all texts alike"
         yield Notice("scoring_differs", message)
     if difference := _difference(
         {model_run.name: model_run.run.scorer.name for model_run in model_runs}

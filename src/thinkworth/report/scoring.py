@@ -20,7 +20,9 @@ class Scoring(NamedTuple):
     sentence: str
 
 
-NO_GOLDS = Scoring("no golds", "There are no golds, so there is no accuracy.")
+NO_GOLDS = Scoring(
+    "no golds", "Problems that have no golds are not scored, and count in no accuracy."
+)
 SOURCE_ANSWERS = Scoring(
     "the source's answers",
     "The replies have no text, so the answers that their source had read from them were graded.",

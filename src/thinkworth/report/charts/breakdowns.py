@@ -16,7 +16,6 @@ from thinkworth.report.text import counted, one_line
 from thinkworth.tasks.catalogue import recognised
 
 CAPS_TRIED, MAX_GROUPS = 40, 12
-_BAR_HEIGHT = 30
 _OUTCOMES = {
     "correct": ("correct", "#0b7f5f"),
     "partial": ("partly right", "#6b7f1f"),
@@ -73,8 +72,8 @@ def _outcomes(rows: Rows) -> Chart:
         "color": {"field": "outcome", "scale": palette},
         "order": {"field": "order"},
     }
-    bars = {"mark": {"type": "bar", "height": 20}, "encoding": encoding | READ_OUT}
-    return Chart.of(data, [bars], height=_BAR_HEIGHT * len(rows))
+    bars = {"mark": {"type": "bar", "height": 16}, "encoding": encoding | READ_OUT}
+    return Chart.of(data, [bars], height=chart.ROW_HEIGHT * len(rows))
 
 
 def _lengths(rows: Rows) -> Chart:
@@ -92,11 +91,11 @@ def _lengths(rows: Rows) -> Chart:
 
     layers = [
         layer({"type": "rule", "color": "#8a94a3"}, "Shortest", "Longest"),
-        layer({"type": "bar", "color": "#a9cdea", "height": 18}, parts[1], parts[3]),
-        layer({"type": "bar", "stroke": chart.INK, "height": 18}, "Median", "Median"),
+        layer({"type": "bar", "color": "#a9cdea", "height": 16}, parts[1], parts[3]),
+        layer({"type": "bar", "stroke": chart.INK, "height": 16}, "Median", "Median"),
     ]
     encoding = {"y": chart.names_axis("name"), **READ_OUT}
-    return Chart.of(data, layers, height=_BAR_HEIGHT * len(rows), encoding=encoding)
+    return Chart.of(data, layers, height=chart.ROW_HEIGHT * len(rows), encoding=encoding)
 
 
 def _against_cap(rows: Rows) -> Chart:
@@ -141,5 +140,6 @@ def _by_column(rows: Rows, column: str) -> Chart | None:
     if not data:
         return None
     height = len({datum["group"] for datum in data}) * (16 + 9 * len(rows))
-    y, offset = chart.names_axis("group", padding=0.4), {"field": "row", "sort": None}
+    y = {"field": "group", "title": None, "sort": None, "scale": {"padding": 0.4}}
+    offset = {"field": "row", "sort": None}
     return chart.dot_chart(data, height, y=y, yOffset=offset, color=chart.colour("row", data))

@@ -16,6 +16,7 @@ from thinkworth.report.text import one_line
 Spec = dict[str, Any]
 """A Vega-Lite description, or a part of one."""
 
+ROW_HEIGHT = 42
 INK = "#1b2330"
 COLOURS = ["#1f6fb5", "#d9620f", "#0e9272", "#a855a0", "#b58a00", "#3fa7cf", "#7a5c45", "#6b7f1f"]
 STAR = "M0,-1.5L.35,-.48L1.43,-.46L.57,.19L.88,1.21L0,.6L-.88,1.21L-.57,.19L-1.43,-.46L-.35,-.48Z"
@@ -77,9 +78,11 @@ def count_axis(field: str, title: str | None, **scale: object) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
 
 
-def names_axis(field: str, **scale: object) -> Spec:
-    """Give each name a line of the chart, in the order of the data."""
-    return {"field": field, "type": "nominal", "title": None, "sort": None, "scale": scale}
+def names_axis(field: str) -> Spec:
+    """Give each name a row of ``ROW_HEIGHT``. It stands above its mark, where a long one fits."""
+    place = {"labelAlign": "left", "labelPadding": -2, "labelOffset": -17}
+    axis = {"domain": False, "ticks": False, "labelLimit": {"expr": "width"}, **place}
+    return {"field": field, "type": "nominal", "title": None, "sort": None, "axis": axis}
 
 
 def colour(field: str, data: list[Spec]) -> Spec:

@@ -15,7 +15,7 @@ _SHAPES = {_BEST: chart.STAR, _TIED: "circle", _WORSE: "triangle-down", _UNRANKE
 _MEASURES = {
     "Accuracy": chart.percent_axis("value", None, zero=False),
     "Mean tokens": chart.count_axis("tokens", None),
-    "Cut at the token cap": chart.percent_axis("cut", None),
+    "Cut at the token cap": chart.percent_axis("cut", None, domain={"unionWith": [0, 0.05]}),
 }
 
 

@@ -142,7 +142,7 @@ def trade_off_chart(
     several = len({point.model for point in points}) > 1
     data = [point.datum(with_model=several) for point in points]
     if points[0].tokens is None:
-        return chart.dot_chart(data, 36 * len(data), y=chart.names_axis("name"))
+        return chart.dot_chart(data, chart.ROW_HEIGHT * len(data), y=chart.names_axis("name"))
 
     hidden = outliers(points) if hide_outliers else []
     line_lengths = Counter((point.model, point.line) for point in points)

@@ -141,8 +141,11 @@ def _comparison_card(methods: Sequence[Method], view: str) -> Card:
     )
     if not shared[0]:
         return Card("Which is best?", "These cannot be compared", [], "They share no problem.")
+    most = max(method.row.problems for method in methods)
     methods = [one._replace(row=_overall(rows)) for one, rows in zip(methods, shared, strict=True)]
-    scope = f"On the {counted(methods[0].row.problems, 'problem')} that all have"
+    scope = f"These figures are for the {counted(methods[0].row.problems, 'problem')} that all have"
+    if methods[0].row.problems < most:
+        scope += ", and those below for each one's own"
     cheapest = _cheapest(methods)
     if not can_rank:
         headline = f"{cheapest.name} is the cheapest" if cheapest else "These cannot be compared"
@@ -157,10 +160,10 @@ def _comparison_card(methods: Sequence[Method], view: str) -> Card:
     elif cheapest:
         headline += f"; {cheapest.name} is the cheapest"
         named.append(cheapest)
-    detail = f"{scope}, a paired test finds every other worse."
+    detail = f"{scope}. A paired test finds every other worse than the best."
     if tied:
         names = listed(method.name for method in tied)
-        detail = f"{scope}, a paired test cannot tell {names} from the best."
+        detail = f"{scope}. A paired test cannot tell {names} from the best."
         if cheapest_tied := _cheapest([best, *tied]):
             detail += f" Of these, {cheapest_tied.name} takes the fewest tokens."
     return Card("Which is best?", headline, [_score(one.row, one.name) for one in named], detail)

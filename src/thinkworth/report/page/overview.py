@@ -113,6 +113,6 @@ def _methods_table(studies: Studies, view: str) -> Table | None:
 
 def _named(rows: list[tuple[ModelRun, Series]]) -> dict[str, Series]:
     """Name each row that has samples by only what tells it from the others."""
-    named = {(one.name, row.spec, row.mode): row for one, row in rows if row.samples}
+    named = {(row.spec, row.mode, one.name): row for one, row in rows if row.samples}
     differs = [len(set(values)) > 1 for values in zip(*named, strict=True)]
     return {", ".join(compress(parts, differs)) or row.mode: row for parts, row in named.items()}

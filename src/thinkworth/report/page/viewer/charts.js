@@ -17,9 +17,9 @@ export function loadLibrary() {
 
 // A checkbox of the chart's form sets the parameter of its name, or else the scale of tokens.
 function specOf(chart, form) {
-  const names = []; // those that a legend may list
+  const names = []; // The longest name that a legend may list sets its number of columns.
   const spec = JSON.parse(chart.dataset.spec, (key, value) => {
-    if (key === "domain") names.push(...value);
+    if (key === "domain" && Array.isArray(value)) names.push(...value);
     return value;
   });
   for (const parameter of spec.params ?? [])
