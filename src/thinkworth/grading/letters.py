@@ -33,6 +33,7 @@ _HEDGE = r"\b(?:maybe|perhaps|possibly|otherwise|alternatively|unless|else|might
 # An option's own text may name others, as "both A and B" and "vitamin C" do.
 _RIVAL = (
     rf"(?:^|[\s,;/|])\(?[A-H] ?\)(?![-\w])(?<!\S\S[A-H]\))|{_OPTION} \(?[A-J]\b|[,;.] [A-H][.:] "
+    r"| [B-H]\. .* [B-H]\. "
     rf"|^\W*(?:and |[A-H][.:] |[A-J]\W*$|[-+=^<>] ?\(?[A-J]\b)|^\W*{_OR}"
     rf"|^[^A-J]*(?:{_OR}|{_HEDGE})\W*[A-J]\b|{_HEDGE}\W*[A-J]\b|^ ?[=^]|^\W*no\W+[A-J]\b"
 )

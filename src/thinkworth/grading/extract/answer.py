@@ -21,12 +21,11 @@ from thinkworth.grading.letters import gold_letters, letters
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.records import Gold
 
-BOX, _PHRASE, _NUMBER = "the last box", "the last answer phrase", "the last number"
-_FIELD, _LINE, _CONCLUSION = "the answer field", "the last line", "the conclusion"
+_BOX, _PHRASE = "the last box", "the last answer phrase"
 _ANY_VALUE, _ANY_CHOICE = Gold(("0",)), Gold(("A",))
 _NOT_JUST_A_NUMBER = r"=|[A-Za-z\u0400-\u1dbf]{2}"
 _DECISIVE = r"(?i)(?:final|correct)[ _*]*$"
-_ROUTINE = r"(?i)the|my|final_?|correct|answer|also|and|I hope it is|\n\d\d?[.)] "
+_ROUTINE = r"\b(?:the|my|final|also|and|i hope it is)\b|correct|(?:final_)?answer|\n\d\d?[.)] "
 BESIDE = ", with what is offered beside it,"
 
 
@@ -43,12 +42,10 @@ class Extraction(Struct, frozen=True, gc=False):
 
 
 def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extraction | None:
-    mentions = boxes(text)
-    if box := next(mentions, None):
-        return _from_box(text, box, mentions, gold)
-    in_tokens = "|" in text and "<|begin_of_box|>" in text
+    if box := next(mentions := boxes(text), None):
+        return _from_box(text.removesuffix("</answer>"), box, mentions, gold)
     text = without_markup(text)
-    if in_tokens and (box := next(mentions := boxes(text), None)):
+    if box := next(mentions := boxes(text), None):  # GLM writes its box as two special tokens.
         return _from_box(text, box, mentions, gold)
     announced = _from_phrase(text, gold)
     if cut or (announced and not announced.passing):
@@ -58,7 +55,7 @@ def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extract
 
 def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -> Extraction:
     if not box.text:
-        return Extraction(None, BOX)
+        return Extraction(None, _BOX)
     if wants_choice(gold) and not letters(box.text) and (choice := _choice_beside(text, box)):
         return choice
     later = revision(text, box)
@@ -69,8 +66,8 @@ def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -
         if later:
             return Extraction(later.answer, "the answer after a denied box")
         after = _from_phrase(without_markup(text[box.end :]), gold)
-        return after or Extraction(None, BOX, denied=True)
-    extracted = _join_rivals(text, whole_formula(text, box) or box, earlier, BOX)
+        return after or Extraction(None, _BOX, denied=True)
+    extracted = _join_rivals(text, whole_formula(text, box) or box, earlier, _BOX)
     if later and later.settles and hedges.OFFERED in (extracted.answer or "").replace(box.text, ""):
         return Extraction(later.answer, "the answer after the last box")
     return replace(extracted, revision=later) if later else extracted
@@ -94,20 +91,18 @@ def _stated_choice(text: str) -> Extraction | None:
 def _from_phrase(text: str, gold: Gold) -> Extraction | None:
     """Find the answer in a JSON field, or after a phrase such as "The answer is"."""
     field, mentions = answer_field(text), phrases(text)
+    if wants_choice(gold):
+        field, mentions = field and _capitalised(field), map(_capitalised, mentions)
     phrase, rule = next(mentions, None), _PHRASE
     if field and (phrase is None or phrase.start < field.end):
-        value = _capitalise_letter(field.text) if wants_choice(gold) else field.text
-        return Extraction(value, _FIELD)
-    if wants_choice(gold):
-        if phrase:
-            phrase = replace(phrase, text=_capitalise_letter(phrase.text))
-        # Remarks on the other options often follow an answer, so a phrase comes first.
+        return Extraction(field.text, "the answer field")
+    # Remarks on the other options often follow an answer, so a phrase with a letter comes first.
+    if wants_choice(gold) and not (phrase and letters(phrase.text or "")):
         stated = stated_choices(text)
-        if not (phrase and letters(phrase.text or "")):
-            for choice in (next(stated, None), closing_option(text)):
-                if choice and (phrase is None or choice.start > phrase.start):
-                    phrase, mentions, rule = choice, stated, "the option stated"
-                    break
+        for choice in (next(stated, None), closing_option(text)):
+            if choice and (phrase is None or choice.start > phrase.start):
+                phrase, mentions, rule = choice, stated, "the option stated"
+                break
     if phrase is None:
         return None
     if is_denied(text, phrase):
@@ -120,8 +115,9 @@ def _from_phrase(text: str, gold: Gold) -> Extraction | None:
     return replace(extracted, passing=True) if passing else extracted
 
 
-def _capitalise_letter(choice: str | None) -> str | None:
-    return choice.upper() if choice and re.fullmatch(r"\W*[a-j]\W*", choice) else choice
+def _capitalised(choice: Mention) -> Mention:
+    text = choice.text or ""
+    return replace(choice, text=text.upper()) if re.fullmatch(r"\W*[a-j]\W*", text) else choice
 
 
 def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | None:
@@ -133,7 +129,7 @@ def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | N
     value = bare_value(text, words=not (is_numeric or needs_letter))
     if value and not (gold.last_number and re.search(_NOT_JUST_A_NUMBER, value)):
         return Extraction(value.rstrip("!") if gold.last_number else value, "the reply")
-    mention, rule = last_line(text), _LINE
+    mention, rule = last_line(text), "the last line"
     if mention and gold.last_number and re.search("[\u0400-\u1dbf]", mention.text or ""):
         mention = None  # The parser knows no words of these scripts.
     if mention is None and gold.options:
@@ -141,9 +137,9 @@ def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | N
 
         mention = closing_option(text, lambda said: options_with_value(said, gold.options))
     if mention is None and (not needs_letter or text.rstrip().endswith(("$$", "\\]"))):
-        mention, rule = conclusion(text, last_number=gold.last_number), _CONCLUSION
+        mention, rule = conclusion(text, last_number=gold.last_number), "the conclusion"
     if mention is None and gold.last_number:
-        mention, rule = last_number(text), _NUMBER
+        mention, rule = last_number(text), "the last number"
         if after_phrase and mention and "\n\n" in text[mention.end :].rstrip():
             return None
     # A number before an empty box is working that never reached an answer.
@@ -186,10 +182,12 @@ def _join_rivals(text: str, last: Mention, earlier: Iterable[Mention], rule: str
 
 def _in_a_row(text: str, earlier: Mention, later: Mention) -> bool:
     """Whether two phrases give rival values, with nothing between them to prefer the later."""
-    gap, lead = text[earlier.end : later.start], text[max(earlier.start - 12, 0) : earlier.start]
+    gap, lead = text[earlier.end : later.start], text[max(earlier.start - 30, 0) : earlier.start]
     if re.search(_DECISIVE, gap) and not re.search(_DECISIVE, lead):
         return False
-    if len(gap) > hedges.REACH or re.search(r"\w", re.sub(_ROUTINE, "", gap)):
+    # Words that also lead up to the earlier phrase do not set the later one apart.
+    words = re.findall(r"\w+", re.sub(_ROUTINE, "", gap[: hedges.REACH].lower()))
+    if len(gap) > hedges.REACH or not set(words) <= set(re.findall(r"\w+", lead.lower())):
         return False
     one, other = letters(earlier.text or ""), letters(later.text or "")
     if one or other:

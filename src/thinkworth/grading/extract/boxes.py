@@ -38,9 +38,7 @@ def boxes(text: str) -> Iterator[Mention]:
         box = _box_at(text, at)
         if box is None:
             continue
-        if box.text and box.text[-1].isdigit():
-            yield box
-        elif box.text is None or not _PLACEHOLDER.fullmatch(box.text):
+        if box.text is None or not _PLACEHOLDER.fullmatch(box.text):
             yield replace(box, text=None) if _BLANK.fullmatch(box.text or "") else box
         elif _ANNOUNCED.search(text[max(box.start - 24, 0) : box.start]):
             yield replace(box, text=None)

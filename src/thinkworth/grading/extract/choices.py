@@ -7,6 +7,7 @@ from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.statements import MAX_SENTENCE, QUALIFIER, TRIAL, last_sentence
 from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import MAX_BOXES
+from thinkworth.grading.words import SUBORDINATORS, VERBS
 
 _STATEMENT = r"""(?x)
     (?i:(?:correct|right|best|final|matching|closest)\ (?:option|choice|statement)s?
@@ -23,9 +24,11 @@ _TAIL = r"(?: is (?:the )?(?:correct|right|best|answer)\b|,? (?:as|since|because
 _UNSTATED = r"(?i)\b(?:if|not|whether|might|could|maybe|perhaps|or|suppose)\b[^.\n]*$|n't [^.\n]*$"
 _OPTION_LINE = r"(?m)^[^\w\n]{0,6}([A-J])\**(?:[).:]|$)"
 _LEADS_TO_OPTION = (
-    r"(?:\b(?:is|are|be|to|option|choice)\b:?|[=-]>|[→⇒⟹∴:：是为]|\\(?:Rightarrow|implies)) ?"
-    r"|(?<=[a-z]{2} )(?<!So )(?<!Thus )(?<!Hence )(?<!like )(?=\**\([A-J]\))"
+    r"(?:\b(?:is|are|be|equals|to|option|choice)\b:?|[=-]>|[→⇒⟹∴:：是为]"
+    r"|\\(?:Rightarrow|implies)) ?|\b(?P<word>[a-z]{2,})(?<!like) (?=\**\([A-J]\))"
 )
+_ASKED_DENIAL = r"\b(?:that|which) (?:is not|does not|cannot)\b"
+_BARE_LETTER = r"\W*[A-J]\W*"
 _MAX_LINKS = 6
 _ANOTHER_OPTION = r"\b[B-H]\b|\bA\W*$|\(A\)"
 
@@ -45,20 +48,34 @@ def closing_option(text: str, is_option: Callable[[str], object] = letters) -> M
     """Find the one option that the last line gives, alone or at the end of a statement."""
     text = text.rstrip()
     above, _, line = text.rpartition("\n")
+    if (said := _option_in(line, is_option)) is None:
+        return None
+    # The line may only be the last of a list of its own kind, though a bare letter may follow one.
+    previous, chosen = above.rstrip().rpartition("\n")[2], is_option(said)
+    rivals = re.findall(_OPTION_LINE, above[-MAX_SENTENCE:]) if said == line else []
+    if (earlier := _option_in(previous, is_option)) and (earlier == previous) == (said == line):
+        rivals.append(is_option(earlier))
+    follows_list = re.fullmatch(_BARE_LETTER, line) and not re.fullmatch(_BARE_LETTER, previous)
+    if not follows_list and any(rival != chosen for rival in rivals):
+        return None
+    return Mention(len(text) - len(said), len(text), said.strip(" *."))
+
+
+def _option_in(line: str, is_option: Callable[[str], object]) -> str | None:
+    """Return a line that is an option, or the option that ends it."""
     if len(line) > MAX_SENTENCE:
         return None
-    if chosen := is_option(line):
-        previous = above.rstrip().rpartition("\n")[2]
-        is_bare = len(re.findall(r"\w", line)) == 1
-        # A labelled line may be the last of a list. A bare letter may follow a list.
-        rivals = set(re.findall(_OPTION_LINE, above[-MAX_SENTENCE:])) - {str(chosen)}
-        in_list = rivals and (not is_bare or re.fullmatch(r"\W*[A-J]\W*", previous))
-        is_listed = in_list or (previous and not letters(line) and is_option(previous))
-        return None if is_listed else Mention(len(above), len(text), line.strip(" *"))
+    if is_option(line):
+        return line
     for link in list(re.finditer(_LEADS_TO_OPTION, line))[-_MAX_LINKS:]:
-        lead, rest = last_sentence(line[: link.start()]), line[link.end() :]
+        lead = re.sub(_ASKED_DENIAL, "", last_sentence(line[: link.end()]))
+        # "It takes (C)" and "it is a square (C)" choose, but "this contradicts (C)" does not.
+        word = link["word"] or "is"
+        if word in SUBORDINATORS or not (word in VERBS or " is " in lead):
+            continue
+        rest = line[link.end() :]
         if is_option(rest) and not re.search(f"(?i:{QUALIFIER}|{TRIAL})|{_ANOTHER_OPTION}", lead):
-            return Mention(len(text) - len(rest), len(text), rest.strip(" *."))
+            return rest
     return None
 
 

@@ -12,8 +12,12 @@ from thinkworth.grading.extract.numbers import FORMULA
 from thinkworth.grading.vocabulary import NUMBER_WORDS
 
 _OPENER = rf"(?i)\W*(?:(?:{known.any_of(known.CONCLUDING)}),? )?"
-_DEPENDENT = rf"(?i)(?:{known.any_of(known.SUBORDINATORS)}|[a-z]{{2,}}ing\b)"
-_CONSEQUENCE = r"(?:[,;]| and) (?:and )?(?:so|thus|hence|therefore),? (?!that|far)(?=.*\d)"
+_DEPENDENT = rf"(?i)(?:{known.any_of(known.SUBORDINATORS)}|now that|[a-z]{{2,}}ing\b)"
+_NUMBER = rf"\d|{known.any_of(NUMBER_WORDS.keys() - {'one'})}"
+_CONSEQUENCE = (
+    r"(?:(?:[,;]| and) (?:and )?(?:so|thus|hence|therefore|consequently|as a result),? (?!that|far)"
+    rf"|，(?:所以|因此))(?=.*(?:{_NUMBER}))"
+)
 _CLAUSE_COMMA = r"(?:(?<!\d), |, (?!\d))(?!and )(?:then )?"
 _REASON = r"\W*(?:since|because|as|when|where|i\.e\.|(?:and )?not|因为|即|其|这|理由|解析)"
 # Where a clause may end. A gloss, such as "(3 rows of 4)", is always a comment.
@@ -23,7 +27,8 @@ _BREAK = r"""(?x) ,?\ (?:\(|-\ |—\ ?)?(?:since|because|which|as(?!\ well))\b
     | (?<=[a-z])\ (?:after|during|within|over|for)\ \d+\ [a-z] | ，(?=因为|即|其|这|理由|解析)
     | (?<=\d):\ (?=.*[a-z]{3}) | (?<=[a-z]{2})\ when\b(?!.*\b(?:and|but|or|otherwise)\b)
     | (?P<gloss> (?<=\d)\ \((?=[\d\ ]+[×*x=][^()]*\)$) | \ \(i\.e\.
-        | \ \((?!or\b|maybe|perhaps|possibly|if\b|base)(?=[^()]*\b[a-z]{2,}\ )(?=[^()]*\)?\D*$) )"""
+        | \ \((?!(?:or|if|so)\b|maybe|perhaps|possibly|base)
+            (?=[^()]*\b[a-z]{2,}\ )(?=[^()]*\)?\D*$) )"""
 
 
 def main_clause(sentence: str, *, declared: bool) -> str:
@@ -69,7 +74,7 @@ def _is_comment(rest: str, *, head_is_offered: bool) -> bool:
     words = re.findall(r"[a-z]+", rest)
     if not re.search(r"\d|\b[B-H]\b", rest) and NUMBER_WORDS.keys().isdisjoint(words):
         return True
-    if not head_is_offered or hedges.offers(rest):
+    if not head_is_offered or hedges.offers(rest) or not known.TURNS.isdisjoint(words[:2]):
         return False
     opening = rest.lstrip(" ,;(-–—")
     if rest.startswith(":") or re.match(_DEPENDENT, opening) or re.match(_CONSEQUENCE, rest):

@@ -44,14 +44,11 @@ def conclusion(text: str, *, last_number: bool) -> Mention | None:
     value = solved[1] if solved else value_in(sentence.rstrip(".。"))
     at = sentence.rfind(value.split(" ")[0])
     is_found = at >= 0 and value != sentence.rstrip(".。")
-    if not is_found or (last_number and not _is_set_off(value, sentence)):
+    is_set_off = re.match(r"\\\(|\$[^$ ]+\$", value) or f"**{value.split(' ')[0]}" in sentence
+    if not is_found or (last_number and not is_set_off):
         return None
     start = len(text) - len(sentence) + at
     return Mention(start, min(start + len(value), len(text)), with_money(value))
-
-
-def _is_set_off(value: str, sentence: str) -> bool:
-    return re.match(r"\\\(|\$[^$ ]+\$", value) is not None or f"**{value.split()[0]}" in sentence
 
 
 def _closing_display(text: str, ending: str, *, last_number: bool) -> Mention | None:

@@ -7,10 +7,10 @@ The answer is not \\boxed{42}.
 import re
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.cues import OPENING, cues, has_cue
+from thinkworth.grading.extract.cues import CLOSING, OPENING, cues, has_cue
 from thinkworth.grading.words import NOT_WORDS, any_of
 
-REACH = 64
+_REACH = 64
 _LAYOUT_BEFORE = r"(?:[ $*_~{}]|\\[(\[ ,;]|\\text\{|\s*(?:\$\$|\\\[)\s*)*+"
 _LAYOUT_AFTER = r"(?:[\s$*_~}]|\\[)\] ,;]|\\text\{)*+"
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bcannot|\bno longer)\**"
@@ -53,25 +53,18 @@ _INTERJECTION = (
     r"|[,.;—–-]+\s*(?:wrong|incorrect)(?:[.!]|$)"
     r"|，?(?:是错|不对|不正确|错误)|(?:ist|est|es) (?:falsch|faux|incorrect)"
 )
+_AFTER = rf"(?i){_LAYOUT_AFTER}(?:{_INTERJECTION}|{_THAT}(?:{_NOT_IT}|(?P<is_wrong>{_IS_WRONG})))"
 _BAD_LABEL = (
     rf"(?i)(?:{_BAD_ANSWER}|\b(?:it|answer) (?:is not|isn't|can(?:no|')t be)"
     r"|(?:^|[.\n])\W*(?:wrong|incorrect))\**:$"
 )
-SIGNS_BEFORE = ("!=", "~~")
-CUES_BEFORE = cues(
+_KEYWORDS = cues(
     "not t never cannot no than instead but nor rule reject ne neq ≠ least most above below far",
     "doubt false wrong incorrect mistake error except ignore disregard discard forget unlikely",
     "eliminate dismiss twice half from were cancel bcancel xcancel sout",
     *(word.split()[0] for word in NOT_WORDS),
 )
-CUES_BEFORE_IS = cues(
-    "doubt think believe true case claim say way false wrong incorrect mistake error"
-)
-"""Few denials can end in "is", which is the commonest word before a box."""
-CUES_AFTER = cues(
-    "not t cannot no wrong incorrect false invalid mistaken mistake error scratch kidding back",
-    "too trap distractor falsch faux incorrecto 错 不 ❌ ✗ ✘",
-)
+"""``_BEFORE`` is slow, and cannot match without one of these, or one of two signs."""
 
 
 def is_denied(text: str, mention: Mention) -> bool:
@@ -79,24 +72,20 @@ def is_denied(text: str, mention: Mention) -> bool:
 
 
 def _is_denied_before(text: str, at: int) -> bool:
-    before = text[max(at - REACH, 0) : at]
+    before = text[max(at - _REACH, 0) : at]
     lead = before.rstrip(OPENING)
-    if lead.endswith((".", ",", "<answer>")):
+    if lead.endswith((".", ",", "<answer>", "Final Answer:")):
         return False
     if lead.endswith(":"):  # "Those that do not: 5" denies nothing.
-        return has_cue(lead[-20:], CUES_BEFORE) and bool(re.search(_BAD_LABEL, lead))
-    keywords = CUES_BEFORE_IS if lead.endswith(" is") else CUES_BEFORE
-    cued = lead.endswith(SIGNS_BEFORE) or has_cue(before, keywords)
-    return cued and bool(re.search(_BEFORE, before))
+        return has_cue(lead[-20:], _KEYWORDS) and bool(re.search(_BAD_LABEL, lead))
+    may_deny = lead.endswith(("!=", "~~")) or has_cue(before, _KEYWORDS)
+    return may_deny and bool(re.search(_BEFORE, before))
 
 
 def _is_denied_after(text: str, mention: Mention) -> bool:
-    after = text[mention.end : mention.end + REACH]
-    if not has_cue(after, CUES_AFTER):
-        return False
+    after = text[mention.end : mention.end + _REACH]
+    denial = re.match(_AFTER, after) if after.strip(CLOSING) else None
     # "Statement C is false" answers a question that asks for the false one.
-    statement = re.fullmatch(r"(?:\\text\w*|\W)*[A-J]\W*", mention.text or "")
-    verdict = _NOT_IT if statement else f"{_NOT_IT}|{_IS_WRONG}"
-    return (
-        re.match(rf"(?i){_LAYOUT_AFTER}(?:{_THAT}(?:{verdict})|{_INTERJECTION})", after) is not None
-    )
+    if denial and denial["is_wrong"]:
+        return not re.fullmatch(r"(?:\\text\w*|\W)*[A-J]\W*", mention.text or "")
+    return denial is not None

@@ -23,7 +23,7 @@ def answer_field(text: str) -> Mention | None:
     """Find the last ``"answer": ...`` of a text. The mention runs to the end of its object."""
     # A tool also returns a "result", so that is the answer only where it ends the reply.
     ends_in_result = text[-20:].rstrip("` \n").endswith("}") and "sult" in text
-    if not (ends_in_result or any(end in text for end in _KEY_ENDS)):
+    if not (ends_in_result or any(end[-1] in text and end in text for end in _KEY_ENDS)):
         return None
     every = list(re.finditer(_FIELD, text))
     fields = [field for field in every if not (field["result"] or field["rival"])]

@@ -56,7 +56,7 @@ _WHY = r"(?:,? ?(?:if [^.;\n]{1,80}?|(?:since|because|assuming) [^.;,\n]{1,80},)
 _OR = known.any_of(known.OR_WORDS)
 _ENDS = r"(?![A-Za-z\d^/]|\.\d| ?[-+*×=\\^] ?\w)"
 _RIVAL_AFTER = (
-    rf"(?i){_GAP}(?:[a-z]+\b)??{_GAP}{_WHY}?[,;.，]? ?[(（]?"
+    rf"(?i){_GAP}(?:[a-z]++\b)??{_GAP}{_WHY}?[,;.，]? ?[(（]?"
     rf"(?:(?:or|otherwise|alternatively|{_OR}),?(?:\}}|\\q?quad|\\? )*{_MAYBE}?"
     rf"|(?:(?:but|though|although|however,) )?{_MAYBE}"
     r"|(?:and|but|though|although) "
@@ -73,21 +73,12 @@ _ROW_AFTER = (
     rf"(?:\$|\\\))? ?(?:[,;] |[，、|/→] ?|-> ?|to |(?<= )(?=\d)){VALUE}"
     r"(?:[,;，、]|[.。]?\s*$|\.\s| ?[|/]| or | and | \d|\\?\})"
 )
-ROW_ENDS = (",", "and", "|", "/")
-ROW_STARTS = (*",;，、|/→-0123456789", "to ")
 _ROW_BEFORE = (
     r"(?i)(?:one of|any of|among|between|candidates|possibilities|guesses|options"
     r"|possible \w+|(?:could|might|may) be|answers? (?:is|are))(?: are| include| these)?:? [\\{$]*"
     rf"{VALUE}(?:, \$?{NUMBER}\$?){{0,12}}(?:,|,? and| ?[|/]){_GAP}$"
 )
-CUES_BEFORE = cues("or otherwise if", *known.OR_WORDS)
-CUES_AFTER = cues(
-    "or otherwise alternatively be maybe perhaps possibly else possible plausible both also",
-    *known.OR_WORDS,
-)
-_ROW_CUES = cues(
-    "one any among between candidates possibilities guesses options possible be answer answers"
-)
+_OR_CUES = cues("or otherwise if", *known.OR_WORDS)
 _IMPLIES = r"=|\\(?:Rightarrow|Longrightarrow|implies|therefore|iff|to|rightarrow)\b|[⇒⟹→∴]"
 _AS_WELL = r"\b(?:(?:also|can|may)(?: [a-z]+)?|as \w+ as|there is|another(?: \w+)? is)$"
 _NUMBERED_ANSWER = r"(?i)^\W*(?:answer|solution) \d\W*$"
@@ -203,15 +194,15 @@ def rival(text: str, first: Mention, last: Mention) -> str | None:
     """Find an unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
     after = text[last.end : last.end + 160]
     if after.strip(CLOSING):
-        if has_cue(after[:120], CUES_AFTER) and (match := re.match(_RIVAL_AFTER, after)):
+        if match := re.match(_RIVAL_AFTER, after):
             return None if is_conversion(after, after[match.end() :]) else match["value"]
-        if after.lstrip("$\\) ").startswith(ROW_STARTS) and (match := re.match(_ROW_AFTER, after)):
+        if match := re.match(_ROW_AFTER, after):
             return match["value"]
     before = text[max(first.start - 120, 0) : first.start]
     lead = before.rstrip(OPENING)
     if lead.endswith((":", "=", ".")):
         return None
-    if has_cue(lead[-32:], CUES_BEFORE) and (match := re.search(_RIVAL_BEFORE, before)):
+    if has_cue(lead[-32:], _OR_CUES) and (match := re.search(_RIVAL_BEFORE, before)):
         return match["value"]
-    in_row = lead.endswith(ROW_ENDS) and has_cue(before, _ROW_CUES)
-    return match["value"] if in_row and (match := re.search(_ROW_BEFORE, before)) else None
+    match = re.search(_ROW_BEFORE, before) if lead.endswith((",", "and", "|", "/")) else None
+    return match["value"] if match else None

@@ -9,10 +9,12 @@ _SPECIAL_TOKEN = (
     r"(?:<start_of_turn>model|<\|im_start\|>assistant)\n"
     r"|<[|｜][^<>\s]{1,40}>|</?(?:s|eos|bos|pad|eot|\w{1,20}_of_\w{1,20}|\w{1,20}:eos)>"
     r"|<turn\|>|\[(?:/INST|EOS|END|\|\w{1,20}\|)\]|\[e~\["
-    # Any other tag counts only where it ends a line and opens no answer.
-    r"|(?:(?<=[\w.)$*\n])|(?<=[\d.] ))(?!.(?i:(?:final.)?answer))"
-    r"(?:<[A-Za-z][A-Za-z_ ]{1,20}/?>|\[[A-Z_]{3,20}\])(?=\n|\s*$)"
     r"|</?(?:extra_id_|SPECIAL_|unused)\d{1,4}>"
+)
+# Any other tag is dropped only after an answer, at the end of its sentence.
+_END_TAG = (
+    r"[<\[](?<![:'\"`].)(?<![^\d.] .)(?<!^.)(?!(?i:(?:final.)?answer))"
+    r"(?:(?<=<)[A-Za-z][A-Za-z_ -]{1,20}/?>|[A-Z_]{3,20}\])(?=\.?(?:\n|\s*$|<| [A-Z]))"
 )
 _SIGN_OFF = r"\n(?:(?:I h|H)ope th|Let me know)[^\d\n]*\s*\Z"
 _TAG = r"(?i)</?(?:b|strong|em|code|p|u)>"
@@ -35,8 +37,8 @@ def without_markup(text: str) -> str:
     if "<" in ending:
         ending = re.sub(_TAG, "", re.sub(_TOKEN_BOX, r"\\boxed{\1}", ending))
         ending = re.sub(_ANSWER_TAG, r"<answer>\2</answer>", ending)
-    if "<" in ending or "[" in ending:
-        ending = re.sub(_SPECIAL_TOKEN, "\n", ending)
+    if "<" in ending or "[" in ending.replace("\\[", ""):
+        ending = re.sub(_END_TAG, "\n", re.sub(_SPECIAL_TOKEN, "\n", ending))
     ending = re.sub(_SIGN_OFF, "", ending)
     if "`" in ending or "~" in ending:
         ending = re.sub(_FENCE, _remove_fence, ending.replace("~~~", "```"))

@@ -11,11 +11,10 @@ box before "million" is too, since a problem may ask how many millions.
 import re
 
 from thinkworth.grading.extract.boxes import Mention
-from thinkworth.grading.extract.cues import CLOSING, OPENING, cues
+from thinkworth.grading.extract.cues import CLOSING, OPENING
 
-SIGNS_BEFORE = ("-", "+", "{", "/", "^", "times", "cdot", "minus", "negative")
-SIGNS_AFTER = ("-", "+", "^", "/", "!", "times", "cdot", "sqrt", "pi")
-CUES_AFTER = cues("or squared cubed factorial half plus minus")
+_SIGNS_BEFORE = ("-", "+", "{", "/", "^", "times", "cdot", "minus", "negative")
+_SIGNS_AFTER = ("-", "+", "^", "/", "!", "times", "cdot", "sqrt", "pi")
 _REACH = 60
 _PART = (
     r"(?:[A-Za-z]++(?=\}?(?:\\left)?\()|\\(?!text\{ |box|q?quad)[A-Za-z]++|\\[ ,;]"
@@ -36,8 +35,9 @@ def whole_formula(text: str, box: Mention) -> Mention | None:
     before, after = text[max(box.start - _REACH, 0) : box.start], text[box.end : box.end + _REACH]
     if after.strip(CLOSING) and (words := re.match(_WORDS_AFTER, after)):
         return Mention(box.start, box.end + words.end(), rf"{{{box.text}}} \text{{ {words[1]}}}")
-    signed = before.rstrip(OPENING).endswith(SIGNS_BEFORE) or is_argument(before)
-    if not (signed or after.lstrip(" \\").startswith(SIGNS_AFTER)):
+    is_argument = before.endswith("(") and not before.endswith(("\\(", " (", "\n("))
+    is_signed = is_argument or before.rstrip(OPENING).endswith(_SIGNS_BEFORE)
+    if not (is_signed or after.lstrip(" \\").startswith(_SIGNS_AFTER)):
         return None
     # Where the window cuts the text, "=" keeps its edge from passing for the start of a formula.
     leading = re.search(_BEFORE, f"={before}" if box.start > _REACH else before)
@@ -49,8 +49,3 @@ def whole_formula(text: str, box: Mention) -> Mention | None:
         return None
     formula = f"{head.removeprefix('- ')}{{{box.text}}}{tail}"
     return Mention(box.start - len(head), box.end + len(tail), formula)
-
-
-def is_argument(before: str) -> bool:
-    """Whether a text ends on the bracket of a function, and not on that of a formula or aside."""
-    return before.endswith("(") and not before.endswith(("\\(", " (", "\n("))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from thinkworth.grading import words as known
 from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.clauses import is_statement, main_clause
 from thinkworth.grading.extract.numbers import FORMULA, FREE_NUMBER, with_money
@@ -11,16 +10,10 @@ from thinkworth.grading.extract.statements import MAX_SENTENCE, QUALIFIER, value
 from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import MAX_BOXES, MAX_LENGTH
 from thinkworth.grading.vocabulary import word_set
-from thinkworth.grading.words import any_of
+from thinkworth.grading.words import ANSWER_NOUNS, ANSWER_VERBS, any_of
 
 _CUES = ("answer", "Ans", "ANSWER", "####")
-_RARE_CUES = {
-    "inal result",
-    "inal Result",
-    *known.ANSWER_NOUNS,
-    *map(str.title, known.ANSWER_NOUNS),
-}
-_RARE_ASCII_CUES = {cue for cue in _RARE_CUES if cue.isascii()}
+_RARE_CUES = ("inal result", "inal Result", *ANSWER_NOUNS, *map(str.title, ANSWER_NOUNS))
 _WORKING_REACH, _MIN_WORKING, _MIN_NUMBERS = 600, 80, 4
 """A solution goes on if the next 600 characters are at least 80 long and hold 4 numbers."""
 _GUESSES = word_set("likely probably maybe perhaps")
@@ -37,12 +30,13 @@ _PHRASE = rf"""(?ix)
         | (?:(?<=final\ answer)|(?<=final\ answer\*\*)|(?<=\#\ answer)|(?<=\*\*answer\*\*)
             |(?<=\nanswer)|(?<=^answer))(?=\**\ {{0,2}}\r?\n) )
     | (?<![a-z])ans[.:] | (?<=f)inal\ result\**(?:\ is\b|:) | 答[：:]
-    | (?:{any_of(known.ANSWER_NOUNS)})(?:\ (?:final|correct)[ea]?)?\**\ ?
-        (?:(?P<foreign_verb>{any_of(known.ANSWER_VERBS)})|[:：】\]=]|(?=\n))
+    | (?:{any_of(ANSWER_NOUNS)})(?:\ (?:final|correct)[ea]?)?\**\ ?
+        (?:(?P<foreign_verb>{any_of(ANSWER_VERBS)})|[:：】\]=]|(?=\n))
     | \#{{4}} (?=\s{{0,2}}\**\\?\$?[-+.]?(?:\\\(|\d|\\[dt]?frac|\\sqrt))
     | \#{{4}} (?=\ ?(?:\\[a-z]++|(?![a-z]{{3}}|\#)[\ -~]){{1,80}}+\s*$)
 """
 _DENIAL = r"(?:\bdoubt|(?:not|n't) (?:think|believe|sure|say)|\bwhether|\b[Ii]f)(?: that)? the $"
+_EXAMPLE = r"""(?:example|e\.g\.|such as)[,:]? ['"`“‘]\Z"""
 _COMMENT = (
     r"(?:indeed )?(?:correct|right|consistent|reasonable|helpful|useful|clear|as follows)\b(?! ?:)"
 )
@@ -58,9 +52,12 @@ _VALUE_FIRST = (
 _DECORATION = r"(?:[\s*:：✅👉…]|\.\.\.|\\q?quad|\\[ ,;]|[-•>] (?=\**[A-Z($]|\*\*)|Rs\.|US(?=\$))*+"
 _HEADING = r"(?i)(?:final )?answer\**:"
 _FIRST_STEP = r"Step ?1\b|First\b.* [a-z]|1[.)] .* 2[.)] "
-_ITEM = r"(?:[-*•] +|\(?\d\d?[.)] +|(?=[A-Za-z][\w ]{0,20} = [^=\n]+$))(.+)"
+_ITEM = r"(?:[-*•] +|\**\(?\d\d?[.)]\** +|(?=[A-Za-z][\w ]{0,20} = [^=\n]+$))(.+)"
 _LIST = rf"(?m)\**\s*+(?:{_ITEM}(?:\n\s*+{_ITEM})+|^1[.)] +\S.*)"
-_PLACEHOLDER = r"(?i)[\[<{($]+[a-z_ ]*(?:letter|answer|option|choice|number)\b(?! ?=)|tags?\b|</"
+_PLACEHOLDER = (
+    r"(?i)[\[<{($]+[a-z_ ]*(?:letter|answer|option|choice|number|value)\b(?! ?=)|tags?\b|</"
+    r"|(?-i:LETTER\b|\W?A[/|]B[/|]C[/|]D)"
+)
 _QUOTED = r"""[a-z][:,]? ['"`“‘](?:\w+ ){0,2}$"""
 _OTHER_CASE = r"(?i)\b(?:if|otherwise|else)\b[^.\n]*\d"
 _DISPLAY = r"(?s)\s*+(?:\$\$(.+?)\$\$|\\\[(.+?)\\\])"
@@ -80,15 +77,14 @@ def phrases(text: str) -> Iterator[Mention]:
     ending = text[-_RARE_REACH:]
     # A search for one character is many times quicker, and rules some cues out.
     cues = [cue for cue in _CUES if cue[-3] in text and text.rfind(cue, floor) >= 0]
-    rare = _RARE_ASCII_CUES if ending.isascii() else _RARE_CUES
-    cues += [cue for cue in rare if cue[0] in ending and cue in ending]
+    cues += [cue for cue in _RARE_CUES if cue[0] in ending and cue in ending]
     for _ in range(MAX_BOXES):
         at = max((text.rfind(cue, floor, at) for cue in cues), default=-1)
         if at < 0:
             return
         phrase = re.compile(_PHRASE).match(text, at)
         before = text[max(at - 30, 0) : at]
-        if phrase and (before.endswith("/") or re.search(_DENIAL, before)):
+        if phrase and (before.endswith("/") or re.search(f"{_DENIAL}|{_EXAMPLE}", before)):
             continue
         if phrase and re.search(_QUOTED, before):
             quoted = re.split("['\"`”’]", text[phrase.end() : phrase.end() + 60])[0]
@@ -177,6 +173,8 @@ def _is_heading(text: str, at: int) -> bool:
         return True
     if not re.search(r"\d", below):
         return False
+    if re.findall(FREE_NUMBER, text[max(at - 60, 0) : at])[-1:] == [line.partition(" ")[0]]:
+        return False  # It repeats the result of the working.
     number = re.fullmatch(r"\W*(\d[\d,]*)(?:[./]\d+)?[%*$ \r]*", line)
     if number is None or "=" in below.partition("\n")[0]:
         return True

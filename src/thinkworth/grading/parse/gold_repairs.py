@@ -1,4 +1,4 @@
-"""Repair the damage that data sets have done to their golds. Answers are never repair_gold."""
+"""Repair the damage that data sets have done to their golds. Answers are never repaired."""
 
 import re
 
