@@ -286,8 +286,16 @@ def test_a_prompt_of_token_ids_is_not_taken_for_parallel_lists(score):
     assert "not a list" in score([{"input": [1, 2], "answer": [7, 8], "output": [RIGHT] * 2}]).error
 
 
-def test_a_row_of_totals_is_no_reply(cli):
-    Path("t.csv").write_text(f"id,problem,gold,response\n0,Q,7,{RIGHT}\nTotal,,7,\n")
+@pytest.mark.parametrize(
+    "table",
+    [
+        f"id,problem,gold,response\n0,Q,7,{RIGHT}\nAll,,7,\n",
+        f"id,gold,response\n0,7,{RIGHT}\nTotal,7,\n",
+        f"problem,gold,response,tokens\nQ,7,{RIGHT},9\nAverage:,7.0,,9\n",
+    ],
+)
+def test_a_row_of_totals_is_no_reply(cli, table):
+    Path("t.csv").write_text(table)
     result = cli("score", "t.csv", "--out", "run", "--json")
     assert (result.status, result.row["samples"]) == (1, 1)
 

@@ -106,3 +106,21 @@ def test_several_texts_under_two_ids_are_pointed_out(score):
     lines = replies(True, 6) + [row | {"id": row["id"] + 10} for row in replies(False, 2)]
     assert "--column id=none" in score(lines).err
     assert score(lines, "--column", "id=none", out="by_text").row["problems"] == 6
+
+
+def test_folders_name_the_models_even_if_their_prompts_differ(cli):
+    wrapped = [row | {"question": f"User: {row['question']}"} for row in replies(False)]
+    files = write_lines("a-run1/x.jsonl", replies(True)), write_lines("b-run1/x.jsonl", wrapped)
+    rows = cli("score", *files, "--out", "run", "--json").json["rows"]
+    assert [(row["model"], row["accuracy"]) for row in rows] == [("a", 1), ("b", 0)]
+
+
+def test_an_unfamiliar_id_with_several_texts_is_pointed_out(score):
+    lines = sampled("item_id", prompt="Wording {}".format)
+    assert "--column id=item_id and --column problem=none" in score(lines).err
+    flags = "--column", "id=item_id", "--column", "problem=none"
+    assert score(lines, *flags, out="named").row["problems"] == 4
+
+
+def test_a_file_of_results_is_its_benchmarks(score):
+    assert score(replies(True), name="GSM8K-test-results.jsonl").row["task"] == "gsm8k"

@@ -71,6 +71,14 @@ def test_parallel_lists(score):
     assert (row["problems"], row["accuracy"]) == (4, 0.25)
 
 
+def test_parallel_lists_in_a_nested_object(cli):
+    lists = {"texts": [r"\boxed{1}", r"\boxed{1}", r"\boxed{3}"], "refs": ["1", "2", "3"]}
+    Path("lists.json").write_text(json.dumps({"result": lists}))
+    flags = ["--column", "response=result.texts", "--column", "gold=result.refs"]
+    row = cli("score", "lists.json", "--out", "run", "--json", *flags).row
+    assert (row["problems"], row["samples"], row["accuracy"]) == (3, 3, pytest.approx(2 / 3))
+
+
 @pytest.mark.parametrize(
     ("separator", "encoding", "title"),
     [

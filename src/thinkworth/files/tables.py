@@ -1,6 +1,7 @@
 """Rows of a table that has a header somewhere near its top: delimited text or a worksheet."""
 
 import csv
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO
@@ -12,6 +13,7 @@ from thinkworth.records import ThinkworthError
 
 HEADER_WITHIN = 30
 _MAX_HEADER_LENGTH = 100_000
+_TOTALS = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|average|mean):?")
 
 
 def delimited_rows(text: IO[str], name: str, columns: Collection[str]) -> Iterator[Row | Broken]:
@@ -62,8 +64,16 @@ def under_header(
             continue  # an empty row, or the header again where files were joined
         elif filled[-1] >= len(header) or (delimiter and len(cells) == 1 < len(header)):
             yield Broken(place, f"{filled[-1] + 1} cells under {len(header)} headers")
+        elif len(filled) < len(header) and _is_totals([cells[at] for at in filled]):
+            yield Broken(place, "it is a row of totals; remove it")
         else:
             yield Row(place, dict.fromkeys(header) | dict(zip(header, cells)), delimiter)  # noqa: B905
+
+
+def _is_totals(cells: Sequence[object]) -> bool:
+    """Whether a row's filled cells are a word such as "Total", and then only numbers."""
+    label, *figures = (str(cell).strip() for cell in cells)
+    return bool(_TOTALS.fullmatch(label)) and not any(re.search(r"[^\W\d]", f) for f in figures)
 
 
 def _names(cells: Iterable[object]) -> list[str]:

@@ -25,27 +25,28 @@ _COUNTER_NAME = re.compile(
 
 
 def identify_by_column(problems: Sequence[FileProblem], warn: Warn) -> None:
-    """Where problems have no text, look for a column that groups rows as a problem's id would.
+    """Look for a column that groups rows as a problem's id would.
 
-    Its values must repeat, and each must go with a single gold. If the rows have no id and the
-    column is named like one, it becomes the id.
+    Its values must repeat, and each must go with a single gold. If the column is named like an id,
+    and the rows have neither an id nor a text, it becomes the id.
     """
-    textless = [given for given in problems if not given.problem.text]
-    if len({given.problem.gold for given in textless}) < 2:
+    problems = [given for given in problems if not given.problem.text] or problems
+    if len({given.problem.gold for given in problems}) < 2:
         return
-    count = len({(given.task, given.problem.id or given.place) for given in textless})
+    has_text = bool(problems[0].problem.text)
+    count = len({(g.task, g.problem.fingerprint or g.problem.id or g.place) for g in problems})
     candidates = []
-    for name in textless[0].problem.columns:
+    # Beside texts, only a column's name can suggest that different texts are one problem.
+    for name in (n for n in problems[0].problem.columns if _ID_NAME.fullmatch(n) or not has_text):
         golds: defaultdict[object, set[Gold | None]] = defaultdict(set)
-        for given in textless:
+        for given in problems:
             golds[given.task, given.problem.columns.get(name)].add(given.problem.gold)
-        if len(golds) <= _MAX_DISTINCT_SHARE * count and all(
-            len(each) == 1 for each in golds.values()
-        ):
+        has_one_gold_each = all(len(each) == 1 for each in golds.values())
+        if has_one_gold_each and len(golds) <= _MAX_DISTINCT_SHARE * count:
             candidates.append(name)
     id_like = list(filter(_ID_NAME.fullmatch, candidates))
-    if len(id_like) == 1 and not any(given.problem.id for given in textless):
-        for given in textless:
+    if len(id_like) == 1 and not (has_text or any(given.problem.id for given in problems)):
+        for given in problems:
             given.problem = replace(given.problem, id=given.problem.columns.get(id_like[0], ""))
         message = (
             f"the column {id_like[0]} is taken for the problem's id, as each value has one gold"
@@ -54,7 +55,10 @@ def identify_by_column(problems: Sequence[FileProblem], warn: Warn) -> None:
     elif candidates:
         name = (id_like or candidates)[0]
         message = f"rows with one value of {name} have one gold, but count as different problems"
-        warn("split_problems", f"{message}; if they are samples, pass {flag('id', name)}")
+        flags = (
+            f"{flag('id', name)} and {flag('problem', 'none')}" if has_text else flag("id", name)
+        )
+        warn("split_problems", f"{message}; if they are samples, pass {flags}")
 
 
 def first_ids(problems: Iterable[tuple[str, Problem]], warn: Warn) -> dict[tuple[str, str], str]:

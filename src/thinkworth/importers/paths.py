@@ -1,8 +1,8 @@
 """Name the task and the model of a file whose rows do not, after its path."""
 
 import re
-from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Hashable, Iterator, Sequence
 from pathlib import Path
 
 from thinkworth.files.reader import stem
@@ -36,21 +36,37 @@ def models_from_paths(files: Sequence[ReplyFile]) -> dict[ReplyFile, str]:
     Files in different folders that answer the same problems are taken for different models, unless
     the folders only number seeds. A model is named by the folders that the others lack.
     """
-    folders = {file: Path(SEED.sub("", str(file.path.resolve().parent))).parts for file in files}
+    folders = {file: _folders_without_seeds(file.path) for file in files}
     answered_in = defaultdict(set)
     for file in files:
-        for given, mode in {(r.given, r.mode) for r in file.records if not (r.model or r.failure)}:
-            problem = given.problem.fingerprint or given.problem.id or given.problem.gold
-            answered_in[given.task, mode, problem].add(folders[file])
+        for problem in _answered(file):
+            answered_in[problem].add(folders[file])
     rivals = {folder for each in answered_in.values() if len(each) > 1 for folder in each}
     names = dict.fromkeys(files, UNKNOWN_MODEL)
     for file, folder in folders.items():
         if folder in rivals:
             own = (part for part in folder if not all(part in rival for rival in rivals))
             names[file] = "/".join(p for p in own if recognised(p) not in CATALOGUE) or folder[-1]
-            message = (
-                "files in different folders answer the same problems and name no model, so each "
-                f"folder is taken for a model; to pool them, pass {option('model', 'NAME')}"
-            )
-            file.warn("model_from_folder", message)
+    if rivals:
+        message = (
+            "files in different folders answer the same problems and name no model, so each "
+            f"folder is taken for a model; to pool them, pass {option('model', 'NAME')}"
+        )
+        files[0].warn("model_from_folder", message)
     return names
+
+
+def _folders_without_seeds(path: Path) -> tuple[str, ...]:
+    folders = (SEED.sub("", part).strip("-_") for part in path.resolve().parent.parts)
+    return tuple(filter(None, folders))
+
+
+def _answered(file: ReplyFile) -> Iterator[Hashable]:
+    """Yield keys for what a file answers without naming a model, to find it in another file."""
+    answered = {(r.given, r.mode) for r in file.records if not (r.model or r.failure)}
+    for given, mode in answered:
+        yield given.task, mode, given.problem.fingerprint or given.problem.id or given.problem.gold
+    # Each model's prompt may wrap the problems in its own words, but the golds stay the same.
+    golds = Counter((given.task, mode, given.problem.answers) for given, mode in answered)
+    if len({answers for _, _, answers in golds}) > 1:
+        yield frozenset(golds.items())

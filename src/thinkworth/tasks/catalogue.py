@@ -114,12 +114,13 @@ _ALIASES |= {
     "olympiadbenchoetomathsencomp": "olympiadbench",
     "gpqad": "gpqa_diamond",
 }
-# Words that other harnesses add to a benchmark's name, and that do not mean other problems.
+# Words that harnesses and users add to a benchmark's name, and that do not mean other problems.
 _SETTINGS = re.compile(
     r"(?:(?:olmo\w*|olmes|tulu\d*|llama\d*|sky|cot|zeroshot|fewshot|(?:zero|few|n|\d+) ?shots?"
     r"|self consistency|(?:avg|agg|maj|mean|cons|g ?pass|pass)(?: ?at)?(?: ?(?:\d+|k))?|\d+k"
     r"|(?:no)?figures|gen|generative|chat|instruct|boxed|flexible|strict|test|openai|default"
-    r"|main|level \d|final answer|(?:no)?think(?:ing)?|reasoning) )*"
+    r"|main|level \d|final answer|(?:no)?think(?:ing)?|reasoning"
+    r"|results?|pred(?:iction)?s?|outputs?|responses|replies|generations) )*"
 )
 
 

@@ -217,7 +217,10 @@ class Columns:
             is_parallel = bool(name) or (len(given) > 1 and len(gold) > 1 and not is_chat(reply))
         if not is_parallel:
             return [row]
-        lists = {n: v for n, v in row.fields.items() if type(v) is list and len(v) == len(given[0])}
+        # A nested field's item goes under its flattened name, which Row.get looks for first.
+        nested = (name for names in self.present(row).values() for name in names if "." in name)
+        fields = row.fields | {tidy(name): row.get(name) for name in nested}
+        lists = {n: v for n, v in fields.items() if type(v) is list and len(v) == len(given[0])}
         items = ({n: values[at] for n, values in lists.items()} for at in range(len(given[0])))
         return [
             row._replace(place=f"{row.place}, item {number}", fields=row.fields | item)
