@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 
 from benchmarks.grader_data import BENCHMARKS, golds
 from benchmarks.grader_golds import TARGETS, typed_share
+from tests.grading.test_verdict import table
 from thinkworth import Gold, Outcome
 from thinkworth.grading.compare.answers import against_gold
+from thinkworth.grading.extract.answer import BOX, Extraction, extract
+from thinkworth.grading.extract.plain import plain_ending
 from thinkworth.grading.limits import Budget
 from thinkworth.grading.parse.parser import parse
 from thinkworth.grading.parse.plain import read_plain
@@ -153,6 +156,16 @@ def test_real_golds_respelled_and_changed(shared, benchmark):
         assert outcome(respelled, gold) is Outcome.CORRECT, text
         assert outcome(f"{text[:start]}{n + 1}{text[end:]}", gold) is not Outcome.CORRECT, text
     assert tried > 30
+
+
+def test_the_short_cut_finds_what_the_full_rules_do():
+    replies = [case.values[1] for name in ("replies.txt", "wordings.txt") for case in table(name)]
+    replies += [rf"It is $\boxed{{{case.values[1]}}}$." for case in table("values.txt")]
+    replies = ["We work through the problem. " * 3 + reply for reply in replies]
+    plain = {reply: answer for reply in replies if (answer := plain_ending(reply))}
+    assert len(plain) > 400
+    for reply, answer in plain.items():
+        assert extract(reply) == Extraction(answer, BOX), reply
 
 
 @pytest.mark.parametrize(

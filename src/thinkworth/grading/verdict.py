@@ -9,12 +9,14 @@ The parser is imported on first use, so that commands which grade nothing do not
 import re
 from functools import lru_cache
 
-from thinkworth.grading.extract.answer import BESIDE, boxed_parts, extract, wants_choice
+from thinkworth.grading.extract.answer import BESIDE, BOX, boxed_parts, extract, wants_choice
 from thinkworth.grading.extract.hedges import OFFERED
+from thinkworth.grading.extract.plain import plain_ending
 from thinkworth.grading.letters import letters
 from thinkworth.grading.limits import Budget
 from thinkworth.records import Gold, Outcome, Verdict
 
+_BOX_EQUALS = f"{BOX} equals the gold"
 _WRITTEN_INTEGER = re.compile(
     r"(?:\\\$|[a-df-hj-z] ?= ?)?"
     r"(-?[1-9](?:[0-9]{0,2}(?:(?:,|,\\!|\{,\})[0-9]{3}){1,9}|[0-9]{0,99}))"
@@ -29,6 +31,11 @@ _MAX_CACHED = 60
 
 def grade_text(text: str, gold: Gold, *, cut: bool = False) -> Verdict:
     """Grade ``text``. A reply known to be ``cut`` is never graded by its last number."""
+    if plain := plain_ending(text):
+        if plain in gold.answers and plain.isdecimal():
+            return Verdict(Outcome.CORRECT, plain, _BOX_EQUALS)  # Most replies end here.
+        if not wants_choice(gold):
+            return _regrade_as_parts(grade_answer(plain, gold, BOX), text, gold)
     extracted = extract(text, gold, cut=cut)
     if extracted is None:
         reason = "there is no box and no answer phrase"

@@ -21,7 +21,7 @@ from thinkworth.grading.letters import gold_letters, letters
 from thinkworth.grading.limits import MAX_LENGTH
 from thinkworth.records import Gold
 
-_BOX, _PHRASE = "the last box", "the last answer phrase"
+BOX, _PHRASE = "the last box", "the last answer phrase"
 _ANY_VALUE, _ANY_CHOICE = Gold(("0",)), Gold(("A",))
 _NOT_JUST_A_NUMBER = r"=|[A-Za-z\u0400-\u1dbf]{2}"
 _DECISIVE = r"(?i)(?:final|correct)[ _*]*$"
@@ -43,7 +43,7 @@ class Extraction(Struct, frozen=True, gc=False):
 
 def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extraction | None:
     if box := next(mentions := boxes(text), None):
-        return _from_box(text.removesuffix("</answer>"), box, mentions, gold)
+        return _from_box(text, box, mentions, gold)
     text = without_markup(text)
     if box := next(mentions := boxes(text), None):  # GLM writes its box as two special tokens.
         return _from_box(text, box, mentions, gold)
@@ -55,7 +55,7 @@ def extract(text: str, gold: Gold = _ANY_VALUE, *, cut: bool = False) -> Extract
 
 def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -> Extraction:
     if not box.text:
-        return Extraction(None, _BOX)
+        return Extraction(None, BOX)
     if wants_choice(gold) and not letters(box.text) and (choice := _choice_beside(text, box)):
         return choice
     later = revision(text, box)
@@ -66,8 +66,8 @@ def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -
         if later:
             return Extraction(later.answer, "the answer after a denied box")
         after = _from_phrase(without_markup(text[box.end :]), gold)
-        return after or Extraction(None, _BOX, denied=True)
-    extracted = _join_rivals(text, whole_formula(text, box) or box, earlier, _BOX)
+        return after or Extraction(None, BOX, denied=True)
+    extracted = _join_rivals(text, whole_formula(text, box) or box, earlier, BOX)
     if later and later.settles and hedges.OFFERED in (extracted.answer or "").replace(box.text, ""):
         return Extraction(later.answer, "the answer after the last box")
     return replace(extracted, revision=later) if later else extracted

@@ -10,7 +10,7 @@ from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.cues import CLOSING, OPENING, cues, has_cue
 from thinkworth.grading.words import NOT_WORDS, any_of
 
-_REACH = 64
+REACH = 64
 _LAYOUT_BEFORE = r"(?:[ $*_~{}]|\\[(\[ ,;]|\\text\{|\s*(?:\$\$|\\\[)\s*)*+"
 _LAYOUT_AFTER = r"(?:[\s$*_~}]|\\[)\] ,;]|\\text\{)*+"
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bcannot|\bno longer)\**"
@@ -58,13 +58,18 @@ _BAD_LABEL = (
     rf"(?i)(?:{_BAD_ANSWER}|\b(?:it|answer) (?:is not|isn't|can(?:no|')t be)"
     r"|(?:^|[.\n])\W*(?:wrong|incorrect))\**:$"
 )
-_KEYWORDS = cues(
+SIGNS = ("!=", "~~")
+CUES = cues(
     "not t never cannot no than instead but nor rule reject ne neq ≠ least most above below far",
     "doubt false wrong incorrect mistake error except ignore disregard discard forget unlikely",
     "eliminate dismiss twice half from were cancel bcancel xcancel sout",
     *(word.split()[0] for word in NOT_WORDS),
 )
-"""``_BEFORE`` is slow, and cannot match without one of these, or one of two signs."""
+"""``_BEFORE`` is slow, and cannot match without one of these words or signs."""
+CUES_BEFORE_IS = cues(
+    "doubt think believe true case claim say way false wrong incorrect mistake error"
+)
+"""Few denials can end in "is", which is the commonest word before a box."""
 
 
 def is_denied(text: str, mention: Mention) -> bool:
@@ -72,18 +77,19 @@ def is_denied(text: str, mention: Mention) -> bool:
 
 
 def _is_denied_before(text: str, at: int) -> bool:
-    before = text[max(at - _REACH, 0) : at]
+    before = text[max(at - REACH, 0) : at]
     lead = before.rstrip(OPENING)
-    if lead.endswith((".", ",", "<answer>", "Final Answer:")):
+    if lead.endswith((".", ",", "<answer>")):
         return False
     if lead.endswith(":"):  # "Those that do not: 5" denies nothing.
-        return has_cue(lead[-20:], _KEYWORDS) and bool(re.search(_BAD_LABEL, lead))
-    may_deny = lead.endswith(("!=", "~~")) or has_cue(before, _KEYWORDS)
+        return has_cue(lead[-20:], CUES) and bool(re.search(_BAD_LABEL, lead))
+    keywords = CUES_BEFORE_IS if lead.endswith(" is") else CUES
+    may_deny = lead.endswith(SIGNS) or has_cue(before, keywords)
     return may_deny and bool(re.search(_BEFORE, before))
 
 
 def _is_denied_after(text: str, mention: Mention) -> bool:
-    after = text[mention.end : mention.end + _REACH]
+    after = text[mention.end : mention.end + REACH]
     denial = re.match(_AFTER, after) if after.strip(CLOSING) else None
     # "Statement C is false" answers a question that asks for the false one.
     if denial and denial["is_wrong"]:

@@ -78,7 +78,7 @@ _ROW_BEFORE = (
     r"|possible \w+|(?:could|might|may) be|answers? (?:is|are))(?: are| include| these)?:? [\\{$]*"
     rf"{VALUE}(?:, \$?{NUMBER}\$?){{0,12}}(?:,|,? and| ?[|/]){_GAP}$"
 )
-_OR_CUES = cues("or otherwise if", *known.OR_WORDS)
+OR_CUES = cues("or otherwise if", *known.OR_WORDS)
 _IMPLIES = r"=|\\(?:Rightarrow|Longrightarrow|implies|therefore|iff|to|rightarrow)\b|[⇒⟹→∴]"
 _AS_WELL = r"\b(?:(?:also|can|may)(?: [a-z]+)?|as \w+ as|there is|another(?: \w+)? is)$"
 _NUMBERED_ANSWER = r"(?i)^\W*(?:answer|solution) \d\W*$"
@@ -202,7 +202,7 @@ def rival(text: str, first: Mention, last: Mention) -> str | None:
     lead = before.rstrip(OPENING)
     if lead.endswith((":", "=", ".")):
         return None
-    if has_cue(lead[-32:], _OR_CUES) and (match := re.search(_RIVAL_BEFORE, before)):
+    if has_cue(lead[-32:], OR_CUES) and (match := re.search(_RIVAL_BEFORE, before)):
         return match["value"]
     match = re.search(_ROW_BEFORE, before) if lead.endswith((",", "and", "|", "/")) else None
     return match["value"] if match else None

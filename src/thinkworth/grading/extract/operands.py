@@ -13,8 +13,8 @@ import re
 from thinkworth.grading.extract.boxes import Mention
 from thinkworth.grading.extract.cues import CLOSING, OPENING
 
-_SIGNS_BEFORE = ("-", "+", "{", "/", "^", "times", "cdot", "minus", "negative")
-_SIGNS_AFTER = ("-", "+", "^", "/", "!", "times", "cdot", "sqrt", "pi")
+SIGNS_BEFORE = ("-", "+", "{", "/", "^", "times", "cdot", "minus", "negative")
+SIGNS_AFTER = ("-", "+", "^", "/", "!", "times", "cdot", "sqrt", "pi")
 _REACH = 60
 _PART = (
     r"(?:[A-Za-z]++(?=\}?(?:\\left)?\()|\\(?!text\{ |box|q?quad)[A-Za-z]++|\\[ ,;]"
@@ -35,9 +35,8 @@ def whole_formula(text: str, box: Mention) -> Mention | None:
     before, after = text[max(box.start - _REACH, 0) : box.start], text[box.end : box.end + _REACH]
     if after.strip(CLOSING) and (words := re.match(_WORDS_AFTER, after)):
         return Mention(box.start, box.end + words.end(), rf"{{{box.text}}} \text{{ {words[1]}}}")
-    is_argument = before.endswith("(") and not before.endswith(("\\(", " (", "\n("))
-    is_signed = is_argument or before.rstrip(OPENING).endswith(_SIGNS_BEFORE)
-    if not (is_signed or after.lstrip(" \\").startswith(_SIGNS_AFTER)):
+    is_signed = is_argument(before) or before.rstrip(OPENING).endswith(SIGNS_BEFORE)
+    if not (is_signed or after.lstrip(" \\").startswith(SIGNS_AFTER)):
         return None
     # Where the window cuts the text, "=" keeps its edge from passing for the start of a formula.
     leading = re.search(_BEFORE, f"={before}" if box.start > _REACH else before)
@@ -49,3 +48,8 @@ def whole_formula(text: str, box: Mention) -> Mention | None:
         return None
     formula = f"{head.removeprefix('- ')}{{{box.text}}}{tail}"
     return Mention(box.start - len(head), box.end + len(tail), formula)
+
+
+def is_argument(before: str) -> bool:
+    """Whether a text ends on the bracket of a function, and not on that of a formula or aside."""
+    return before.endswith("(") and not before.endswith(("\\(", " (", "\n("))

@@ -29,9 +29,9 @@ _RESTATED = (
     rf"\**{hedges.VALUE}\**(?: \w+)?[.!]?\s*$"
 )
 _TURN = rf"(?i){any_of(TURNS)}|^\W*(?:not|isn't|should be)\b|\bI mean\b|{_TRUE_ONE}"
-_PHRASE_CUES = cues("answer answers ans final", *ANSWER_NOUNS)
+PHRASE_CUES = cues("answer answers ans final", *ANSWER_NOUNS)
 _RESTATING_CUES = cues(
-    "it should make mean correct real true right value result total that", *TURNS
+    "it should make mean correct real true right value result total one that", *TURNS
 )
 _LAST_VALUE = re.compile(r"[\d$)%}]\**(?: \w+)?[.!]?\s*$")
 
@@ -48,8 +48,7 @@ def revision(text: str, box: Mention) -> Revision | None:
     ending = text[box.end : box.end + _REACH]
     if len(ending) == _REACH or not ending.strip(CLOSING):
         return None
-    may_restate = has_cue(ending[-80:], _RESTATING_CUES) and _LAST_VALUE.search(ending[-24:])
-    if not (may_restate or "####" in ending or has_cue(ending, _PHRASE_CUES)):
+    if not ("####" in ending or has_cue(ending, PHRASE_CUES) or may_restate(ending)):
         return None
     ending = without_markup(ending)
     if (field := answer_field(ending)) and field.text:
@@ -66,9 +65,13 @@ def revision(text: str, box: Mention) -> Revision | None:
         settles = not hedges.offers(lead + sentence[0])
         declared = settles and re.search(_LABEL, lead[-12:])
         return Revision(phrase.text, bool(declared) or hedges.withdraws(lead), settles)
-    restated = may_restate and re.search(_RESTATED, ending[-80:])
+    restated = may_restate(ending) and re.search(_RESTATED, ending[-80:])
     if restated and hedges.withdraws(ending):
         return Revision(restated["value"], replaces=True)
     if restated and len(ending) < _MAX_TURN and re.search(_TURN, ending):
         return Revision(restated["value"], replaces=not hedges.offers(ending))
     return None
+
+
+def may_restate(ending: str) -> bool:
+    return _LAST_VALUE.search(ending[-24:]) is not None and has_cue(ending[-80:], _RESTATING_CUES)
