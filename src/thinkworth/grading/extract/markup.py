@@ -8,7 +8,7 @@ _TOKEN_BOX = r"<\|begin_of_box\|>([^\n]{1,400}?)<\|end_of_box\|>"
 _SPECIAL_TOKEN = (
     r"(?:<start_of_turn>model|<\|im_start\|>assistant)\n"
     r"|<[|｜][^<>\s]{1,40}>|</?(?:s|eos|bos|pad|eot|\w{1,20}_of_\w{1,20}|\w{1,20}:eos)>"
-    r"|<turn\|>|\[(?:/INST|EOS|END|\|\w{1,20}\|)\]|\[e~\["
+    r"|<(?:turn|channel)\|>|\[(?:/INST|EOS|END|\|\w{1,20}\|)\]|\[e~\["
     r"|</?(?:extra_id_|SPECIAL_|unused)\d{1,4}>"
 )
 # Any other tag is dropped only after an answer, at the end of its sentence.
