@@ -1,6 +1,7 @@
 """The page's overview, in Chromium."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -150,6 +151,17 @@ def test_a_figure_is_rounded_alike_in_the_card_the_chart_and_the_table(opened):
     in_table = cells(page, "#results", "long").nth(1).inner_text()
     expect(page.locator(".answer-card h2")).to_contain_text(f"scores {in_table}%")
     assert chart(page)["long"][0]["read_out"]["Accuracy"].startswith(f"{in_table}%")
+
+
+def test_the_chart_says_which_curves_gain_from_the_cap(opened):
+    rows = probed(range(40))
+    page = opened(make_run("whole", rows))
+    expect(page.locator("#trade-off .caution")).to_have_count(0)
+    for row in rows[:8]:
+        row |= {"response": row["response"].partition("</think>")[0], "finish_reason": "length"}
+    page = opened(make_run("cut", rows))
+    expect(page.locator("#trade-off .caution")).to_contain_text(re.compile("they are: .*budget"))
+    assert any("Points at worst" in point["read_out"] for point in chart(page)["budget"])
 
 
 def test_a_switcher_is_not_pooled_beside_modes_that_have_a_harder_task(opened):

@@ -76,6 +76,7 @@ def point_of(row: StrategyRow, model: str, against: str, role: Role | None = Non
         details[f"Tokens against {against}"] = f"{abs(row.saved):.0%} {fewer}"
         if row.loss is not None:
             details[f"Points against {against}"] = " ".join(gain_with_interval(row))
+            details["Points at worst"] = gain_at_worst(row)
     if row.cross_validated:
         details["Measured"] = "by cross-validation"
     roles: dict[str, Role] = {"mode": "mode", "oracle": "bound"}
@@ -99,6 +100,12 @@ def gain_with_interval(row: StrategyRow) -> tuple[str, str]:
     points = Unit.POINTS_CHANGE.to_text
     interval = f"({points((-row.loss_ci95[1], -row.loss_ci95[0]))})" if row.loss_ci95 else ""
     return points(-(row.loss or 0)), interval
+
+
+def gain_at_worst(row: StrategyRow) -> str | None:
+    """Return the points gained if the cut and missing replies were right, where that differs."""
+    worst, gain = (Unit.POINTS_CHANGE.to_text(-(loss or 0)) for loss in (row.worst_loss, row.loss))
+    return worst if worst != gain else None
 
 
 def _preference(row: StrategyRow) -> tuple[float, float]:

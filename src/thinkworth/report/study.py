@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 # Replaying and tuning take seconds for each model.
 MAX_STUDIES, MAX_PROBLEMS = 8, 10_000
+FLATTERED_FROM = 0.02
+"""A curve gets a warning if its worst loss is this far above its loss."""
 
 
 @dataclass
@@ -85,7 +87,7 @@ class Studies:
     def chart(self, view: str, lines: Sequence[str]) -> Chart:
         """Return the chart. It cannot carry warnings, so those on its strategies are logged."""
         chart = trade_off_chart(self.points(view), view, lines)
-        for notice in (*self.notices, *self.left_out(view)):
+        for notice in (*self.notices, *self.left_out(view), *self.flattered(view)):
             log.warning("%s", notice)
         return chart
 
@@ -125,6 +127,21 @@ class Studies:
         if names:
             message = "these lack some tasks, so they are drawn only in the view of a single task: "
             yield Notice("not_drawn", message + "; ".join(dict.fromkeys(names)))
+
+    def flattered(self, view: str) -> Iterator[Notice]:
+        """Name the curves that the chart shows too high, if the unknown replies were right."""
+        curves = dict.fromkeys(
+            row.curve
+            for study in self.all
+            for row in study.rows_in(view)
+            if row.curve and (row.worst_loss or 0) - (row.loss or 0) > FLATTERED_FROM
+        )
+        if curves:
+            message = (
+                "the baseline's cut or missing replies might have been right, so these may look "
+                f"over {FLATTERED_FROM * 100:g} points better than they are: {'; '.join(curves)}"
+            )
+            yield Notice("flattered", message)
 
     def _lacks_tasks(self, tasks: Collection[str], view: str) -> bool:
         """A row that lacked a hard task would seem to beat those that have it."""

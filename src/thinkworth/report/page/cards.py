@@ -9,7 +9,7 @@ from thinkworth.analysis.summary import Result, average, summarize
 from thinkworth.records import Mode
 from thinkworth.report.checkpoints import Ranking, describe_checkpoints
 from thinkworth.report.model_runs import ModelRun
-from thinkworth.report.strategy_rows import gain_with_interval
+from thinkworth.report.strategy_rows import gain_at_worst, gain_with_interval
 from thinkworth.report.study import Studies, Study
 from thinkworth.report.table import Unit, percent
 from thinkworth.report.text import counted, listed, sentence
@@ -223,7 +223,7 @@ def _effects(row: StrategyRow | None) -> list[KeyFigure]:
         figures = [KeyFigure(f"{row.saved:.0%}", "fewer tokens", interval)]
     if row.loss is not None:
         gain, interval = gain_with_interval(row)
-        if (worst := Unit.POINTS_CHANGE.to_text(-(row.worst_loss or 0))) != gain:
+        if worst := gain_at_worst(row):
             interval += f", or {worst} if the cut and missing replies were right"
         figures.append(KeyFigure(gain, "points of accuracy", interval))
     if row.changed is not None:

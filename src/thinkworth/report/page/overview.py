@@ -47,13 +47,14 @@ def overview(studies: Studies, view: str) -> dict[str, object]:
         ]
     is_crowded = view in OVERALL_VIEWS and len(rows) > MAX_ROWS_OF_ALL_TASKS
     columns = [*(name for row in report.slices for name in row.by or ()), "subject", "level"]
+    notices = [*studies.left_out(view), *studies.flattered(view)]
     return {
         "cards": cards(studies, view, rankings),
         "step_charts": step_charts(model_runs, view, rankings),
         "trade_off": trade_off_chart(drawn, view, hide_outliers=True) if drawn else None,
         "drawn": drawn,
         "outliers": len(outliers(drawn)),
-        "chart_notes": [*_chart_notes(points, drawn), *map(str, studies.left_out(view))],
+        "chart_notes": [*_chart_notes(points, drawn), *map(str, notices)],
         "strategies": [
             _strategy_tables(study, view) for study in studies.all if study.rows_in(view)
         ],
