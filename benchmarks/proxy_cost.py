@@ -26,7 +26,7 @@ from aiohttp import web
 
 from tests.playback_server import PlaybackServer, Played, settling, words
 from tests.processes import THINKWORTH, serving
-from tests.recorded import learnable, write_lines
+from tests.recorded import learnable, make_run
 
 THIS = [sys.executable, "-m", "benchmarks.proxy_cost"]
 STREAMS, SECONDS_A_TOKEN = 16, 0.01
@@ -39,7 +39,9 @@ LONG_REPLY = Played(
     words(f"<think>\n{TRACE}\n</think>\n\nIt is \\boxed{{1}}."),
     lambda *_: settling(0).probe(0, True),  # No probe is confident, so every token is watched.
 )
-UNPROBED_REPLY = Played(words("<think>\nThat is one.\n</think>\n\nIt is \\boxed{1}."), None)
+UNPROBED_REPLY = Played(
+    words("<think>\nThat is one.\n</think>\n\nIt is \\boxed{1}."), LONG_REPLY.probe
+)
 STOPPING = ("--strategy", "confidence=0.99")
 
 
@@ -158,18 +160,16 @@ def streams(folder, other):
 
 
 def requests(folder, other):
-    write_lines(folder / "replies.jsonl", learnable(range(300)))
+    run = make_run(folder / "run", learnable(range(300)))
+    command = [*THINKWORTH, "train", run, "--out", folder / "switcher"]
+    subprocess.run(command, check=True, capture_output=True)
+    switching = ("--switcher", folder / "switcher", "--threshold=-99")
     with contextlib.ExitStack() as stack:
         start = stack.enter_context
         _, upstream = start(serving([*THIS, "--play", "unprobed"]))
         contenders = {"bare relay": start(serving([*THIS, "--relay", upstream], "/health"))}
         for name, environment in ({"this": None} | ({"other": other} if other else {})).items():
-            run, switcher = folder / f"{name}-run", folder / name
-            for step in (["score", folder / "replies.jsonl", run], ["train", run, switcher]):
-                command = [*THINKWORTH, *step[:2], "--out", step[2]]
-                subprocess.run(command, env=environment, check=True, capture_output=True)
-            flags = ("--switcher", switcher, "--threshold=-99")  # Both then pick the same mode.
-            for strategy, options in (("switcher", flags), ("early exit", STOPPING)):
+            for strategy, options in (("switcher", switching), ("early exit", STOPPING)):
                 started = start(proxy(upstream, *options, environment=environment))
                 contenders[f"{strategy}, {name}"] = started
         for is_streamed in (False, True):
