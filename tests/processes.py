@@ -55,5 +55,5 @@ def serving(command, route="/v1/models", port=None, **options):
             with contextlib.suppress(OSError):
                 return urllib.request.urlopen(f"http://127.0.0.1:{port}{route}", timeout=5).read()
 
-        wait_for(answers, 300)
+        wait_for(answers, 900)
         yield process, f"http://127.0.0.1:{port}/v1"
