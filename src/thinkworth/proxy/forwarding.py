@@ -53,7 +53,8 @@ async def forward(
                 body = await reply.read()
                 _count(body, exchange)
                 exchange.status = reply.status
-                body = _without_keys(body) if reply.status >= 400 or _is_error(body) else body
+                if reply.status >= 400 or _ERROR.search(body):
+                    body = _without_keys(body)
                 return web.Response(body=body, status=reply.status, headers=headers)
             response = web.StreamResponse(status=reply.status, headers=headers)
             with contextlib.suppress(ConnectionResetError):
@@ -85,11 +86,14 @@ async def _relay(
             return
         relayed: list[bytes] = []
         for line in lines.feed(data):
-            if line and _count(line, exchange):
+            if not line:
+                relayed.append(b"\n")
+                continue
+            if _count(line, exchange):
                 has_usage = True
                 if hides_usage and _NO_CHOICES.search(line):
                     continue
-            elif _is_error(line):
+            elif _ERROR.search(line):
                 line = _without_keys(line)
             elif not has_usage and sse.payload(line):
                 exchange.tokens += 1  # Most servers send one token an event.
@@ -103,15 +107,11 @@ async def _relay(
 
 def _count(data: bytes, exchange: Exchange) -> bool:
     """Note what a reply or an event says of its length, and return whether it has a usage."""
-    if b'"length"' in data and _CUT.search(data):
+    if _CUT.search(data):
         exchange.cut = True
     if usage := _TOKENS.search(data):
         exchange.tokens = int(usage[1])
     return bool(usage)
-
-
-def _is_error(data: bytes) -> bool:
-    return b'"error"' in data and _ERROR.search(data) is not None
 
 
 def _without_keys(error: bytes) -> bytes:
