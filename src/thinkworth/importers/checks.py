@@ -52,7 +52,7 @@ class TableChecks:
         self._outcomes: Counter[Outcome] = Counter()
         self._agreement: Counter[tuple[str, bool]] = Counter()
         """How often each unused column has and has not been equal to the gold."""
-        self._rival: tuple[Row, str, str, str] | None = None
+        self._other_gold: tuple[Row, str, str, str] | None = None
         self._is_confirmed = False
         """A second column has agreed with the gold."""
 
@@ -92,11 +92,11 @@ class TableChecks:
         if gold and said and problem.gold:
             self._outcomes[grade_text(said, problem.gold).outcome] += 1
             self._agreement.update((n, v in problem.answers) for n, v in problem.columns.items())
-            for other in columns.rivals(row, "gold", gold):
+            for other in columns.other_candidates(row, "gold", gold):
                 if not is_another_gold(row, gold, other):
                     self._is_confirmed |= not cells.is_flag(row.get(other))
                 elif other != "correct" or count == 1:  # beside several, it counts the right ones
-                    self._rival = self._rival or (row, "gold", gold, other)
+                    self._other_gold = self._other_gold or (row, "gold", gold, other)
 
     def finish(self, name: str) -> None:
         columns = self._columns
@@ -111,8 +111,8 @@ class TableChecks:
         hits, misses = self._outcomes[Outcome.CORRECT], self._outcomes[Outcome.WRONG]
         agreement = self._agreement
         likely = [n for n, _ in agreement if 0 < agreement[n, False] <= 3 * agreement[n, True]]
-        if self._rival and hits > _HITS_PER_MISS * misses:
-            columns.add_conflict(*self._rival, is_decided=False)
+        if self._other_gold and hits > _HITS_PER_MISS * misses:
+            columns.add_conflict(*self._other_gold, is_decided=False)
         elif hits and (likely or hits >= _HITS_TO_SUSPECT) and not (misses or self._is_confirmed):
             self._warn(
                 "gold_echoes_replies",

@@ -22,6 +22,7 @@ from thinkworth.tasks.names import GOLD, TEXT
 from thinkworth.thinking.markers import state_after
 
 MAX_PLANNED = 1_000_000
+_LM_EVAL_PROMPT = ("arguments.gen_args_0.arg_0", "arguments.0.0")
 
 
 class Format(Struct, frozen=True, eq=False):
@@ -262,7 +263,6 @@ def _batch(row: Row, found: Cells) -> Cells:
     return {"error": row.get("error") or dig(body, "error") or "the batch holds no reply"}
 
 
-_LM_EVAL_PROMPT = ("arguments.gen_args_0.arg_0", "arguments.0.0")
 FORMATS = {
     "lm-evaluation-harness": Format(
         _having("resps", "doc_id"),

@@ -41,13 +41,13 @@ def models_from_paths(files: Sequence[ReplyFile]) -> dict[ReplyFile, str]:
     for file in files:
         for problem in _answered(file):
             answered_in[problem].add(folders[file])
-    rivals = {folder for each in answered_in.values() if len(each) > 1 for folder in each}
+    models = {folder for each in answered_in.values() if len(each) > 1 for folder in each}
     names = dict.fromkeys(files, UNKNOWN_MODEL)
     for file, folder in folders.items():
-        if folder in rivals:
-            own = (part for part in folder if not all(part in rival for rival in rivals))
+        if folder in models:
+            own = (part for part in folder if not all(part in other for other in models))
             names[file] = "/".join(p for p in own if recognised(p) not in CATALOGUE) or folder[-1]
-    if rivals:
+    if models:
         message = (
             "files in different folders answer the same problems and name no model, so each "
             f"folder is taken for a model; to pool them, pass {option('model', 'NAME')}"

@@ -52,7 +52,7 @@ class RowReader:
         return found
 
     def problem(self, row: Row, found: Cells) -> Problem:
-        """Reading a problem is most of a row's cost, and its rows mostly follow each other."""
+        """Return a row's problem. The last one is reused, as its samples tend to be adjacent."""
         source, columns = row, self.columns
         if not self.format.is_table:
             fields = found["source"] if isinstance(found.get("source"), dict) else {}

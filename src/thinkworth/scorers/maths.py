@@ -21,7 +21,7 @@ class Maths(Scorer):
     answer_format = _BOX + "{{answer}}"
     probe_cue = FINAL_ANSWER + _BOX  # This is DEER's cue (arXiv:2504.15895).
     probe_lead_tokens = 1  # The first token is the opening brace.
-    _max_compared = 16  # Only answers that cannot be evaluated share a key with more.
+    _max_compared = 16  # More groups share a key only if their answers cannot be evaluated.
 
     @property
     def version(self) -> str:  # type: ignore[override]

@@ -36,7 +36,7 @@ class Scorer(ABC):
     version: str | None = None
     """Verdicts are cached until this changes. Without one, every command grades afresh."""
     _max_compared: int | None = None
-    """How many groups with one key an answer is compared with."""
+    """The most groups under one key that an answer is compared with."""
 
     @cached_property
     def name(self) -> str:
@@ -86,7 +86,7 @@ class Scorer(ABC):
         return [numbers[answer] for answer in answers]
 
     def _keys(self, answer: str) -> Sequence[Hashable]:
-        """Return keys of which two answers share one if they may be the same."""
+        """Return keys for an answer. Only answers that share a key are compared."""
         return [_normalise(answer) if type(self).same is Scorer.same else None]
 
     def gold_fault(self, problem: Problem) -> str | None:

@@ -133,7 +133,7 @@ def canonical(name: str) -> str:
 def recognised(name: str) -> str:
     """Like ``canonical``, but also for another harness's name, such as ``gsm8k_cot_zeroshot``.
 
-    Only words on prompting, scoring or a subset may follow: ``gsm8k_platinum`` is other data.
+    Only the words in ``_SETTINGS`` may follow the name, so ``gsm8k_platinum`` is other data.
     """
     words = re.split(r"[\s_:|@=-]+", name.strip().lower())
     for end in range(len(words), 0, -1):

@@ -98,7 +98,7 @@ class Columns:
         """Return a role's cell, without looking for columns that contradict it."""
         return row.first(self.present(row).get(role, ()))
 
-    def rivals(self, row: Row, role: str, used: str) -> list[str]:
+    def other_candidates(self, row: Row, role: str, used: str) -> list[str]:
         """Return the other columns whose names suggest a role."""
         present = self.present(row)
         taken = (used, *self.chosen.values(), *present.get("response", ()))
@@ -148,7 +148,7 @@ class Columns:
 
         if role == "gold" and any(map(is_clear, present[: present.index(used)])):
             self._stand_ins.add(used)
-        for other in self.rivals(row, role, used):
+        for other in self.other_candidates(row, role, used):
             if not contradicts(used, other):
                 continue
             is_fuller = role != "gold" and _first_text(row.get(used)) in _first_text(row.get(other))

@@ -88,7 +88,7 @@ def to_dataset(
     problems, questions = [], {}
     try:
         by_role = []
-        for row in rows:
+        for row in rows:  # A loop and not a comprehension, so that an error can name its row.
             by_role.append(columns.cells(row))
         _check_columns(rows, by_role, columns, name, needs_text)
         for position, (row, found) in enumerate(zip(rows, by_role, strict=True)):

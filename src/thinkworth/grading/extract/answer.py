@@ -62,12 +62,12 @@ def _from_box(text: str, box: Mention, earlier: Iterator[Mention], gold: Gold) -
     if is_denied(text, box):
         other = next(earlier, None)
         if other and other.text != box.text and hedges.contrasts(text[other.end : box.start]):
-            return _join_rivals(text, other, earlier, "the box before a denied one")
+            return _join_offered(text, other, earlier, "the box before a denied one")
         if later:
             return Extraction(later.answer, "the answer after a denied box")
         after = _from_phrase(without_markup(text[box.end :]), gold)
         return after or Extraction(None, BOX, denied=True)
-    extracted = _join_rivals(text, whole_formula(text, box) or box, earlier, BOX)
+    extracted = _join_offered(text, whole_formula(text, box) or box, earlier, BOX)
     if later and later.settles and hedges.OFFERED in (extracted.answer or "").replace(box.text, ""):
         return Extraction(later.answer, "the answer after the last box")
     return replace(extracted, revision=later) if later else extracted
@@ -110,7 +110,7 @@ def _from_phrase(text: str, gold: Gold) -> Extraction | None:
     if gold.last_number and phrase.text:
         # In a word problem, "The answer is 12!" is an exclamation, and not a factorial.
         phrase = replace(phrase, text=phrase.text.rstrip("!"))
-    extracted = _join_rivals(text, phrase, mentions, rule)
+    extracted = _join_offered(text, phrase, mentions, rule)
     passing = rule == _PHRASE and not wants_choice(gold) and is_passing(text, phrase)
     return replace(extracted, passing=True) if passing else extracted
 
@@ -123,7 +123,7 @@ def _capitalised(choice: Mention) -> Mention:
 def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | None:
     """Find an answer with no box or phrase. After a phrase, a last number must end the text."""
     if wants_choice(gold) and (option := first_option(text)):
-        return _join_rivals(text, option, (), "the first line")
+        return _join_offered(text, option, (), "the first line")
     needs_letter = wants_choice(gold) and not gold.options
     is_numeric = any(re.search(r"[\d^+]|\\(?!text|mbox)", answer) for answer in gold.answers)
     value = bare_value(text, words=not (is_numeric or needs_letter))
@@ -147,14 +147,14 @@ def _from_ending(text: str, gold: Gold, *, after_phrase: bool) -> Extraction | N
         return None
     if is_denied(text, mention):
         return Extraction(None, rule, denied=True)
-    return _join_rivals(text, mention, (), rule)
+    return _join_offered(text, mention, (), rule)
 
 
 def wants_choice(gold: Gold) -> bool:
     return bool(gold.answers) and gold_letters(gold.answers[0]) is not None
 
 
-def _join_rivals(text: str, last: Mention, earlier: Iterable[Mention], rule: str) -> Extraction:
+def _join_offered(text: str, last: Mention, earlier: Iterable[Mention], rule: str) -> Extraction:
     """Join the last answer with any others that are listed or hedged with it."""
     if not last.text:
         return Extraction(None, rule)
@@ -173,10 +173,10 @@ def _join_rivals(text: str, last: Mention, earlier: Iterable[Mention], rule: str
         first = mention
     if first is not last:
         answer = hedges.label(text, first) + answer
-    # An option's letter and its value are not rivals.
-    rival = hedges.rival(text, first, last)
-    if rival and bool(letters(rival)) == bool(letters(last.text)):
-        answer += hedges.OFFERED + rival
+    # An option's letter and its value are one answer, and not two.
+    other = hedges.alternative(text, first, last)
+    if other and bool(letters(other)) == bool(letters(last.text)):
+        answer += hedges.OFFERED + other
     return Extraction(answer, rule if answer == last.text else rule + BESIDE)
 
 
@@ -207,7 +207,7 @@ def boxed_parts(text: str, count: int) -> str | None:
         if not box.text or hedges.withdraws(gap) or is_denied(text, box):
             break
         parts.insert(0, box)
-    if len(parts) < 2 or hedges.rival(text, parts[0], parts[-1]):
+    if len(parts) < 2 or hedges.alternative(text, parts[0], parts[-1]):
         return None
     named = {part.text: f"{hedges.label(text, part)}{part.text}" for part in parts}
     return hedges.LISTED.join(named.values())

@@ -50,7 +50,7 @@ def closing_option(text: str, is_option: Callable[[str], object] = letters) -> M
     above, _, line = text.rpartition("\n")
     if (said := _option_in(line, is_option)) is None:
         return None
-    # The line may only be the last of a list of its own kind, though a bare letter may follow one.
+    # The last line of a list of options is no choice, but a bare letter below that list is.
     previous, chosen = above.rstrip().rpartition("\n")[2], is_option(said)
     rivals = re.findall(_OPTION_LINE, above[-MAX_SENTENCE:]) if said == line else []
     if (earlier := _option_in(previous, is_option)) and (earlier == previous) == (said == line):

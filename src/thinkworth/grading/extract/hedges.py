@@ -55,7 +55,7 @@ _MAYBE = r"(?:(?:maybe|perhaps|possibly|else|it is|it's|it (?:could|might|may)(?
 _WHY = r"(?:,? ?(?:if [^.;\n]{1,80}?|(?:since|because|assuming) [^.;,\n]{1,80},))"
 _OR = known.any_of(known.OR_WORDS)
 _ENDS = r"(?![A-Za-z\d^/]|\.\d| ?[-+*×=\\^] ?\w)"
-_RIVAL_AFTER = (
+_OFFERED_AFTER = (
     rf"(?i){_GAP}(?:[a-z]++\b)??{_GAP}{_WHY}?[,;.，]? ?[(（]?"
     rf"(?:(?:or|otherwise|alternatively|{_OR}),?(?:\}}|\\q?quad|\\? )*{_MAYBE}?"
     rf"|(?:(?:but|though|although|however,) )?{_MAYBE}"
@@ -63,7 +63,7 @@ _RIVAL_AFTER = (
     r"(?=\S+ (?:is|are|seems|could be) (?:also|both|possible|plausible|equally)))"
     rf"{VALUE}{_ENDS}"
 )
-_RIVAL_BEFORE = (
+_OFFERED_BEFORE = (
     rf"(?i)(?<![A-Za-z\d_^{{/.,:])(?<![-+*×/] ){VALUE}{_GAP}(?:if [^.;\n]{{1,80}}?)?[,;.]?{_GAP}"
     rf"(?:or|otherwise|if not|if it (?:does not|doesn't|is not)|{_OR}),?{_GAP}{_MAYBE}?{_GAP}$"
 )
@@ -190,11 +190,11 @@ def label(text: str, mention: Mention) -> str:
     return f"{match[1]} = " if match else ""
 
 
-def rival(text: str, first: Mention, last: Mention) -> str | None:
+def alternative(text: str, first: Mention, last: Mention) -> str | None:
     """Find an unboxed value that is offered beside the answer, as in ``48 or \\boxed{84}``."""
     after = text[last.end : last.end + 160]
     if after.strip(CLOSING):
-        if match := re.match(_RIVAL_AFTER, after):
+        if match := re.match(_OFFERED_AFTER, after):
             return None if is_conversion(after, after[match.end() :]) else match["value"]
         if match := re.match(_ROW_AFTER, after):
             return match["value"]
@@ -202,7 +202,7 @@ def rival(text: str, first: Mention, last: Mention) -> str | None:
     lead = before.rstrip(OPENING)
     if lead.endswith((":", "=", ".")):
         return None
-    if has_cue(lead[-32:], OR_CUES) and (match := re.search(_RIVAL_BEFORE, before)):
+    if has_cue(lead[-32:], OR_CUES) and (match := re.search(_OFFERED_BEFORE, before)):
         return match["value"]
     match = re.search(_ROW_BEFORE, before) if lead.endswith((",", "and", "|", "/")) else None
     return match["value"] if match else None

@@ -13,12 +13,12 @@ _SIGNS_BEFORE = (",", "and", "|", *denials.SIGNS, *operands.SIGNS_BEFORE)
 _SIGNS_AFTER = (*",;，、|→0123456789", "to ", *operands.SIGNS_AFTER)
 _CUES_BEFORE = denials.CUES | hedges.OR_CUES
 _CUES_BEFORE_IS = denials.CUES_BEFORE_IS | hedges.OR_CUES
-_DOUBTS = cues(
+_QUALIFIERS = cues(
     "not t cannot no wrong incorrect false invalid mistaken mistake error scratch kidding back too",
     "trap distractor falsch faux incorrecto 错 不 ❌ ✗ ✘ alternatively be maybe perhaps possibly",
     "else possible plausible both also squared cubed factorial half plus minus",
 )
-_CUES_AFTER = _DOUBTS | hedges.OR_CUES | revisions.PHRASE_CUES
+_CUES_AFTER = _QUALIFIERS | hedges.OR_CUES | revisions.PHRASE_CUES
 
 
 def plain_ending(text: str) -> str | None:
