@@ -85,11 +85,17 @@ class Switcher:
     @property
     def digest(self) -> str | None:
         """A hash that tells these weights from others, once they have been saved."""
-        return digest(self._folder) if self._folder else None
+        if self._folder is None:
+            return None
+        sha256 = hashlib.sha256()
+        for path in sorted(self._folder.rglob("*.safetensors")):
+            with path.open("rb") as file:
+                sha256.update(hashlib.file_digest(file, "sha256").digest())
+        return sha256.hexdigest()[:16]
 
     def decide(self, text: str) -> Mode:
         """The mode for a problem: ``"long"`` to think, ``"short"`` not to."""
-        return self.mode_for(self.score(text))
+        return Mode.LONG if self.score(text) >= self.threshold else Mode.SHORT
 
     def score(self, text: str) -> float:
         """The higher, the more a problem is worth thinking about."""
@@ -98,9 +104,6 @@ class Switcher:
     def scores(self, texts: Sequence[str]) -> list[float]:
         bare = [self._unwrap(text) for text in texts]
         return self._predictor.scores(bare).tolist() if bare else []
-
-    def mode_for(self, score: float) -> Mode:
-        return Mode.LONG if score >= self.threshold else Mode.SHORT
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """A switcher that is already at the path is replaced once the new one is whole."""
@@ -128,15 +131,6 @@ def check_destination(folder: Path) -> None:
         raise ThinkworthError(
             f"{folder} holds other files: give {option('out')} a new or empty folder"
         )
-
-
-def digest(folder: Path) -> str:
-    """Tells one switcher's weights from another's."""
-    sha256 = hashlib.sha256()
-    for path in sorted(folder.rglob("*.safetensors")):
-        with path.open("rb") as file:
-            sha256.update(hashlib.file_digest(file, "sha256").digest())
-    return sha256.hexdigest()[:16]
 
 
 def _load_predictor(record: Record, folder: Path) -> Predictor:
