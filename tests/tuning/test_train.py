@@ -90,6 +90,16 @@ def test_a_servers_embeddings_are_batched_and_cached(train, serve):
     assert switcher.decide(HARD) == "long"
 
 
+def test_a_saved_address_gets_no_key_unless_the_user_names_it(train, serve, monkeypatch):
+    monkeypatch.setenv("THINKWORTH_API_KEY", "upper-secret")
+    server = serve(key="upper-secret")
+    train("--embeddings-url", server.url)
+    with pytest.raises(ValueError, match="THINKWORTH_EMBEDDINGS_URL"):
+        Switcher.load("switcher").decide(HARD)
+    monkeypatch.setenv("THINKWORTH_EMBEDDINGS_URL", server.url)
+    assert Switcher.load("switcher").decide(HARD) == "long"
+
+
 def test_the_papers_network(train, serve):
     pytest.importorskip("torch")
     flags = ("--method", "thinkswitcher", "--embeddings-url", serve().url, "--threshold", 0.3)

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -26,8 +25,9 @@ class Embedding(Struct, frozen=True):
 
 
 class Encoder:
-    def __init__(self, embedding: Embedding) -> None:
-        self.embedding = embedding
+    def __init__(self, embedding: Embedding, *, is_saved: bool = False) -> None:
+        """``is_saved`` says that it was read from a folder, so its address gets no key."""
+        self.embedding, self._is_saved = embedding, is_saved
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Several texts go through a cache on disk. One alone is live traffic, and is not kept."""
@@ -69,5 +69,4 @@ class Encoder:
         chosen = self.embedding
         if chosen.url is None:
             return HiddenStates(chosen.model, chosen.layer)
-        url = os.environ.get("THINKWORTH_EMBEDDINGS_URL", chosen.url)
-        return partial(embeddings.embed, url, chosen.model)
+        return partial(embeddings.embed, chosen.url, chosen.model, is_saved=self._is_saved)

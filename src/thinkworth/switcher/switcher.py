@@ -136,7 +136,7 @@ def check_destination(folder: Path) -> None:
 def _load_predictor(record: Record, folder: Path) -> Predictor:
     from thinkworth.switcher import bert, mlp, ridge
 
-    encoder = Encoder(record.embedding) if record.embedding else None
+    encoder = Encoder(record.embedding, is_saved=True) if record.embedding else None
     if record.method == "ridge":
         return ridge.GainPerToken.load(folder, encoder)
     if record.method == "thinkswitcher" and encoder:
