@@ -12,6 +12,8 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-servers
 
 demo: $(VENV)/.local
+	$(BIN)/thinkworth demo
+	@echo "\nNow a small model runs live on this machine. It does not think, but it can explain."
 	$(BIN)/thinkworth run demo --model HuggingFaceTB/SmolLM2-360M-Instruct --mode both \
 		--max-tokens 160 --temperature 0 --concurrency 48 --out runs/demo
 	$(BIN)/thinkworth report runs/demo --html runs/demo.html >/dev/null 2>&1

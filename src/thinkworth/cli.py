@@ -21,6 +21,7 @@ log = logging.getLogger("thinkworth")
 
 COMMANDS = {
     "Measure a model": {
+        "demo": "See what thinkworth does, on a recorded run. It needs no model.",
         "tasks": "List the benchmarks.",
         "run": "Evaluate a model, and store its replies as a run.",
         "score": "Grade replies that were made elsewhere, and store them as a run.",
