@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
+from tests.playback_server import Played, settling, words
 from tests.recorded import learnable, make_run, probed, reply
 from thinkworth.runs.folder import Run
 from thinkworth.strategies.builtin.early_exit import EarlyExit
@@ -256,3 +257,16 @@ def test_a_switcher_is_replayed_on_the_problems_that_it_has_not_seen(cli):
     assert (row["problems"], row["loss"], row["saved"] > 0.5) == (20, 0, True)
     assert "left out 10" in result.err
     assert "every problem" in cli("replay", "seen", "--strategy", "switcher").error
+
+
+def test_rescuing_a_reply_that_never_left_its_trace_pays_for_no_loss(play, run, cli):
+    def plays(number):
+        usual = settling(number)
+        if number % 4 == 0:  # The server files the whole reply as reasoning.
+            return Played(words(usual.text.replace("</think>", "")), usual.probe)
+        return Played(usual.tokens, settling(0).probe) if number == 1 else usual
+
+    run(play(plays=plays), "--probes")
+    row = cli("replay", "run", "--strategy", "confidence=0.99", "--json").json["rows"][0]
+    assert (row["strategy"], row["worst_loss"]) == ("confidence=0.99", pytest.approx(0.05))
+    assert "filed whole replies as reasoning" in cli("report", "run", "--json").out

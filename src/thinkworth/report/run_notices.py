@@ -78,7 +78,7 @@ def _row_faults(row: Result, series: Series, price: Price | None) -> Iterator[_F
         )
         yield "no_answer", round(row.no_answer * len(samples)), message
     in_trace = sum(sample.ending is Ending.INSIDE and sample.cut is False for sample in samples)
-    if in_trace * 2 > len(samples):
+    if in_trace * 20 > len(samples):  # A model may now and then end a trace like this itself.
         message = (
             f"{in_trace} replies ended inside their trace without being cut; the server may have "
             "filed whole replies as reasoning"

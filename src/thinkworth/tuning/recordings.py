@@ -157,7 +157,7 @@ def _sample(run: Run, series: Series, graded: Graded, probed: TraceProbes | None
         score=verdict.score if problem.answers else math.nan,
         prompt_tokens=prompt_tokens,
         cached_tokens=graded.cached_tokens or 0,
-        cut=not is_settled and (unclosed if graded.cut is None else graded.cut),
+        cut=not is_settled and (unclosed or bool(graded.cut)),
         has_text=graded.has_text,
         may_loop=graded.looped is not False,
         answer_is_known=graded.whole is not None,

@@ -33,7 +33,7 @@ class Sample(Struct, kw_only=True, eq=False, dict=True):
     prompt_tokens: float = 0
     cached_tokens: float = 0
     cut: bool = False
-    """The cap ended it too soon, so what it would have answered is unknown."""
+    """It hit the cap or never left its trace, so what it would have answered is unknown."""
     has_text: bool = True
     may_loop: bool = True
     """It is false where the run already knows that the trace does not, which saves reading it."""

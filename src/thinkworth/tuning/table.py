@@ -89,8 +89,8 @@ class OutcomeTable:
         for lacking, covered in {one.lacking: one.covered for one in each if one.lacking}.items():
             yield Notice(
                 "unsupported_problems",
-                f"{np.sum(~covered)} of {len(covered)} problems lack {lacking}. The figures leave "
-                "them out, and a promise counts each as a loss",
+                f"{np.sum(~covered)} of {len(covered)} problems lack {lacking}. The strategies "
+                "that need this leave them out, and a promise counts each as a loss",
             )
 
     def outcomes(self, strategy: Strategy) -> Outcomes:
