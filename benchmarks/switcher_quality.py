@@ -7,6 +7,7 @@ paper   the paper's network and rule on a text encoder: 5 folds, 3 seeds (needs 
 bert    ModernBERT-base for one epoch, on one split, beside ours on that split (20 minutes)
 """
 
+import contextlib
 import sys
 import tempfile
 import time
@@ -32,11 +33,12 @@ RULE = train.ThresholdRule()
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def load(pattern):
+@contextlib.contextmanager
+def loaded(pattern):
     with tempfile.TemporaryDirectory() as folder:
         score(sorted(PAIRED.glob(pattern)), out=folder, verdict_column="source_correct")
         run = Run(folder)
-        return gather([run], run.series[0].model)
+        yield gather([run], run.series[0].model)
 
 
 def show(label, pairs, seeds):
@@ -94,13 +96,17 @@ def bert(_, pairs):
         show(f"{method} on one split", pairs[test], [Scores("", np.array(scores))])
 
 
+PARTS = {"ours": ours, "paper": paper, "bert": bert}
+
 if __name__ == "__main__":
     chosen = sys.argv[1:] or ["ours"]
     for name, pattern in SETS.items():
         print(name, flush=True)
-        table = train.table_of_modes(load(pattern))
-        for part in chosen:
-            {"ours": ours, "paper": paper, "bert": bert}[part](table, train.pairs_with_text(table))
+        with loaded(pattern) as data:
+            table = train.table_of_modes(data)
+            for part in chosen:
+                PARTS[part](table, train.pairs_with_text(table))
     if "ours" in chosen:
         for name, pattern in NOT_WORTH_IT.items():
-            print(f"{name}: {evaluate(load(pattern), {}, [], 5, Recipe(), RULE).recommendation}")
+            with loaded(pattern) as data:
+                print(f"{name}: {evaluate(data, {}, [], 5, Recipe(), RULE).recommendation}")
