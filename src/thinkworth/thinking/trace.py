@@ -69,14 +69,7 @@ def split(reply: Reply) -> Parts:
     if not (reasoning or hidden or may_hold_markers(text)):
         return Parts("", text, text, _untagged_ending(reply), opened)
     sent_twice = bool(reasoning) and text.strip() == reasoning.strip()
-    if reasoning and _prompt_closed(reply):
-        # Some parsers file all that precedes a closer as trace, although the prompt closed it,
-        # and some then copy it to the content. They count it as trace too.
-        misfiled = not reply.cut if sent_twice else reply.cut is False and not text.strip()
-        if misfiled:
-            text, reasoning, hidden = reasoning, "", 0
-    if reasoning and reply.cut is False and not text.strip() and _has_final_text(reasoning):
-        # A parser that does not know the model's closer files the whole reply as trace.
+    if reasoning and _is_misfiled(reply, sent_twice=sent_twice):
         text, reasoning, hidden = reasoning, "", 0
     division = _divide(text, opened=opened, apart=bool(reasoning))
     if not (division or reasoning or hidden):
@@ -141,6 +134,18 @@ def _divide(text: str, *, opened: bool, apart: bool) -> _Division | None:
         if was_closed:
             trace, final = trace + block, f"{before}\n{after}"
     return _Division(trace, final, False, inside)
+
+
+def _is_misfiled(reply: Reply, *, sent_twice: bool) -> bool:
+    """Whether a server's parser filed a finished reply as its trace, and counted it as that too.
+
+    Parsers do so if the prompt closed the trace, and some then copy it to the content. They also do
+    so if they do not know the model's closer.
+    """
+    ended_without_content = reply.cut is False and not (reply.text or "").strip()
+    if _prompt_closed(reply):
+        return not reply.cut if sent_twice else ended_without_content
+    return ended_without_content and _has_final_text(reply.reasoning or "")
 
 
 def _has_final_text(text: str) -> bool:
