@@ -9,7 +9,7 @@ from thinkworth.commands.command import command
 from thinkworth.commands.output import print_result
 from thinkworth.commands.replay import replay
 from thinkworth.commands.report import report_of_run
-from thinkworth.records import ThinkworthError, option
+from thinkworth.files.storage import occupied
 from thinkworth.report.output import wrapped
 from thinkworth.report.replay_result import ReplayResult
 from thinkworth.report.summary import Report
@@ -72,9 +72,7 @@ def _copy_recording(out: Path) -> None:
     if (out / REPLIES).is_file() and (out / REPLIES).read_bytes().startswith(recorded):
         return
     if out.exists() and any(out.iterdir()):
-        raise ThinkworthError(
-            f"{out} holds other files: give {option('out')} a new or empty folder"
-        )
+        raise occupied(out)
     out.mkdir(parents=True, exist_ok=True)
     for path in RECORDING.iterdir():  # An installed package may be read-only, so no mode is copied.
         shutil.copyfile(path, out / path.name)

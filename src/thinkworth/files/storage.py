@@ -7,13 +7,20 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from thinkworth.records import ThinkworthError
+from thinkworth.records import ThinkworthError, option
 
 
 def cache_dir() -> Path:
     if chosen := os.environ.get("THINKWORTH_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "thinkworth"
+
+
+def occupied(folder: Path) -> ThinkworthError:
+    """Return the error for an output folder that holds files which are not ours to replace."""
+    return ThinkworthError(
+        f"{folder} holds other files: give {option('out')} a new or empty folder"
+    )
 
 
 def write_atomically(path: Path, data: bytes) -> None:

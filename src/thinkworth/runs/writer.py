@@ -9,10 +9,10 @@ from pathlib import Path
 import filelock
 import msgspec
 
-from thinkworth.files.storage import write_atomically
+from thinkworth.files.storage import occupied, write_atomically
 from thinkworth.grading.version import grader_version
 from thinkworth.migrations import RUN_FORMAT
-from thinkworth.records import Graded, Key, Reply, ThinkworthError, option
+from thinkworth.records import Graded, Key, Reply, ThinkworthError
 from thinkworth.runs import journal, verdicts
 from thinkworth.runs.folder import FAILURES, PROBLEMS, REPLIES, Failure, Run, TaskProblem
 from thinkworth.runs.journal import LOCK
@@ -124,9 +124,7 @@ def writing(path: Path, scorer: GivenScorer | None = None) -> Iterator[Writer]:
     """Lock a run folder, or make one. A scorer that is given becomes the run's own on saving."""
     is_ours = read_manifest(path) or (path / LOCK).exists()
     if not is_ours and path.is_dir() and any(path.iterdir()):
-        raise ThinkworthError(
-            f"{path} holds other files: give {option('out')} a new or empty folder"
-        )
+        raise occupied(path)
     lock = filelock.FileLock(path / LOCK, timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)

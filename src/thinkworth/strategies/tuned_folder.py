@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth import migrations
-from thinkworth.files.storage import replacing_folder
+from thinkworth.files.storage import occupied, replacing_folder
 from thinkworth.measurement import Measurement
-from thinkworth.records import ThinkworthError, option
+from thinkworth.records import ThinkworthError
 from thinkworth.strategies.builtin.switched import SUBFOLDER
 from thinkworth.strategies.custom import import_path
 from thinkworth.strategies.goal import Goal
@@ -64,6 +64,4 @@ def read_record(folder: Path) -> TunedRecord:
 def check_destination(folder: Path) -> None:
     holds_files = folder.is_dir() and any(folder.iterdir())
     if folder.is_file() or (holds_files and not (folder / RECORD).exists()):
-        raise ThinkworthError(
-            f"{folder} holds other files: give {option('out')} a new or empty folder"
-        )
+        raise occupied(folder)

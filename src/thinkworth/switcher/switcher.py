@@ -16,8 +16,8 @@ import msgspec
 from msgspec import Struct
 from safetensors import SafetensorError
 
-from thinkworth.files.storage import draft_of, replacing_folder
-from thinkworth.records import Mode, ThinkworthError, option
+from thinkworth.files.storage import draft_of, occupied, replacing_folder
+from thinkworth.records import Mode, ThinkworthError
 from thinkworth.switcher.encoders import Embedding, Encoder
 from thinkworth.switcher.predictor import WEIGHTS, Predictor
 from thinkworth.version import __version__
@@ -128,9 +128,7 @@ def check_destination(folder: Path) -> None:
     names = {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
     interrupted = draft_of(folder).exists() and names <= set(_PARTS)
     if folder.is_file() or (names and RECORD not in names and not interrupted):
-        raise ThinkworthError(
-            f"{folder} holds other files: give {option('out')} a new or empty folder"
-        )
+        raise occupied(folder)
 
 
 def _load_predictor(record: Record, folder: Path) -> Predictor:
