@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.grading.grade import grade
-from thinkworth.records import Gold, Mode, Outcome, Problem, ThinkworthError, Verdict
+from thinkworth.records import Gold, Mode, Outcome, Problem, Verdict
 from thinkworth.version import __version__
 
 if TYPE_CHECKING:

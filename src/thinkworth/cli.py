@@ -14,7 +14,7 @@ import cyclopts
 
 from thinkworth.commands.command import Command, Option, docstring_for, options_of
 from thinkworth.commands.conversion import Parser, metadata
-from thinkworth.records import IncompleteError, ThinkworthError
+from thinkworth.errors import IncompleteError, ThinkworthError
 from thinkworth.version import __version__
 
 log = logging.getLogger("thinkworth")

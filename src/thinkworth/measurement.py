@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from thinkworth.backends.keys import HIDDEN, without_keys
-from thinkworth.records import Mode, Policy, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode, Policy
 from thinkworth.thinking.modes import ModeSettings, Overrides
 from thinkworth.thinking.stop_points import Spacing
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.grading.golds import gold_answers
-from thinkworth.records import Problem, ThinkworthError
+from thinkworth.records import Problem
 
 RUN_FORMAT = 3
 TUNED_FORMAT = 2

@@ -13,10 +13,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, update_wrapper
 from typing import Any, overload
 
+from thinkworth.errors import ThinkworthError, choice
 from thinkworth.grading.golds import gold_answers
 from thinkworth.grading.grade import grade
 from thinkworth.grading.verdict import gold_fault
-from thinkworth.records import Ending, Gold, Mode, Outcome, Policy, Reply, ThinkworthError, choice
+from thinkworth.records import Ending, Gold, Mode, Outcome, Policy, Reply
 from thinkworth.thinking.markers import markers_ending, markers_in
 from thinkworth.thinking.modes import soft_switch
 from thinkworth.thinking.trace import split

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 

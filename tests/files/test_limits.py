@@ -8,10 +8,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import cells, limits
 from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Broken
-from thinkworth.records import ThinkworthError
 
 COLUMNS = ("problem", "answer")
 SMALL, LARGE = ({"problem": "x" * size, "answer": "1"} for size in (9, 3 * limits.MB))

@@ -10,8 +10,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import json_rows
-from thinkworth.records import ThinkworthError
 from thinkworth.tasks.problems import read_problems
 
 ROWS = [['Où est 5², "s\'il" vous plaît;\nmerci?', "25"], ["Half?", r"\frac{1}{2}"]]

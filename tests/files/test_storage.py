@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files.storage import output_file, replacing_folder, write_atomically
-from thinkworth.records import ThinkworthError
 
 
 def save(folder, version, **options):

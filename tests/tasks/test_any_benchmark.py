@@ -7,7 +7,7 @@ import pytest
 
 from tests import fake_server
 from tests.recorded import write_lines
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.tasks.load import Loader
 from thinkworth.tasks.spec import resolve
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.recorded import write_lines
-from thinkworth.records import Gold, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Gold
 from thinkworth.tasks.problems import read_problems
 
 INPUTS = Path(__file__).parents[1] / "inputs"

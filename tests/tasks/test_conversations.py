@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.recorded import write_lines
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.tasks.problems import read_problems
 
 TURNS = [

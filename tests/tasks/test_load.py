@@ -7,7 +7,7 @@ import pytest
 
 from tests.processes import THINKWORTH
 from tests.recorded import write_lines
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.tasks import hub
 from thinkworth.tasks.catalogue import CATALOGUE
 from thinkworth.tasks.load import Loader

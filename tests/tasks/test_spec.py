@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES, canonical, title
 from thinkworth.tasks.spec import resolve
 

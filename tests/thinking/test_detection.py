@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from thinkworth.records import Ending, Reply, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Ending, Reply
 from thinkworth.thinking.detection import detect
 from thinkworth.thinking.families import family_named
 from thinkworth.thinking.markers import APRIEL, COHERE, KIMI, MARKERS, MISTRAL, THINK, Markers

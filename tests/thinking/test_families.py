@@ -1,6 +1,6 @@
 import pytest
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.thinking.detection import detect
 from thinkworth.thinking.families import FAMILIES, family_named
 from thinkworth.thinking.markers import GEMMA, KIMI, MISTRAL, THINK, markers_in

@@ -8,16 +8,8 @@ from msgspec.structs import replace
 
 from thinkworth.analysis import stats
 from thinkworth.analysis.summary import accuracy_bounds, mean_known
-from thinkworth.records import (
-    Estimate,
-    Mode,
-    Notice,
-    Problem,
-    Series,
-    ThinkworthError,
-    fingerprint,
-    option,
-)
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Estimate, Mode, Notice, Problem, Series, fingerprint
 from thinkworth.tasks.catalogue import recognised
 
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files.row import tidy, tidy_path
-from thinkworth.records import Problem, Series, ThinkworthError, option
+from thinkworth.records import Problem, Series
 
 
 def slices(series: Series, column: str) -> dict[str | None, Series]:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from thinkworth.backends.pool import Pool
 from thinkworth.backends.protocol import Backend, Model
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.thinking.families import family_named
 
 

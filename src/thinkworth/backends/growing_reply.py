@@ -17,7 +17,8 @@ from thinkworth.backends.protocol import (
     TooLongError,
     TransientError,
 )
-from thinkworth.records import Reply, ThinkworthError, TraceState
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Reply, TraceState
 from thinkworth.thinking.deltas import Deltas, Show
 from thinkworth.thinking.transcript import CONTENT, Position, Transcript, estimate_tokens
 

@@ -24,7 +24,7 @@ from thinkworth.backends.protocol import (
     TransientError,
     check_same_checkpoint,
 )
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,8 @@ from thinkworth.backends.protocol import (
     TooLongError,
 )
 from thinkworth.backends.replies import locate_in_trace
-from thinkworth.records import Probe, ProbeKind, Reply, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Probe, ProbeKind, Reply
 from thinkworth.scorers.maths import MATHS
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.thinking.confidence import confidence

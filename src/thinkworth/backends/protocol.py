@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkworth.records import Key, Reply, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Key, Reply
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.template import Message

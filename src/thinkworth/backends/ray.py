@@ -22,7 +22,7 @@ from thinkworth.backends.protocol import (
     TransientError,
     require,
 )
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 PLACEMENT_SECONDS = 120
 

@@ -8,7 +8,8 @@ from msgspec import Meta
 
 from thinkworth.commands.command import Help
 from thinkworth.commands.conversion import ArgumentError, Parser, as_list, plain
-from thinkworth.records import Price, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Price
 
 
 def distinct_folders(runs: Iterable[Path]) -> list[Path]:

@@ -18,7 +18,7 @@ from typing import Any, Generic, TypeVar, get_args
 from msgspec import Struct
 
 from thinkworth.commands.conversion import ArgumentError, convert, metadata
-from thinkworth.records import ThinkworthError, called_from_python, option
+from thinkworth.errors import ThinkworthError, called_from_python, option
 
 Result = TypeVar("Result")
 

@@ -7,7 +7,7 @@ from thinkworth.analysis import compare as comparing
 from thinkworth.commands.arguments import ScorerOption, Thinking
 from thinkworth.commands.command import command
 from thinkworth.commands.output import print_result
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.comparison import ComparisonResult
 from thinkworth.runs.folder import Run, one_mode, one_model
 from thinkworth.runs.manifest import generation_notices

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import Meta
 
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 _Metadata = TypeVar("_Metadata")
 

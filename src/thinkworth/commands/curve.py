@@ -8,7 +8,7 @@ from thinkworth.commands.arguments import ScorerOption, Thinking
 from thinkworth.commands.command import Alias, Group, command
 from thinkworth.commands.output import Paper, print_result
 from thinkworth.commands.train import GOAL, ThinkShare, Threshold
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.curve_result import CurveResult
 from thinkworth.runs.folder import Run, one_model
 from thinkworth.strategies.goal import Goal

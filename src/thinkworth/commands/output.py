@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth.commands.command import Group, Help
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.command_result import CommandResult, by_kind
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from thinkworth.commands.arguments import PriceOption, ScorerOption, Thinking
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.output import OUTPUT, Format, Json, Paper, PaperOptions, Wide, print_result
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.samples import SampleFilter, select_samples
 from thinkworth.report.summary import Report, build_report
 from thinkworth.runs.folder import Run

@@ -25,8 +25,9 @@ from thinkworth.commands.command import Alias, Group, command
 from thinkworth.commands.conversion import ArgumentError, Parser, plain
 from thinkworth.commands.progress import ProgressDisplay
 from thinkworth.commands.report import print_report, report_of_run
+from thinkworth.errors import IncompleteError, ThinkworthError, option
 from thinkworth.measurement import Measurement
-from thinkworth.records import IncompleteError, Mode, ThinkworthError, option
+from thinkworth.records import Mode
 from thinkworth.report.summary import Report
 from thinkworth.runs.generate import generate
 from thinkworth.runs.judge_options import JudgeOptions

@@ -6,8 +6,8 @@ from typing import Annotated
 from thinkworth.commands.arguments import Columns, Label, ScorerOption, Step, Thinking
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.report import print_report, report_of_run
+from thinkworth.errors import ThinkworthError
 from thinkworth.importers.importer import ImportConfig, import_files
-from thinkworth.records import ThinkworthError
 from thinkworth.report.summary import Report
 from thinkworth.runs.judge_options import JudgeOptions
 

@@ -12,11 +12,11 @@ from thinkworth.backends.http.client import Client
 from thinkworth.backends.protocol import Model
 from thinkworth.commands.arguments import Count, NameOrObject, ScorerOption, Share
 from thinkworth.commands.command import Alias, Group, command
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.measurement import Measurement
 from thinkworth.proxy.app import run_proxy
 from thinkworth.proxy.deployment import Deployment
 from thinkworth.proxy.settings import ServerSettings
-from thinkworth.records import ThinkworthError, option
 from thinkworth.scorers.load import recorded_scorer
 from thinkworth.scorers.maths import MATHS
 from thinkworth.strategies.load import load_strategy

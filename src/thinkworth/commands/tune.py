@@ -14,7 +14,7 @@ from thinkworth.commands.arguments import (
 )
 from thinkworth.commands.command import Group, command
 from thinkworth.commands.output import Format, Json, Wide, print_result
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.replay_result import TuneResult
 from thinkworth.runs.folder import Run, one_model
 from thinkworth.runs.pooling import pooled_measurement

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import limits, workbooks
 from thinkworth.files.row import Broken, Row, Warn, from_mapping
-from thinkworth.records import ThinkworthError
 
 
 def rows(

@@ -9,8 +9,8 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import limits
-from thinkworth.records import ThinkworthError
 
 # In JSON, a lone backslash before b, f, n, r or t is a control character, not a LaTeX command.
 _LOST_BACKSLASH = re.compile(

@@ -8,10 +8,10 @@ from typing import IO
 
 import msgspec
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import limits
 from thinkworth.files.row import Broken, Row, from_mapping
 from thinkworth.files.text import bad_byte, lines
-from thinkworth.records import ThinkworthError
 
 _START_OF_RECORD = re.compile(r"[^\s,\[\]]")
 _CHUNK = limits.MB // 4

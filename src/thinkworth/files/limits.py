@@ -1,6 +1,6 @@
 """How large a file's parts may be. Each limit is far above what real files need."""
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 MB = 1 << 20
 MAX_IN_A_ROW = 128 * MB

@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import Any
 
+from thinkworth.errors import option
 from thinkworth.files.row import Broken, Row, from_mapping, tidy
-from thinkworth.records import option
 
 Rank = Callable[[Row], int]
 COMPLETE = 3

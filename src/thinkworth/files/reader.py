@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, cast
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import archives, json_rows, limits, nesting, parquet, tables
 from thinkworth.files.row import Broken, Row, Warn, log_warning
 from thinkworth.files.text import decoded
-from thinkworth.records import ThinkworthError
 
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".eval")
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 
 def cache_dir() -> Path:

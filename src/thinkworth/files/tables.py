@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import limits
 from thinkworth.files.row import Broken, Row, tidy
 from thinkworth.files.text import bad_byte, lines
-from thinkworth.records import ThinkworthError
 
 HEADER_WITHIN = 30
 _MAX_HEADER_LENGTH = 100_000

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import limits
 from thinkworth.files.row import Warn
-from thinkworth.records import ThinkworthError
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # With the surrogateescape handler, a byte that is not valid in the encoding becomes one of these.

@@ -7,10 +7,10 @@ from fractions import Fraction
 from typing import IO, Any
 from xml.etree.ElementTree import iterparse
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import limits, tables
 from thinkworth.files.cells import CutText
 from thinkworth.files.row import Broken, Row, Warn
-from thinkworth.records import ThinkworthError
 
 _FULL_CELL = 32_767
 _FRACTION_FORMAT = re.compile(r"[?#0]\s*/\s*[?#\d]")

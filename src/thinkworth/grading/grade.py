@@ -8,18 +8,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError, choice
 from thinkworth.grading.golds import gold_answers, is_missing
 from thinkworth.grading.verdict import grade_text
-from thinkworth.records import (
-    UNFINISHED,
-    Gold,
-    Mode,
-    Policy,
-    Reply,
-    ThinkworthError,
-    Verdict,
-    choice,
-)
+from thinkworth.records import UNFINISHED, Gold, Mode, Policy, Reply, Verdict
 from thinkworth.thinking.markers import may_hold_markers
 from thinkworth.thinking.trace import split
 

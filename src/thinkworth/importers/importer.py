@@ -9,12 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from thinkworth.backends.counting import count_tokens
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.importers import grouping
 from thinkworth.importers.gold_index import GoldIndex
 from thinkworth.importers.reply_file import ReplyFile
 from thinkworth.importers.run_problems import RunProblems
 from thinkworth.importers.samples import Samples
-from thinkworth.records import Mode, ThinkworthError, option
+from thinkworth.records import Mode
 from thinkworth.runs.folder import read_failures
 from thinkworth.runs.manifest import Entry, Manifest, Source, TaskRecord
 from thinkworth.runs.probes import PROBES, ProbeLine, read_probes

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
 from pathlib import Path
 
+from thinkworth.errors import option
 from thinkworth.files.reader import stem
 from thinkworth.importers.reply_file import ReplyFile
-from thinkworth.records import option
 from thinkworth.tasks.catalogue import CATALOGUE, recognised
 
 UNKNOWN_MODEL = "unknown"

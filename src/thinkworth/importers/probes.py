@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import cells
 from thinkworth.files.row import listing
-from thinkworth.records import Probe, ProbeKind, ThinkworthError
+from thinkworth.records import Probe, ProbeKind
 from thinkworth.thinking.confidence import confidence
 from thinkworth.thinking.detection import detect
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from thinkworth.errors import option
 from thinkworth.files import cells
 from thinkworth.files.nesting import is_chat
 from thinkworth.files.row import RowError, dig
 from thinkworth.importers import completions
 from thinkworth.importers.roles import REPLY_ROLES, mode_name
-from thinkworth.records import Reply, TraceState, option
+from thinkworth.records import Reply, TraceState
 from thinkworth.tasks.columns import Cells
 
 _SHARED_ROLES = {"model", "mode", "finish_reason", "truncated", "may_be_stripped"}

@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE
 from thinkworth.files.reader import read_rows
@@ -25,7 +26,7 @@ from thinkworth.importers.formats import TABLE, format_of
 from thinkworth.importers.probes import ProbesError, read_probes
 from thinkworth.importers.rows import RowReader
 from thinkworth.importers.traces import TraceEvidence
-from thinkworth.records import Key, Mode, Notice, Probe, Problem, Reply, ThinkworthError
+from thinkworth.records import Key, Mode, Notice, Probe, Problem, Reply
 from thinkworth.tasks.columns import Cells
 
 log = logging.getLogger(__name__)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from thinkworth.errors import option
 from thinkworth.files.row import Broken, RowError, Warn, log_warning
 from thinkworth.grading.verdict import same_answer
 from thinkworth.importers import grouping, paths
 from thinkworth.importers.gold_index import GoldIndex, lowest_id
 from thinkworth.importers.reply_file import FileProblem, ReplyFile, ReplyRecord
-from thinkworth.records import Gold, Key, Mode, Problem, fingerprint, option
+from thinkworth.records import Gold, Key, Mode, Problem, fingerprint
 from thinkworth.tasks.catalogue import CATALOGUE, canonical, recognised
 from thinkworth.tasks.columns import flag
 from thinkworth.tasks.load import Loader

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import msgspec
 
+from thinkworth.errors import option
 from thinkworth.files.row import Broken
 from thinkworth.importers.paths import SEED, UNKNOWN_MODEL
 from thinkworth.importers.reply_file import ReplyFile, ReplyRecord, digest
-from thinkworth.records import Key, Reply, option
+from thinkworth.records import Key, Reply
 from thinkworth.runs.folder import REPLIES, read_failures
 from thinkworth.runs.manifest import Source
 

@@ -1,11 +1,12 @@
 """What a plain table says of its replies outside the columns of their roles."""
 
+from thinkworth.errors import option
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE, is_chat
 from thinkworth.files.row import Row, RowError, from_mapping, listing, tidy
 from thinkworth.importers import completions
 from thinkworth.importers.roles import REPLY_ROLES, ROLES, RUN_ROLES, mode_name
-from thinkworth.records import Mode, option
+from thinkworth.records import Mode
 from thinkworth.tasks.columns import Cells, Columns, flag
 from thinkworth.tasks.conversations import turns_of
 from thinkworth.tasks.golds import error_is_tolerance

@@ -4,7 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from thinkworth.records import Mode, Notice, Problem, Reply, TraceState, option
+from thinkworth.errors import option
+from thinkworth.records import Mode, Notice, Problem, Reply, TraceState
 from thinkworth.thinking.markers import first_marker, state_after
 
 log = logging.getLogger(__name__)

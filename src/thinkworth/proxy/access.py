@@ -7,8 +7,8 @@ import logging
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.proxy.errors import error_response
-from thinkworth.records import ThinkworthError
 
 log = logging.getLogger(__name__)
 

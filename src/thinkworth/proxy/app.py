@@ -17,6 +17,7 @@ from aiohttp.log import server_logger
 
 from thinkworth.backends.http.client import Client
 from thinkworth.backends.keys import has_key_in_path
+from thinkworth.errors import ThinkworthError
 from thinkworth.proxy import access, errors, learn_folder, resuming
 from thinkworth.proxy.chat import ChatRoute
 from thinkworth.proxy.chat_request import ChatRequest
@@ -28,7 +29,7 @@ from thinkworth.proxy.metrics import Exchange, Metrics
 from thinkworth.proxy.policy import ServingPolicy
 from thinkworth.proxy.settings import ServerSettings
 from thinkworth.proxy.upstreams import Credentials, Upstream, Upstreams
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.records import Mode
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ import math
 import msgspec
 from aiohttp import web
 
+from thinkworth.errors import ThinkworthError, choice
 from thinkworth.proxy.chat_request import ChatRequest
 from thinkworth.proxy.deployment import Setup
 from thinkworth.proxy.errors import log_failure
@@ -21,7 +22,7 @@ from thinkworth.proxy.settings import ServerSettings
 from thinkworth.proxy.solving import Solver
 from thinkworth.proxy.upstreams import Credentials, Upstream
 from thinkworth.proxy.watching import Watcher
-from thinkworth.records import Mode, ThinkworthError, choice
+from thinkworth.records import Mode
 from thinkworth.strategies.protocol import Route, Strategy
 
 log = logging.getLogger(__name__)

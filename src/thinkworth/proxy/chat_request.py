@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from thinkworth.backends.http.endpoint import Endpoint
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode
 from thinkworth.thinking.modes import ModeSettings, merged, soft_switch, stated_effort
 
 Body = dict[str, Any]

@@ -14,10 +14,11 @@ from thinkworth.backends.http.endpoint import CHAT
 from thinkworth.backends.http.failures import KeyRefusedError
 from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Request, SampleError, ServerCapabilities, TransientError
+from thinkworth.errors import ThinkworthError
 from thinkworth.measurement import Measurement
 from thinkworth.proxy.errors import CONNECTION_FAULTS
 from thinkworth.proxy.learning import Tally
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.records import Mode
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.strategies.builtin.early_exit import THRESHOLDS, EarlyExit
 from thinkworth.strategies.live_context import check_server

@@ -9,7 +9,7 @@ import msgspec
 from aiohttp import web
 
 from thinkworth.backends.protocol import SampleError, TransientError
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 log = logging.getLogger(__name__)
 

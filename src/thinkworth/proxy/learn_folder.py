@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files.storage import write_atomically
 from thinkworth.proxy.learning import Learner
-from thinkworth.records import ThinkworthError, option
 from thinkworth.version import __version__
 
 FORMAT = 1

@@ -6,10 +6,11 @@ from pathlib import Path
 import msgspec
 
 from thinkworth.backends.protocol import checkpoint_change
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.proxy.deployment import LADDER, Deployment
 from thinkworth.proxy.learn_folder import LearnRecord, is_learn_folder, read_record
 from thinkworth.proxy.learning import Learner, Tally
-from thinkworth.records import Mode, ThinkworthError, option
+from thinkworth.records import Mode
 from thinkworth.strategies.goal import DEFAULT_CHANGED, DEFAULT_CONFIDENCE
 from thinkworth.strategies.load import LONG
 

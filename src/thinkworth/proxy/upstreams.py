@@ -10,10 +10,10 @@ from aiohttp import web
 from thinkworth.backends.http.client import Client
 from thinkworth.backends.http.failures import KeyRefusedError
 from thinkworth.backends.protocol import TransientError, check_same_checkpoint, checkpoint_change
+from thinkworth.errors import ThinkworthError
 from thinkworth.proxy import errors
 from thinkworth.proxy.access import KEY_HEADERS
 from thinkworth.proxy.deployment import Deployment, Setup, set_up
-from thinkworth.records import ThinkworthError
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files.storage import output_file
-from thinkworth.records import Reply, ThinkworthError, option
+from thinkworth.records import Reply
 from thinkworth.report.samples import Sample
 from thinkworth.report.text import never_formula
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from thinkworth.analysis.ranking import on_shared_problems
-from thinkworth.records import Notice, Series, option
+from thinkworth.errors import option
+from thinkworth.records import Notice, Series
 from thinkworth.report.model_runs import ModelRun
 from thinkworth.report.scoring import scoring_of
 from thinkworth.report.text import listed

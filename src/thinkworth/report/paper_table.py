@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.table import Column, Table, Unit, Value
 from thinkworth.report.views import AVERAGE, OVERALL_VIEWS
 from thinkworth.tasks.catalogue import title

@@ -6,17 +6,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from thinkworth.records import (
-    Ending,
-    Graded,
-    Mode,
-    Outcome,
-    Problem,
-    Series,
-    ThinkworthError,
-    Verdict,
-    option,
-)
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Ending, Graded, Mode, Outcome, Problem, Series, Verdict
 from thinkworth.runs.folder import Run
 from thinkworth.tasks.catalogue import canonical
 from thinkworth.thinking.trace import split

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Key, Mode, Notice
 from thinkworth.report.charts.chart import Chart
 from thinkworth.report.charts.trade_off import Point, trade_off_chart
 from thinkworth.report.curve_result import router_points

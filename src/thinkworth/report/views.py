@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from thinkworth.records import Ending, Policy, Series, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Ending, Policy, Series
 from thinkworth.tasks.catalogue import recognised, title
 
 POOLED, AVERAGE = "pooled", "average"

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files.cells import with_backslashes
-from thinkworth.records import Problem, ThinkworthError, option
+from thinkworth.records import Problem
 from thinkworth.runs.manifest import Entry, Generation, TaskRecord
 from thinkworth.runs.plan import Plan
 from thinkworth.runs.writer import Writer

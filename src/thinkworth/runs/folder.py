@@ -20,19 +20,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkworth import migrations
+from thinkworth.errors import ThinkworthError, choice, option
 from thinkworth.measurement import Measurement
-from thinkworth.records import (
-    Graded,
-    Key,
-    Notice,
-    Policy,
-    Problem,
-    Reply,
-    Series,
-    ThinkworthError,
-    choice,
-    option,
-)
+from thinkworth.records import Graded, Key, Notice, Policy, Problem, Reply, Series
 from thinkworth.runs import journal, verdicts
 from thinkworth.runs.judgements import scorer_for
 from thinkworth.runs.manifest import Entry, Manifest, read_manifest

@@ -11,7 +11,8 @@ from thinkworth.backends.connection import Connection
 from thinkworth.backends.pool import Pool, StickySession
 from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import HaltError, SampleError, ServerCapabilities
-from thinkworth.records import Graded, Key, Mode, Problem, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Graded, Key, Mode, Problem
 from thinkworth.runs import extend
 from thinkworth.runs.plan import Plan, PlannedSample
 from thinkworth.runs.probes import read_probes

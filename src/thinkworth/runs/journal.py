@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files.storage import write_atomically
-from thinkworth.records import ThinkworthError
 from thinkworth.runs.verdicts import whole_lines
 
 JOURNAL, LOCK = ".import", ".lock"

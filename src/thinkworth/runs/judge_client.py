@@ -12,7 +12,7 @@ from thinkworth.backends.http.session import checked_url, connect
 from thinkworth.backends.http.wire import ServerReply, receive
 from thinkworth.backends.keys import redact, without_keys
 from thinkworth.backends.protocol import TransientError
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 KEY_VARIABLE = "THINKWORTH_JUDGE_API_KEY"
 RETRY_WAITS = (0.5, 2.0, 8.0)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.scorers.judge import PROMPT, Judge, JudgeSettings
 from thinkworth.scorers.load import GivenScorer
 

@@ -12,7 +12,8 @@ import msgspec
 
 from thinkworth.backends.blocking import run_blocking
 from thinkworth.backends.protocol import SampleError, TransientError
-from thinkworth.records import Ending, Problem, Reply, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Ending, Problem, Reply
 from thinkworth.runs import verdicts
 from thinkworth.runs.folder import REPLIES, Run
 from thinkworth.runs.journal import LOCK

@@ -10,9 +10,10 @@ from msgspec.structs import asdict, replace
 
 from thinkworth import migrations
 from thinkworth.backends.keys import without_keys
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.measurement import Measurement, changed_fields
 from thinkworth.migrations import RUN_FORMAT
-from thinkworth.records import Graded, Key, Mode, Notice, Policy, ThinkworthError, option
+from thinkworth.records import Graded, Key, Mode, Notice, Policy
 from thinkworth.thinking.modes import ModeSettings
 from thinkworth.thinking.stop_points import Spacing
 from thinkworth.version import __version__

@@ -8,8 +8,9 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from thinkworth.backends.protocol import ServerCapabilities
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.measurement import Measurement
-from thinkworth.records import Key, Problem, ThinkworthError, option
+from thinkworth.records import Key, Problem
 from thinkworth.runs.manifest import Generation
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.tasks.problems import Dataset

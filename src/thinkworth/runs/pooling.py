@@ -5,8 +5,8 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.measurement import Measurement
-from thinkworth.records import ThinkworthError
 from thinkworth.runs.folder import Run
 
 

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from thinkworth.backends.prober import ProbedTrace, Prober
 from thinkworth.backends.protocol import Generator, SampleError
-from thinkworth.records import Graded, Key, Mode, Policy, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Graded, Key, Mode, Policy
 from thinkworth.runs.plan import PlannedSample
 from thinkworth.runs.probes import ProbeLine, TraceProbes
 from thinkworth.runs.progress import Progress

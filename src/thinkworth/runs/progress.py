@@ -4,7 +4,8 @@ import logging
 from collections import defaultdict
 from dataclasses import dataclass
 
-from thinkworth.records import Ending, Graded, Policy, Problem, option
+from thinkworth.errors import option
+from thinkworth.records import Ending, Graded, Policy, Problem
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.modes import ModeSettings
 

@@ -5,7 +5,8 @@ from itertools import combinations
 from typing import Any
 
 from thinkworth.backends.protocol import Generator, RequestDescription
-from thinkworth.records import Key, Problem, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Key, Problem
 from thinkworth.runs.sampler import Sampler
 from thinkworth.runs.writer import Writer
 from thinkworth.thinking.modes import BUILT_IN, ModeSettings, Sampling

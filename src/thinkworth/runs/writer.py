@@ -9,10 +9,11 @@ from pathlib import Path
 import filelock
 import msgspec
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files.storage import occupied, write_atomically
 from thinkworth.grading.version import grader_version
 from thinkworth.migrations import RUN_FORMAT
-from thinkworth.records import Graded, Key, Reply, ThinkworthError
+from thinkworth.records import Graded, Key, Reply
 from thinkworth.runs import journal, verdicts
 from thinkworth.runs.folder import FAILURES, PROBLEMS, REPLIES, Failure, Run, TaskProblem
 from thinkworth.runs.journal import LOCK

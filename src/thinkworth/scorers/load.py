@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Callable
 
-from thinkworth.records import Problem, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Problem
 from thinkworth.scorers.judge import Judge
 from thinkworth.scorers.maths import MATHS
 from thinkworth.scorers.protocol import Scorer

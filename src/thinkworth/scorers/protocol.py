@@ -16,7 +16,8 @@ from numbers import Real
 
 from msgspec.structs import replace
 
-from thinkworth.records import Notice, Outcome, Problem, ThinkworthError, Verdict
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Notice, Outcome, Problem, Verdict
 
 FINAL_ANSWER = "\n**Final Answer**\n"
 """The heading with which reasoning models conclude a trace."""

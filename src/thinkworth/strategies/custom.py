@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.strategies.protocol import Candidate, Requirements, Strategy, StrategyContext
 
 

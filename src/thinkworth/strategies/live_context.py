@@ -10,7 +10,8 @@ from thinkworth.backends.growing_reply import Reader
 from thinkworth.backends.prober import Prober
 from thinkworth.backends.protocol import Generator, Request, ServerCapabilities
 from thinkworth.backends.replies import generate_reply
-from thinkworth.records import Mode, Probe, Reply, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode, Probe, Reply
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.scorers.replies import answer_of
 from thinkworth.strategies.finished_trace import FinishedTrace

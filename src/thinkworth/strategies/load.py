@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, Notice, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode, Notice
 from thinkworth.strategies import custom, tuned_folder
 from thinkworth.strategies.builtin.early_exit import EarlyExit
 from thinkworth.strategies.builtin.one_mode import OneMode

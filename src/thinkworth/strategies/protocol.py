@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, 
 import msgspec
 from msgspec import Struct
 
-from thinkworth.records import Mode, Probe, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode, Probe
 
 if TYPE_CHECKING:
     from thinkworth.switcher.pairs import Pairs

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from importlib import import_module
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.strategies import builtin
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.protocol import Strategy

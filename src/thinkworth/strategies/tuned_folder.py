@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from thinkworth import migrations
+from thinkworth.errors import ThinkworthError
 from thinkworth.files.storage import occupied, replacing_folder
 from thinkworth.measurement import Measurement
-from thinkworth.records import ThinkworthError
 from thinkworth.strategies.builtin.switched import SUBFOLDER
 from thinkworth.strategies.custom import import_path
 from thinkworth.strategies.goal import Goal

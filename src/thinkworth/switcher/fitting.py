@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thinkworth.records import ThinkworthError, fingerprint, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import fingerprint
 from thinkworth.switcher import bert, mlp, ridge
 from thinkworth.switcher.encoders import Embedding, Encoder
 from thinkworth.switcher.pairs import Floats, Pairs

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 
 class Recipe(Struct, frozen=True):

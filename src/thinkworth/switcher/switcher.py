@@ -16,8 +16,9 @@ import msgspec
 from msgspec import Struct
 from safetensors import SafetensorError
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files.storage import draft_of, occupied, replacing_folder
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.records import Mode
 from thinkworth.switcher.encoders import Embedding, Encoder
 from thinkworth.switcher.predictor import WEIGHTS, Predictor
 from thinkworth.version import __version__

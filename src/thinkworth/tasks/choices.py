@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import cells
 from thinkworth.files.row import Row, RowError
-from thinkworth.records import Gold, Problem, ThinkworthError, squeeze
+from thinkworth.records import Gold, Problem, squeeze
 from thinkworth.tasks.columns import Columns, flag
 
 SHUFFLE_SEED = 0

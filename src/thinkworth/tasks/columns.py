@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files import cells
 from thinkworth.files.nesting import is_chat
 from thinkworth.files.row import Row, RowError, Warn, listing, log_warning, tidy, tidy_path
-from thinkworth.records import ThinkworthError, option
 from thinkworth.tasks import names as usual
 from thinkworth.tasks.conversations import problem_text, turns_of
 from thinkworth.tasks.golds import is_another_gold

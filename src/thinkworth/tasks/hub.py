@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files.storage import cache_dir, replacing_file
-from thinkworth.records import ThinkworthError, option
 from thinkworth.tasks.catalogue import CATALOGUE, Task
 
 HAS_MEDIA = "has_image_or_sound"

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files import cells
 from thinkworth.files.row import Row, tidy
-from thinkworth.records import Problem, ThinkworthError, option
+from thinkworth.records import Problem
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES, Task
 from thinkworth.tasks.choices import lack_their_options
 from thinkworth.tasks.columns import Columns, flag

@@ -12,11 +12,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import cells
 from thinkworth.files.nesting import COMPLETE
 from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Broken, Row, RowError, from_mapping, listing
-from thinkworth.records import Gold, Problem, ThinkworthError
+from thinkworth.records import Gold, Problem
 from thinkworth.tasks import choices
 from thinkworth.tasks.columns import Cells, Columns, flag, refuse
 from thinkworth.tasks.conversations import read_prompt, turns_of

@@ -10,8 +10,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from thinkworth.errors import ThinkworthError, choice
 from thinkworth.files.reader import SUFFIXES, stem
-from thinkworth.records import Policy, ThinkworthError, choice
+from thinkworth.records import Policy
 from thinkworth.tasks.catalogue import CATALOGUE, SUITES, Task, canonical
 from thinkworth.tasks.hub import hub_task
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode
 from thinkworth.thinking.markers import GEMMA, HARMONY, KIMI, MINIMAX, MISTRAL, SEED, THINK, Markers
 from thinkworth.thinking.modes import BRIEFLY, EFFORTS, ModeSettings, Sampling, Switch
 from thinkworth.thinking.template import Template

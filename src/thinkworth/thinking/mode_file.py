@@ -16,7 +16,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.thinking.modes import BUILT_IN, Overrides, Sampling, is_built_in
 
 _SET_BY_THE_RUN = {"model", "messages", "prompt", "n", "stream", "max_tokens", "seed"}

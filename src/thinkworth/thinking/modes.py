@@ -13,7 +13,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode
 
 BOXED = "{problem}\n\nPlease reason step by step, and put your final answer within \\boxed{}."
 BRIEFLY = "\n\nThink briefly: keep your reasoning as short as the problem allows."

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from thinkworth.records import ThinkworthError, TraceState
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import TraceState
 from thinkworth.thinking.markers import APRIEL, Markers, markers_ending, markers_in, state_after
 from thinkworth.thinking.modes import Switch
 from thinkworth.thinking.template import Message, Template

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, ThinkworthError, TraceState, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode, TraceState
 from thinkworth.thinking.families import Family
 from thinkworth.thinking.markers import state_after
 from thinkworth.thinking.modes import ModeSettings

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 if TYPE_CHECKING:
     import jinja2

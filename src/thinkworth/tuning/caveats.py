@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinkworth.records import Notice, option
+from thinkworth.errors import option
+from thinkworth.records import Notice
 from thinkworth.tuning.rows import StrategyRow
 from thinkworth.tuning.table import OutcomeTable
 

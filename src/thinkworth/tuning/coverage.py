@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thinkworth.records import Mode, option
+from thinkworth.errors import option
+from thinkworth.records import Mode
 from thinkworth.strategies.protocol import Requirements, StopConditions
 from thinkworth.thinking.modes import is_built_in
 from thinkworth.tuning.recordings import Recordings

@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 from msgspec import Struct
 
-from thinkworth.records import option
+from thinkworth.errors import option
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.goal import Goal
 from thinkworth.tuning.rows import StrategyRow

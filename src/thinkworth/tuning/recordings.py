@@ -8,18 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import fmean
 
-from thinkworth.records import (
-    Ending,
-    Graded,
-    Key,
-    Mode,
-    Notice,
-    ProbeKind,
-    Problem,
-    Series,
-    ThinkworthError,
-    option,
-)
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Ending, Graded, Key, Mode, Notice, ProbeKind, Problem, Series
 from thinkworth.runs.folder import Run
 from thinkworth.runs.probes import TraceProbes, read_probes
 from thinkworth.thinking.transcript import estimate_tokens

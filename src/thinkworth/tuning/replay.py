@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, Probe, ProbeKind, Problem, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode, Probe, ProbeKind, Problem
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.strategies.finished_trace import FinishedTrace, Place
 from thinkworth.strategies.protocol import (

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from thinkworth.errors import ThinkworthError
 from thinkworth.files import cells
 from thinkworth.files.reader import read_rows
 from thinkworth.files.row import Broken, RowError
-from thinkworth.records import ThinkworthError
 from thinkworth.switcher.pairs import Floats
 from thinkworth.tasks.catalogue import recognised
 from thinkworth.tuning.samples import Case

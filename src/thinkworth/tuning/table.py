@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thinkworth.records import Mode, Notice, Price, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode, Notice, Price
 from thinkworth.strategies.builtin.early_exit import EarlyExit
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.protocol import RunFacts, Strategy

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import asdict
 
-from thinkworth.records import Mode, Notice, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode, Notice
 from thinkworth.runs.folder import Run
 from thinkworth.strategies.builtin.switched import Switched
 from thinkworth.strategies.goal import Goal

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from thinkworth.backends.blocking import run_blocking
-from thinkworth.records import Key, Mode, Notice, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Key, Mode, Notice
 from thinkworth.strategies.goal import Goal
 from thinkworth.strategies.protocol import Ladder, Strategy
 from thinkworth.strategies.registry import built_in, is_built_in

@@ -8,7 +8,8 @@ from thinkworth.backends.http.dialects import BUDGET_FIELDS, Fields
 from thinkworth.backends.http.endpoint import Endpoint
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import Request, TooLongError
-from thinkworth.records import Reply, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Reply
 from thinkworth.thinking.markers import Markers
 from thinkworth.thinking.modes import stated_effort
 from thinkworth.thinking.transcript import Transcript, estimate_tokens

@@ -15,7 +15,7 @@ from thinkworth.backends.http.dialects import Dialect, Fields
 from thinkworth.backends.http.failures import error_message, key_refused
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import Model, TransientError
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.thinking.detection import detect, with_efforts
 from thinkworth.thinking.families import GENERIC, PLAIN, family_named
 from thinkworth.thinking.steering import Steering

@@ -12,7 +12,7 @@ from thinkworth.backends.http.failures import KeyRefusedError, ServerError, is_t
 from thinkworth.backends.http.session import checked_url, connect
 from thinkworth.backends.keys import redact
 from thinkworth.backends.protocol import TooLongError
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 log = logging.getLogger(__name__)
 

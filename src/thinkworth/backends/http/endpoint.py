@@ -12,7 +12,8 @@ from msgspec.structs import asdict
 from thinkworth.backends.http.dialects import Dialect, Fields
 from thinkworth.backends.http.discovery import Routes, ServerFacts
 from thinkworth.backends.protocol import Request, TransientError
-from thinkworth.records import Mode, ThinkworthError, TraceState, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode, TraceState
 from thinkworth.thinking.families import GENERIC, Family
 from thinkworth.thinking.markers import THINK
 from thinkworth.thinking.modes import BUDGET, EFFORTS, ModeSettings, Switch, merged

@@ -10,7 +10,7 @@ import msgspec
 
 from thinkworth.backends.keys import redact, where_the_key_comes_from
 from thinkworth.backends.protocol import SampleError, TooLongError, TransientError
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 
 _TOO_LONG = re.compile(
     r"context[ _-]?(length|size|window)|model[ _]len|(prompt|input).{0,30}too (long|large)"

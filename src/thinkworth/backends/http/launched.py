@@ -11,7 +11,7 @@ import tempfile
 
 from thinkworth.backends.http.client import Client
 from thinkworth.backends.protocol import Model, ServerCapabilities, TransientError
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 STARTUP_SECONDS = 1800
 

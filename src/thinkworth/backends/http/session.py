@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from thinkworth.backends.keys import KEY_VARIABLE, key_for, note_address
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 
 
 def connect(silence: float | None, url: str, *, sends_key: bool = True) -> aiohttp.ClientSession:

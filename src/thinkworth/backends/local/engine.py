@@ -20,7 +20,8 @@ from thinkworth.backends.protocol import (
     ServerCapabilities,
     TooLongError,
 )
-from thinkworth.records import Mode, Reply, ThinkworthError, TraceState, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode, Reply, TraceState
 from thinkworth.thinking.modes import BUDGET
 from thinkworth.thinking.steering import Steering, hinted
 from thinkworth.thinking.transcript import CONTENT

@@ -5,7 +5,8 @@ from typing import Any
 
 from thinkworth.backends.local import weights
 from thinkworth.backends.protocol import Model
-from thinkworth.records import Mode, ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
+from thinkworth.records import Mode
 
 MAX_TOKENS = 2048
 

@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from thinkworth.backends.protocol import Model, require
-from thinkworth.records import ThinkworthError
+from thinkworth.errors import ThinkworthError
 from thinkworth.thinking.detection import detect, with_efforts
 from thinkworth.thinking.families import family_named
 from thinkworth.thinking.steering import Steering

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.files.storage import output_file
-from thinkworth.records import ThinkworthError, option
 from thinkworth.report.table import Interval, percent
 from thinkworth.report.text import one_line
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkworth.analysis.summary import Result
-from thinkworth.records import ThinkworthError, option
+from thinkworth.errors import ThinkworthError, option
 from thinkworth.report.charts import chart
 from thinkworth.report.charts.chart import READ_OUT, Chart, Spec, percent_text
 from thinkworth.report.model_runs import ModelRun

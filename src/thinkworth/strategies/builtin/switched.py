@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
-from thinkworth.records import Mode, ThinkworthError
+from thinkworth.errors import ThinkworthError
+from thinkworth.records import Mode
 from thinkworth.strategies.protocol import (
     Candidate,
     Ladder,
