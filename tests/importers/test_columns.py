@@ -289,6 +289,7 @@ def test_a_prompt_of_token_ids_is_not_taken_for_parallel_lists(score):
 @pytest.mark.parametrize(
     "table",
     [
+        f"id,problem,gold,response\n0,Q,7,{RIGHT}\nTotal,,7,\n",
         f"id,problem,gold,response\n0,Q,7,{RIGHT}\nAll,,7,\n",
         f"id,gold,response\n0,7,{RIGHT}\nTotal,7,\n",
         f"problem,gold,response,tokens\nQ,7,{RIGHT},9\nAverage:,7.0,,9\n",

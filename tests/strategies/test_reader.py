@@ -51,11 +51,19 @@ def test_a_client_is_shown_nothing_that_a_stop_takes_back(play, kind):
     assert result.reply.prompt_tokens == pytest.approx(2, abs=1)
 
 
-@pytest.mark.parametrize("spelling", ["confidence=0.99", "budget=120", "vote=2", "confidence=1"])
-def test_a_trace_that_came_apart_is_shown_apart(play, spelling):
+@pytest.mark.parametrize(
+    ("spelling", "start", "content"),
+    [
+        ("confidence=0.99", "\nStep 0", "I would say \\boxed{2}."),
+        ("budget=120", "\nStep 0", "I would say \\boxed{2}."),
+        ("vote=2", "Step 0", "It is \\boxed{2}."),
+        ("confidence=1", "\nStep 0", "\n\nIt is \\boxed{2}."),
+    ],
+)
+def test_a_trace_that_came_apart_is_shown_apart(play, spelling, start, content):
     _, shown = solve(play(), spelling)
-    assert shown["reasoning_content"].lstrip().startswith("Step 0")
-    assert shown["content"].lstrip() in ("I would say \\boxed{2}.", "It is \\boxed{2}.")
+    assert shown["reasoning_content"].startswith(start)
+    assert shown["content"] == content
     assert "think>" not in shown["reasoning_content"]
 
 
