@@ -21,16 +21,28 @@ CUE = "\n**Final Answer**\n\\boxed"
 STEPS, BATCH = 400, 8
 
 
+def conversation(first, second):
+    return [
+        {"role": "system", "content": "Be exact."},
+        {"role": "user", "content": first},
+        {"role": "assistant", "content": ANSWER},
+        {"role": "user", "content": second},
+    ]
+
+
 def _example(words, rng, questions):
     """A prompt's tokens, and the pieces that follow it, each with whether it is learned."""
     thinks = rng.random() < 0.9
-    turn = [{"role": "user", "content": rng.choice(questions)}]
+    turns = [{"role": "user", "content": rng.choice(questions)}]
+    if rng.random() < 0.2:
+        turns = conversation(rng.choice(questions), turns[0]["content"])
     if rng.random() < 0.35:
         prompt = words.apply_chat_template(
-            turn, add_generation_prompt=True, tokenize=False, enable_thinking=thinks
+            turns, add_generation_prompt=True, tokenize=False, enable_thinking=thinks
         )
     else:  # as Ollama is told to write it
-        prompt = f"<|im_start|>user\n{turn[0]['content']}<|im_end|>\n<|im_start|>assistant\n"
+        prompt = "".join(f"<|im_start|>{t['role']}\n{t['content']}<|im_end|>\n" for t in turns)
+        prompt += "<|im_start|>assistant\n"
         prompt += "" if thinks else "<think>\n\n</think>\n\n"
     if not thinks:
         return [(prompt, False), (f"{ANSWER}<|im_end|>", True)]
@@ -68,6 +80,8 @@ def build(folder):
     from thinkworth.thinking.modes import BOXED
 
     words = transformers.AutoTokenizer.from_pretrained(TOKENIZER)
+    # The template writes today's date, which would make a different model every day.
+    words.chat_template = words.chat_template.replace('strftime_now("%d %B %Y")', '"1 May 2025"')
     problems = [problem.text for problem in Loader().unscreened(CATALOGUE["demo"]).problems]
     questions = problems + [BOXED.replace("{problem}", text) for text in problems]
     rng, rows = random.Random(0), []

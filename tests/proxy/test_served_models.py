@@ -7,18 +7,13 @@ import pytest
 from tests import real_servers
 from tests.processes import wait_for
 from tests.proxy.clients import chat, fetch, metric, proxy_client, streamed
-from tests.tiny_thinker import ANSWER, TRACE
+from tests.tiny_thinker import ANSWER, TRACE, conversation
 from thinkworth.proxy.learn_folder import read_record
 from thinkworth.tasks.catalogue import CATALOGUE
 from thinkworth.tasks.load import Loader
 
 FIRST, SECOND = (problem.text for problem in Loader().unscreened(CATALOGUE["demo"]).problems[:2])
-CONVERSATION = [
-    {"role": "system", "content": "Be exact."},
-    {"role": "user", "content": FIRST},
-    {"role": "assistant", "content": ANSWER},
-    {"role": "user", "content": SECOND},
-]
+CONVERSATION = conversation(FIRST, SECOND)
 
 
 @pytest.fixture(scope="module", params=["llama", "ollama", "vllm", "vllm_with_parser"])
