@@ -181,6 +181,13 @@ def test_the_replies_that_were_not_sent_count_apart_from_usage(play, strategy, r
         assert metric(client, "thinkworth_completion_tokens_total") == server.generated
 
 
+def test_the_long_reply_after_drafts_is_streamed_as_it_is_written(play):
+    server = play(plays=lambda _: Played(settling(0).tokens, None, "No idea."), stall_at=50)
+    with proxy_client(server.url, "--strategy", "drafts=2") as client:
+        _, chunks = chat(client, QUESTION.format(0), stream=True, timeout=120)
+        assert any("Step" in streamed([chunk], "reasoning_content") for chunk in chunks)
+
+
 @pytest.mark.parametrize("has_own_budget", [True, False])
 def test_a_budget_holds_for_tools_too_where_the_server_has_one(play, has_own_budget):
     def fault(body):

@@ -17,9 +17,10 @@ from tests.playback_server import PlaybackServer, Played
 from tests.proxy.clients import chat, proxy_client, streamed
 from tests.recorded import stored
 from thinkworth.scorers.maths import MATHS
+from thinkworth.strategies.contract import ENDED_TWICE, NOT_AT_A_POINT
 from thinkworth.strategies.protocol import Requirements, StopConditions, Strategy
 
-PROBLEMS, CAP, BUDGET = 12, 700, 300
+PROBLEMS, CAP, BUDGET, LONGEST_WRITE_UP = 12, 700, 300, 20
 SERVERS = [("vllm", "apart"), ("llama", "inline"), ("sglang", "inline")]
 SEEN = {}
 ROOT = Path(__file__).parents[2]
@@ -85,7 +86,7 @@ class Spy(Strategy, frozen=True):
 
     async def __call__(self, context):
         problem = re.search(r"#\d+", context.problem)[0]
-        seen = SEEN[problem] = []
+        seen = []
         trace, confident = context.think(self.requires.stops), 0
         while point := await trace.next_point():
             probe = await trace.probe()
@@ -97,14 +98,55 @@ class Spy(Strategy, frozen=True):
                 break
         else:
             candidate = await trace.finish()
-        seen.append(candidate.answer)
-        if path := os.environ.get("SEEN"):  # The proxy is another process.
-            with Path(path).open("a") as file:
-                print(json.dumps([problem, seen]), file=file)
-        return candidate
+        return noted(problem, seen, candidate)
 
 
-SPY, BARE_SPY = Spy(), Spy(bare=True)
+class Wanderer(Strategy, frozen=True):
+    """Take random steps on two traces and a short reply, wrong ones too, and note each result."""
+
+    requires = Requirements({"long": 2, "short": 1}, StopConditions(True, BUDGET, loop=True))
+
+    async def __call__(self, context):
+        problem = re.search(r"#\d+", context.problem)[0]
+        chance, seen, replies = random.Random(problem), [], []
+        traces = [context.think(self.requires.stops)]
+
+        async def take(step, trace):
+            if step == "think":
+                return traces.append(context.think(self.requires.stops))
+            if step == "next_point":
+                return [await trace.next_point() for _ in range(chance.choice([1, 2, 30]))]
+            if step == "probe":
+                return (await trace.probe()).answer
+            if step == "stop":
+                replies.append(await trace.stop(await trace.probe()))
+            else:
+                replies.append(await (context.reply(step) if step == "short" else trace.finish()))
+            return replies[-1].answer
+
+        steps = ["next_point", "think", "probe", "stop", "finish", "short"]
+        for step in [
+            *chance.choices(steps, [8, 4, 2, 3, 2, 1], k=chance.choice([3, 6, 12])),
+            "short",
+        ]:
+            trace = chance.choice(traces)
+            try:
+                result = await take(step, trace)
+            except thinkworth.ThinkworthError as error:
+                result = str(error)
+            seen.append([step, result, trace.text.rstrip()])
+        return noted(problem, seen, chance.choice(replies))
+
+
+def noted(problem, seen, candidate):
+    SEEN[problem] = [*seen, candidate.answer]
+    if path := os.environ.get("SEEN"):  # The proxy is another process.
+        with Path(path).open("a") as file:
+            print(json.dumps([problem, SEEN[problem]]), file=file)
+    return candidate
+
+
+SPY, BARE_SPY, WANDERER = Spy(), Spy(bare=True), Wanderer()
 
 
 def seen_during(work, *arguments, **options):
@@ -118,6 +160,18 @@ def run(server, out, **options):
     return thinkworth.run(
         problems, model="fake", base_url=server.url, out=out, max_tokens=CAP, **options
     )
+
+
+def seen_when_served(server, name, texts):
+    """Ask a proxy for each problem, and check that the client gets the text of the live run."""
+    environment = os.environ | {"SEEN": str(path := Path("seen.jsonl").resolve())}
+    with proxy_client(server.url, "--strategy", name, cwd=ROOT, env=environment) as client:
+        for number in range(PROBLEMS):
+            question = MATHS.prompt.replace("{problem}", f"Problem #{number}: what comes next?")
+            chunks = list(chat(client, question, max_tokens=CAP, stream=True)[1])
+            assert texts[number].endswith(streamed(chunks))
+            assert streamed(chunks, "reasoning_content").strip() in texts[number]
+    return dict(map(json.loads, path.read_text().splitlines()))
 
 
 @pytest.mark.parametrize("strategy", [SPY, BARE_SPY], ids=str)
@@ -139,12 +193,30 @@ def test_a_strategy_sees_and_spends_the_same_everywhere(server, tmp_path, strate
 
     texts = {int(reply["problem"]): reply["text"] for reply in stored("live")}
     name = f"{__name__}:{'BARE_SPY' if strategy.bare else 'SPY'}"
-    environment = os.environ | {"SEEN": str(tmp_path / "seen.jsonl")}
-    with proxy_client(server.url, "--strategy", name, cwd=ROOT, env=environment) as client:
-        for number in range(PROBLEMS):
-            question = MATHS.prompt.replace("{problem}", f"Problem #{number}: what comes next?")
-            chunks = list(chat(client, question, max_tokens=CAP, stream=True)[1])
-            assert texts[number].endswith(streamed(chunks))
-            assert streamed(chunks, "reasoning_content").strip() in texts[number]
-    served = dict(map(json.loads, (tmp_path / "seen.jsonl").read_text().splitlines()))
-    assert served == json.loads(json.dumps(replayed))
+    assert seen_when_served(server, name, texts) == json.loads(json.dumps(replayed))
+
+
+def test_any_use_of_a_trace_is_seen_charged_and_refused_alike_everywhere(server, tmp_path):
+    server.chunks = None  # Its traces are paused on every server.
+    run(server, tmp_path / "probed", mode="both", samples=2, probes=True, probe_every=BUDGET)
+    held, _ = seen_during(run, server, tmp_path / "probed", strategy=WANDERER)
+    replayed, replay = seen_during(thinkworth.replay, tmp_path / "probed", strategy=[WANDERER])
+    live, _ = seen_during(run, server, tmp_path / "live", strategy=WANDERER)
+
+    assert all(refusal in str(replayed) for refusal in (NOT_AT_A_POINT, ENDED_TWICE, "declares 2"))
+    assert held == replayed
+    assert live == replayed
+    from_held, from_live = (
+        {int(reply["problem"]): reply for reply in stored(run) if reply["mode"] == str(WANDERER)}
+        for run in ("probed", "live")
+    )
+    total = sum(reply["tokens"] for reply in from_held.values())
+    # Replay also starts from the second sample, whose write-ups it has to estimate.
+    assert total / PROBLEMS == pytest.approx(replay.rows[0].mean_tokens, abs=0.5)
+    for number, reply in from_live.items():
+        spent = reply["tokens"] - reply.get("overshoot_tokens", 0)
+        # A trace that is left at its end is charged its write-up, which live may be cancelled.
+        assert 0 <= from_held[number]["tokens"] - spent <= 2 * LONGEST_WRITE_UP
+
+    texts = {number: reply["text"] for number, reply in from_live.items()}
+    assert seen_when_served(server, f"{__name__}:WANDERER", texts) == replayed

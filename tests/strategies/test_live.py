@@ -1,8 +1,11 @@
 """`run --strategy`. That it gives what `replay` gives is in test_agreement.py."""
 
+import asyncio
+
 import pytest
 from msgspec.structs import replace
 
+import thinkworth
 from tests.fake_server import error
 from tests.playback_server import CUE, Played, settling, words
 from tests.processes import wait_for
@@ -90,8 +93,8 @@ def test_a_trace_that_a_strategy_walks_away_from_is_cancelled_and_paid_for(play,
     run(server, "--strategy", f"{__name__}:GivesUp", "--limit", 1)
     wait_for(lambda: server.open == 0)
     reply = stored()[-1]
-    assert (server.cancelled, reply["tokens"] - reply["overshoot_tokens"]) == (1, 3)
-    assert 59 < reply["overshoot_tokens"] <= 100
+    assert (server.cancelled, reply["tokens"] - reply["overshoot_tokens"]) == (1, 59 + 3)
+    assert 0 < reply["overshoot_tokens"] <= 100 - 59
 
 
 def test_a_write_up_that_no_longer_fits_the_context_leaves_a_cut_reply(play, run):
@@ -189,3 +192,20 @@ def test_a_server_that_cannot_continue_is_refused_before_the_run(serve, run):
     hosted = serve(listing={"supported_parameters": ["reasoning"]})
     assert "continue a trace" in run(hosted, "--strategy", "confidence=0.9").error
     assert not hosted.requests
+
+
+def test_a_trace_is_paused_while_its_strategy_draws_another_reply(play, run):
+    server = play(stall_at=350)
+
+    async def looks_away(context):
+        trace = context.think()
+        await trace.next_point()
+        await context.reply("short")
+        await asyncio.to_thread(wait_for, lambda: server.cancelled)
+        server.stall_at = None
+        return await trace.finish()
+
+    looks_away.requires = Requirements({"long": 1, "short": 1}, AT_TRANSITIONS)
+    options = {"model": "fake", "base_url": server.url, "limit": 1}
+    thinkworth.run("next.jsonl", strategy=looks_away, out="run", **options)
+    assert stored()[-1]["text"].endswith(settling(0).text.removeprefix("<think>"))

@@ -34,8 +34,8 @@ def solve(server, spelling, hold=NEVER, bare=False, wrap=lambda client, _: clien
             return replace(request, mode=settings, **{"max_tokens": 999, **changes})
 
         prober, reader = Prober(capabilities, Spacing(), MATHS), Reader(show, hold, bare)
-        context = LiveContext("", wrap(client, shown), prober, Samples(request_for), reader)
-        return await context.solve(parse_strategy(spelling))
+        strategy, samples = parse_strategy(spelling), Samples(request_for)
+        return await LiveContext(strategy, "", wrap(client, shown), prober, samples, reader).solve()
 
     return with_client(server, work), shown
 

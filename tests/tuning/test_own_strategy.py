@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import thinkworth
-from tests.recorded import learnable, make_run, probed
+from tests.recorded import doubting, learnable, make_run, probed
 from thinkworth import Requirements, StopConditions, Strategy, ThinkworthError
 from thinkworth.strategies.builtin.early_exit import EarlyExit
 
@@ -107,7 +107,68 @@ def test_asking_for_more_than_was_declared_is_an_error_and_not_a_figure():
                 await context.think(StopConditions(budget=100)).next_point()
             return None
 
-    make_run("run", probed([1]))
+    make_run("run", probed([1], samples=2))
     for wants, said in (("samples", "declares"), ("budget", "at 100"), ("nothing", "must return")):
         with pytest.raises(ThinkworthError, match=said):
             thinkworth.replay("run", Greedy(wants))
+
+
+def test_a_trace_cannot_be_stopped_in_hindsight():
+    async def hindsight(context):
+        trace = context.think()
+        while await trace.next_point():
+            pass
+        return await trace.stop()
+
+    with pytest.raises(ThinkworthError, match="only at a point"):
+        thinkworth.replay(make_run("run", probed([1])), hindsight)
+
+
+def test_a_trace_that_is_left_is_paid_for_as_far_as_it_was_followed():
+    class StartsAgain(Strategy):
+        points: int
+        requires = Requirements({"long": 2}, StopConditions(transitions=True))
+
+        async def __call__(self, context):
+            trace = context.think()
+            for _ in range(self.points):
+                await trace.next_point()
+            return await context.reply("long")
+
+    make_run("run", [row | {"sample": n} for row in doubting([1]) for n in range(2)])
+    rows = thinkworth.replay("run", [StartsAgain(points) for points in (0, 2, 4)]).rows
+    assert [row.mean_tokens for row in rows[:3]] == [1100, 1100 + 450, 1100 + 1100]
+
+
+def test_a_reply_that_was_drawn_as_final_must_be_returned():
+    async def fickle(context):
+        await context.reply("short", final=True)
+        return await context.reply("long")
+
+    fickle.requires = Requirements({"short": 1, "long": 1})
+    with pytest.raises(ThinkworthError, match="drew as final"):
+        thinkworth.replay(make_run("run", learnable([1])), fickle)
+
+
+def test_what_a_strategy_reads_without_declaring_it_is_named():
+    def watching(conditions, *, reads=False):
+        async def strategy(context):
+            trace = context.think(conditions)
+            await trace.next_point()
+            return trace.text if reads else await trace.finish()
+
+        strategy.requires = Requirements({"long": 1})
+        return strategy
+
+    rows = [
+        {name: value for name, value in row.items() if name != "response"} for row in probed([1])
+    ]
+    make_run("no_text", [row | {"extracted_answer": "1"} for row in rows])
+    make_run("no_probes", learnable([1]))
+    for run, strategy, said in (
+        ("no_probes", watching(StopConditions(transitions=True)), "lacks probes"),
+        ("no_text", watching(StopConditions(loop=True)), "lacks the text"),
+        ("no_text", watching(StopConditions(transitions=True), reads=True), "holds no text"),
+    ):
+        with pytest.raises(ThinkworthError, match=said):
+            thinkworth.replay(run, strategy)

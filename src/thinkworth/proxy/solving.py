@@ -46,6 +46,7 @@ class Solver:
     async def solve(self, strategy: Strategy, show: Show) -> LiveResult:
         reader = Reader(show, self.backend.hold_seconds, bare_answers=self.chat.asks_for_a_box)
         context = LiveContext(
+            strategy,
             self.chat.question,
             self.backend,
             self.prober,
@@ -53,7 +54,7 @@ class Solver:
             reader,
             ends_loops=self._setup.ends_loops,
         )
-        return await context.solve(strategy)
+        return await context.solve()
 
     async def respond(self, request: web.Request, strategy: Strategy) -> web.StreamResponse | None:
         """Return ``None`` if the strategy failed before the client had been sent anything."""

@@ -42,8 +42,15 @@ class StrategyRunner:
     async def make(self, backend: Generator, sample: PlannedSample, progress: Progress) -> Reply:
         """Return the strategy's reply, with all that was spent on it as its own tokens."""
         start = time.monotonic()
-        context = LiveContext(sample.problem.text, backend, self._prober, _RunSamples(self, sample))
-        result = await context.solve(self.strategy, sample.key.sample)
+        context = LiveContext(
+            self.strategy,
+            sample.problem.text,
+            backend,
+            self._prober,
+            _RunSamples(self, sample),
+            sample=sample.key.sample,
+        )
+        result = await context.solve()
         own, ledger = result.reply, context.ledger
         progress.failed_probes += result.failed_probes
         thinking_tokens = None

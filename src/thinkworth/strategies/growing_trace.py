@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from thinkworth.backends.growing_reply import SIDE_REQUEST_FAILURES, GrowingReply, Reader
 from thinkworth.backends.prober import Prober, failed_probe
 from thinkworth.backends.protocol import Generator, Request, SampleError, TransientError
+from thinkworth.errors import ThinkworthError
 from thinkworth.records import Probe, ProbeKind
+from thinkworth.strategies.contract import ENDED_TWICE, NOT_AT_A_POINT
 from thinkworth.strategies.ledger import DrawnReply, Ledger
 from thinkworth.strategies.protocol import Candidate, StopConditions, StopPoint
 from thinkworth.thinking.stop_points import Point, PointFinder
@@ -70,6 +72,8 @@ class GrowingTrace:
         self._state = _State.THINKING
         self._points: deque[Point] = deque()
         """The points that the strategy has yet to pass. It stands at the first."""
+        self._followed_to: int | None = 0
+        """The characters that the strategy has seen, or ``None`` once it has seen all there are."""
         self._stream: asyncio.Task[None] | None = None
         self._news = asyncio.Event()
         self._timers: list[asyncio.TimerHandle] = []
@@ -83,9 +87,9 @@ class GrowingTrace:
     @property
     def text(self) -> str:
         transcript = self._transcript
-        if self._state is not _State.AT_POINT:
+        if self._followed_to is None:
             return transcript.words
-        return transcript.text[transcript.start : transcript.start + self._points[0].offset]
+        return transcript.text[transcript.start : transcript.start + self._followed_to]
 
     async def next_point(self) -> StopPoint | None:
         if self._state is _State.AT_POINT:
@@ -96,8 +100,10 @@ class GrowingTrace:
         while self._state is _State.THINKING:
             if self._too_late or not (self._points or self._finder):
                 self._state = _State.PAST_LAST_POINT
+                if not self._has_reached_budget() or self._transcript.closed:
+                    self._followed_to = None
             elif self._points:
-                self._state = _State.AT_POINT
+                self._state, self._followed_to = _State.AT_POINT, self._points[0].offset
                 return STOP_POINTS[self._points[0].kind]
             elif self._stream and self._stream.done():
                 await self._end_stream()
@@ -143,17 +149,30 @@ class GrowingTrace:
         return await self._close(probe, last_words="", final_text=text)
 
     async def finish(self) -> Candidate:
-        self._state, self._finder = _State.ENDING, None
+        if self._state is _State.ENDING:
+            raise ThinkworthError(ENDED_TWICE)
+        self._state, self._finder, self._followed_to = _State.ENDING, None, None
         self._points.clear()
         self._show()
         await self._end_stream()
         await self._reply.finish()
         return self._ledger.add(DrawnReply(await self._reply.result()))
 
+    def pause(self) -> None:
+        """Cancel the stream of a trace that the strategy has turned away from. It can go on."""
+        if self._stream and self._state in (_State.AT_POINT, _State.PAST_LAST_POINT):
+            self._stream.cancel()
+
+    async def abandon(self) -> None:
+        if self._state is _State.AT_POINT and not self._too_late:
+            await self._close(None, last_words="", final_text="")
+        elif self._state is not _State.ENDING and self._reply.tokens:
+            self._state = _State.STOPPING
+            await self._interrupt_stream()
+            self._ledger.add(DrawnReply(await self._reply.result()))
+
     def release(self) -> None:
-        """End whatever is open. A trace that the strategy left unfinished is still paid for."""
-        if self._state is not _State.ENDING:
-            self._ledger.overshoot_tokens += self._reply.tokens
+        """End whatever is open."""
         self._state = _State.ENDING
         for timer in self._timers:
             timer.cancel()
@@ -175,7 +194,9 @@ class GrowingTrace:
         self._stream.add_done_callback(lambda _: self._news.set())
 
     async def _end_stream(self) -> None:
-        if self._stream:
+        if self._stream and self._stream.cancelling():
+            await self._interrupt_stream()
+        elif self._stream:
             await self._stream
             self._stream = None
 
@@ -256,7 +277,7 @@ class GrowingTrace:
 
     def _current_point(self) -> Point:
         if self._state is not _State.AT_POINT:
-            raise RuntimeError("a trace can be probed or stopped only after next_point() gave one")
+            raise ThinkworthError(NOT_AT_A_POINT)
         return self._points[0]
 
     async def _tokens_at(self, point: Point) -> int:

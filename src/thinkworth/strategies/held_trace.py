@@ -57,8 +57,8 @@ class HeldTrace:
                 places.append(Place("close", tokens, conclusion, len(words)))
         return places
 
-    def text_before(self, place: Place) -> str:
-        return self._trace.transcript.words[: place.offset]
+    def text_before(self, place: Place | None) -> str:
+        return self._trace.transcript.words[: place.offset if place else None]
 
     async def probe(self, place: Place) -> Probe:
         if place.probe:

@@ -14,6 +14,7 @@ from thinkworth.errors import ThinkworthError
 from thinkworth.records import Mode, Probe, Reply
 from thinkworth.scorers.protocol import Scorer
 from thinkworth.scorers.replies import answer_of
+from thinkworth.strategies.contract import Contract
 from thinkworth.strategies.finished_trace import FinishedTrace
 from thinkworth.strategies.growing_trace import GrowingTrace
 from thinkworth.strategies.held_trace import HeldReply, HeldTrace
@@ -83,44 +84,37 @@ class LiveResult(NamedTuple):
 class LiveContext:
     def __init__(
         self,
+        strategy: Strategy,
         problem: str,
         backend: Generator,
         prober: Prober,
         samples: Samples,
         reader: Reader | None = None,
         *,
+        sample: int = 0,
         ends_loops: bool = False,
     ) -> None:
-        """With ``ends_loops``, the trace of a single long reply is stopped if it repeats itself."""
+        """Each ``sample`` of a strategy draws on replies that no other one uses.
+
+        With ``ends_loops``, the trace of a single long reply is stopped if it repeats itself.
+        """
         self.problem, self._ends_loops = problem, ends_loops
         self.ledger = Ledger(lambda reply: samples.answer(reply, prober.scorer))
         self._backend, self._prober, self._samples, self._reader = backend, prober, samples, reader
-        self._numbers: dict[str, list[int]] = {}
-        """For each mode, the numbers of the samples that are left to draw."""
+        self._contract, self._sample = Contract(strategy), sample
         self._traces: list[GrowingTrace] = []
         self._answers: list[str] = []
-        self._draws_one_sample = False
-        self._shown: tuple[str, int] | None = None
-        """The mode and number of the sample that the reader was shown as it was written."""
+        self._draws_one_sample = sum(self._contract.requires.samples.values()) == 1
+        self._has_shown = False
+        """Whether the reader was shown the reply as it was written."""
         self._trace_field: str | None = None
 
-    async def solve(self, strategy: Strategy, sample: int = 0) -> LiveResult:
-        """Run a strategy. Each ``sample`` of it draws on replies that no other one uses."""
-        counts = strategy.requires.samples
-        self._numbers = {
-            mode: list(range(sample * count, (sample + 1) * count))
-            for mode, count in counts.items()
-        }
-        self._draws_one_sample = sum(counts.values()) == 1
+    async def solve(self) -> LiveResult:
         try:
-            candidate = await strategy(self)
+            candidate = await self._contract.call(self)
         finally:
             for trace in self._traces:
                 trace.release()
-        if not isinstance(candidate, Candidate):
-            raise ThinkworthError(
-                f"{strategy} must return one of its replies, not {candidate!r:.60}"
-            )
         ledger = self.ledger
         drawn = ledger.drawn[candidate.number]
         self._show_at_last(drawn)
@@ -136,14 +130,15 @@ class LiveContext:
             tokens=ledger.tokens,
         )
 
-    async def reply(self, mode: str) -> Candidate:
-        number = self._next_number(mode)
+    async def reply(self, mode: str, *, final: bool = False) -> Candidate:
+        number, shown = self._next_number(mode), final or self._draws_one_sample
         if mode != Mode.LONG or not self._ends_loops or self._samples.held(mode, number):
-            return self.ledger.add(await self._draw(mode, number, shown=True))
-        trace = self._start_trace(number, StopConditions(loop=True), shown=True)
-        candidate = await (trace.stop() if await trace.next_point() else trace.finish())
-        self._samples.hold(self.ledger.drawn[candidate.number].reply)
-        return candidate
+            candidate = self.ledger.add(await self._draw(mode, number, shown=shown))
+        else:
+            trace = self._start_trace(number, StopConditions(loop=True), shown=shown)
+            candidate = await (trace.stop() if await trace.next_point() else trace.finish())
+            self._samples.hold(self.ledger.drawn[candidate.number].reply)
+        return self._contract.replied(candidate, final=final)
 
     async def replies(self, mode: str, count: int) -> list[Candidate]:
         numbers = [self._next_number(mode) for _ in range(count)]
@@ -162,7 +157,7 @@ class LiveContext:
         if held := self._samples.held(mode, number):
             request = self._samples.request(mode, number)
             source = HeldTrace(self._backend, self._prober, request, held, self.ledger)
-            return FinishedTrace(source, conditions)
+            return self._contract.opened(FinishedTrace(source, conditions))
         return self._start_trace(number, conditions, shown=self._draws_one_sample)
 
     def same(self, a: str | None, b: str | None) -> bool:
@@ -179,33 +174,33 @@ class LiveContext:
         return candidates[0]
 
     def _next_number(self, mode: str) -> int:
-        if not self._numbers.get(mode):
-            raise ThinkworthError(
-                f"the strategy draws more {mode} samples than its `requires` says it does"
-            )
-        return self._numbers[mode].pop(0)
+        """Take a sample. Open traces are paused meanwhile, since ``replay`` sees none run on."""
+        before = self._contract.draw(mode)
+        for trace in self._traces:
+            trace.pause()
+        return self._sample * self._contract.requires.samples[mode] + before
 
     def _start_trace(self, number: int, conditions: StopConditions, *, shown: bool) -> Trace:
         request = self._samples.request(Mode.LONG.value, number)
-        reader = self._reader_for(Mode.LONG.value, number, shown=shown)
+        reader = self._reader_for(shown=shown)
         trace = GrowingTrace(self._backend, self._prober, request, conditions, self.ledger, reader)
         self._traces.append(trace)
-        return trace
+        return self._contract.opened(trace)
 
     async def _draw(self, mode: str, number: int, *, shown: bool) -> DrawnReply:
         if held := self._samples.held(mode, number):
             return DrawnReply(replace(held.reply, reused_tokens=held.reply.tokens or 0))
-        reader = self._reader_for(mode, number, shown=shown)
+        reader = self._reader_for(shown=shown)
         capabilities = self._prober.capabilities
         reply = await self._samples.generate(self._backend, capabilities, mode, number, reader)
         return DrawnReply(reply)
 
-    def _reader_for(self, mode: str, number: int, *, shown: bool) -> Reader | None:
+    def _reader_for(self, *, shown: bool) -> Reader | None:
         """A reply that may not be the one returned is counted for the reader, but not shown."""
         if self._reader is None:
             return None
-        if shown and self._shown is None:
-            self._shown = mode, number
+        if shown and not self._has_shown:
+            self._has_shown = True
             return self._reader
         return self._reader._replace(show=self._note_field)
 
@@ -215,16 +210,12 @@ class LiveContext:
 
     def _show_at_last(self, drawn: DrawnReply) -> None:
         """Show the returned reply, unless it was shown as it was written."""
-        if self._reader is None:
-            return
-        if self._shown is None:
+        if self._reader and not self._has_shown:
             capabilities = self._prober.capabilities
             transcript = Transcript.of(drawn.reply, capabilities.family.markers)
             if transcript.end:
                 transcript.field = transcript.field or self._trace_field
             Deltas(transcript, self._reader.show).show_until(len(transcript.text))
-        elif self._shown != (drawn.reply.mode, drawn.reply.sample):
-            raise ThinkworthError("the strategy returned another reply than the client was shown")
 
 
 async def check_server(

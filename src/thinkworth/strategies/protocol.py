@@ -48,11 +48,14 @@ class Candidate(NamedTuple):
 
 
 class Trace(Protocol):
-    """A long reply as it grows. End it with one call of ``stop``, ``answer`` or ``finish``."""
+    """A long reply as it grows. End it with one call of ``stop``, ``answer`` or ``finish``.
+
+    A trace that is not ended is paid for as far as the strategy has followed it.
+    """
 
     @property
     def text(self) -> str:
-        """The model's thinking up to the current point, without its markers."""
+        """The model's thinking as far as the strategy has followed it, without its markers."""
 
     async def next_point(self) -> StopPoint | None:
         """Think on to the next point. There is none after the budget, or after the trace's end."""
@@ -79,8 +82,11 @@ class StrategyContext(Protocol):
 
     problem: str
 
-    async def reply(self, mode: str) -> Candidate:
-        """Draw the next sample of a mode, to be returned. A client sees it as it is written."""
+    async def reply(self, mode: str, *, final: bool = False) -> Candidate:
+        """Draw the next sample of a mode.
+
+        A ``final`` reply must be the one returned, and so a client can see it as it is written.
+        """
 
     async def replies(self, mode: str, count: int) -> list[Candidate]:
         """Draw the next samples of a mode at the same time."""

@@ -31,11 +31,11 @@ class Replayer:
         return np.array(run_blocking(replay()), float).reshape(-1, len(Outcome._fields))
 
     async def outcome(self, strategy: Strategy, draw: Draw) -> Outcome:
-        return await ReplayContext(*draw).outcome(strategy, await self.baseline_reply(draw))
+        return await ReplayContext(strategy, *draw).outcome(await self.baseline_reply(draw))
 
     async def baseline_reply(self, draw: Draw) -> Sample:
         if draw not in self._baseline_replies:
-            self._baseline_replies[draw] = await ReplayContext(*draw).solve(self._baseline)
+            self._baseline_replies[draw] = await ReplayContext(self._baseline, *draw).solve()
         return self._baseline_replies[draw]
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from thinkworth.errors import ThinkworthError
 from thinkworth.records import Mode, Probe, ProbeKind, Problem
 from thinkworth.scorers.protocol import Scorer
+from thinkworth.strategies.contract import Contract
 from thinkworth.strategies.finished_trace import FinishedTrace, Place
 from thinkworth.strategies.protocol import (
     AT_TRANSITIONS,
@@ -49,30 +50,27 @@ class Outcome(NamedTuple):
 class ReplayContext:
     """Hands out a problem's samples in turn, from the one at ``start``, and keeps the bill."""
 
-    def __init__(self, case: Case, start: int) -> None:
+    def __init__(self, strategy: Strategy, case: Case, start: int) -> None:
         self.case, self.problem = case, case.problem.text
         self.same, self.group = case.same, case.group
         self.paid: list[Sample] = []
         self.probe_tokens = self.probe_prompt_tokens = self.probe_cached_tokens = 0.0
-        self.uncertain = self.estimated = self.needs_confidence = False
-        self._start = start
-        self._drawn: dict[str, int] = {}
+        self.uncertain = self.estimated = False
+        self._contract, self._start = Contract(strategy), start
+        self.needs_confidence = self._contract.requires.confidence
         self._tied: Sequence[Candidate] = ()
 
-    async def solve(self, strategy: Strategy) -> Sample:
-        """Return the reply that a strategy gives."""
-        self.needs_confidence = strategy.requires.confidence
-        chosen = await strategy(self)
-        if not isinstance(chosen, Candidate):
-            raise ThinkworthError(f"{strategy} must return one of its replies, not {chosen!r:.60}")
+    async def solve(self) -> Sample:
+        """Return the reply that the strategy gives."""
+        chosen = await self._contract.call(self)
         reply = self.paid[chosen.number]
         if len(self._tied) < 2 or chosen not in self._tied:
             return reply
         shared = sum(self.paid[tied.number].score for tied in self._tied) / len(self._tied)
         return replace(reply, score=shared, whole=reply.original)
 
-    async def outcome(self, strategy: Strategy, baseline: Sample) -> Outcome:
-        own, paid = await self.solve(strategy), self.paid
+    async def outcome(self, baseline: Sample) -> Outcome:
+        own, paid = await self.solve(), self.paid
         waited = baseline.cut and baseline.original in paid
         return Outcome(
             own.score,
@@ -82,12 +80,12 @@ class ReplayContext:
             self.probe_tokens,
             sum([reply.prompt_tokens for reply in paid]) + self.probe_prompt_tokens,
             sum([reply.cached_tokens for reply in paid]) + self.probe_cached_tokens,
-            Mode.LONG in self._drawn,
+            Mode.LONG in self._contract.drawn,
             self.estimated,
         )
 
-    async def reply(self, mode: str) -> Candidate:
-        return self.pay_for(self._draw(mode, 1)[0])
+    async def reply(self, mode: str, *, final: bool = False) -> Candidate:
+        return self._contract.replied(self.pay_for(self._draw(mode, 1)[0]), final=final)
 
     async def replies(self, mode: str, count: int) -> list[Candidate]:
         first, samples = len(self.paid), self._draw(mode, count)
@@ -95,7 +93,8 @@ class ReplayContext:
         return [Candidate(number, one.answer) for number, one in enumerate(samples, first)]
 
     def think(self, conditions: StopConditions = AT_TRANSITIONS) -> Trace:
-        return FinishedTrace(_StoredTrace(self, self._draw(Mode.LONG, 1)[0]), conditions)
+        source = _StoredTrace(self, self._draw(Mode.LONG.value, 1)[0])
+        return self._contract.opened(FinishedTrace(source, conditions))
 
     @property
     def upcoming_trace(self) -> Sample:
@@ -111,13 +110,7 @@ class ReplayContext:
         return Candidate(len(self.paid) - 1, reply.answer)
 
     def _draw(self, mode: str, count: int) -> list[Sample]:
-        samples, before = self.case.samples.get(mode, []), self._drawn.get(mode, 0)
-        if before + count > len(samples):
-            raise ThinkworthError(
-                f"a strategy drew {before + count} samples of {mode} mode, which is more than its "
-                "`requires` declares and than the run holds"
-            )
-        self._drawn[mode] = before + count
+        before, samples = self._contract.draw(mode, count), self.case.samples[mode]
         first = (self._start + before) % len(samples)
         return samples[first : first + count] + samples[: max(0, first + count - len(samples))]
 
@@ -142,10 +135,12 @@ class _StoredTrace:
             places.append(conclusion)
         return places
 
-    def text_before(self, place: Place) -> str:
+    def text_before(self, place: Place | None) -> str:
         if not self._sample.has_text:
             raise ThinkworthError("a strategy reads the trace, and the run holds no text")
         transcript = self._transcript
+        if place is None:
+            return transcript.words
         if place.offset is None:  # An imported probe knows only its tokens.
             return transcript.text[transcript.start : transcript.offset_after(place.tokens)]
         return transcript.words[: place.offset]
@@ -257,4 +252,4 @@ async def replay_trace(
     """Compare strategies with the one long reply that they would have stopped, with no gold."""
     case = Case("", Problem("", problem, None), scorer, {Mode.LONG.value: [sample]})
     case.usual_write_up = usual_write_up
-    return [await ReplayContext(case, 0).outcome(strategy, sample) for strategy in strategies]
+    return [await ReplayContext(strategy, case, 0).outcome(sample) for strategy in strategies]

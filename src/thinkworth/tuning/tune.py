@@ -146,7 +146,7 @@ def stops_of(table: OutcomeTable, strategy: Strategy) -> dict[Key, Stop]:
     async def replay() -> dict[Key, Stop]:
         stops = {}
         for draw in draws:
-            own = await ReplayContext(*draw).solve(strategy)
+            own = await ReplayContext(strategy, *draw).solve()
             baseline = await table.replayer.baseline_reply(draw)
             changed = (await table.replayer.outcome(strategy, draw)).changed
             at = own.stop.tokens if own.stop and own.original is baseline.original else None

@@ -24,7 +24,7 @@ class Drafts(Strategy, frozen=True):
         first, *others = await context.replies(Mode.SHORT.value, self.count)
         if all(context.same(first.answer, other.answer) for other in others):
             return first
-        return await context.reply(Mode.LONG.value)
+        return await context.reply(Mode.LONG.value, final=True)
 
     def __str__(self) -> str:
         return f"drafts={self.count}"

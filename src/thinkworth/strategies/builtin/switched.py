@@ -43,7 +43,7 @@ class Switched(Strategy, frozen=True):
             route = await asyncio.to_thread(self.route, context.problem)
         else:
             route = self.route(context.problem)
-        return await context.reply(route.mode)
+        return await context.reply(route.mode, final=True)
 
     def __str__(self) -> str:
         return self.name
