@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from tests.fake_server import Said
-from tests.playback_server import settling, words
+from tests.playback_server import Played, settling, words
 from tests.recorded import stored
 
 SERVERS = ["vllm", "sglang", "llama", "unknown"]
@@ -182,3 +182,24 @@ def test_a_cap_is_raised_only_on_purpose_and_where_it_can_be(serve, run):
     assert "to keep the cap or to raise it" in run(hosted).error
     assert "would bias the sample" in run(hosted, "--max-tokens", 4000).error
     assert run(hosted, "--max-tokens", 2000).status == 0
+
+
+def test_a_trace_that_the_server_withholds_is_neither_continued_nor_probed(serve, run):
+    server = serve(shape="hidden", listing={"owned_by": "sglang"})
+    before = run(server, "--max-tokens", 2000).row["accuracy"]
+    result = run(server, "--max-tokens", 4000)
+    assert "withheld the trace of a cut reply" in result.err
+    assert (result.status, result.row["accuracy"]) == (1, before)
+    flags = ("--max-tokens", 4000, "--probes", "--max-probes", 0, "--limit", 2)
+    assert "cannot be probed" in run(server, *flags, out="probed").err
+
+
+@pytest.mark.parametrize("kind", SERVERS)
+def test_a_stored_trace_that_ends_within_a_budget_is_that_budgets_reply(play, run, kind):
+    write_up = " and so on" * 40
+    played = Played(
+        words(f"<think>\nHm.\n</think>\n\nIt is{write_up} \\boxed{{1}}."), settling(0).probe
+    )
+    server = play(kind, shape="inline", plays=lambda _: played)
+    result = run(server, "--mode", "long,budget_50", "--limit", 1)
+    assert set(figures(result, "accuracy", "mean_tokens").values()) == {(1, len(played.tokens))}

@@ -218,6 +218,8 @@ class _Job:
         if self._sampler.held(sample.key):
             log.warning("a trace is left without all its probes: %s", error)
         else:
+            if sample.key in self._sampler.stored:  # A report names only why samples are missing.
+                log.warning("a reply is left cut at the lower cap: %s", error)
             self._writer.note_failure(sample.key, str(error))
             self._progress.failed += 1
         self._failed_in_a_row += error.exhausted
