@@ -9,6 +9,7 @@ import pytest
 
 from thinkworth import Switcher
 from thinkworth.runs.folder import Run
+from thinkworth.strategies.load import load_strategy
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -126,3 +127,48 @@ def test_format_3_still_opens_replays_and_resumes(cli, play, run):
     flags = ("--strategy", "strategy", "--mode", "long,budget_100", "--probes", "--limit", 2)
     assert run(server, *flags).status == 0
     assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("saved", "today"),
+    [
+        ("budget=128", "budget=128+skip_write_up"),
+        ("confidence=0.9+budget=128", "confidence=0.9+budget=128+skip_write_up"),
+        ("skip_write_up", "skip_write_up"),
+        *((same, same) for same in ("short", "budget_100", "drafts=3", "vote=4")),
+        ("sure_vote=8:0.95", "sure_vote=8:0.95"),
+    ],
+)
+def test_every_kind_of_strategy_that_format_1_saved_still_loads(saved, today):
+    shutil.copytree(FORMATS / "2/strategy", "strategy")
+    record = Path("strategy/strategy.json")
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"strategy": saved}))
+    assert str(load_strategy("strategy").strategy) == today
+
+
+def test_a_file_that_an_old_release_could_not_read_to_its_end_is_still_called_damaged(cli):
+    shutil.copytree(FORMATS / "2/imported", "run")
+    path = Path("run/manifest.json")
+    manifest = json.loads(path.read_text())
+    manifest["sources"][0]["broken"] = ["imported.jsonl, line 9: cut short; the rest is unread"]
+    path.write_text(json.dumps(manifest))
+    assert "an unknown number of its rows were never read" in cli("report", "run").err
+
+
+@pytest.mark.parametrize(
+    ("folder", "file", "change", "command"),
+    [
+        ("learned", "learning.json", {"format_version": 99}, ["report"]),
+        (
+            "strategy",
+            "strategy.json",
+            {"strategy": {"name": "telepathy", "settings": {}}},
+            ["replay", "run", "--strategy"],
+        ),
+    ],
+)
+def test_what_a_later_release_saved_is_refused_and_not_misread(cli, folder, file, change, command):
+    shutil.copytree(FORMATS / "3", ".", dirs_exist_ok=True)
+    path = Path(folder, file)
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    assert "needs a newer thinkworth" in cli(*command, folder).error

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from tests.recorded import learnable, make_run
 from thinkworth import ThinkworthError
+from thinkworth.backends.keys import without_keys
 from thinkworth.measurement import Measurement
 from thinkworth.runs.folder import Run
 from thinkworth.runs.pooling import pooled_measurement
@@ -86,3 +87,11 @@ def test_a_copy_of_the_weights_and_flags_that_agree_are_accepted():
     asked = Measurement("copy", {"root": "/b"}, modes={"long": ModeSettings()})
     flags = Overrides(sampling={"temperature": 0.1})
     assert TUNED.apply_to(asked, "folder", flags=flags, same_weights=True).modes["long"] == COLD
+
+
+def test_a_key_that_was_not_stored_must_be_given_again():
+    fields = {"api_key": "secret", "top_k": 5}
+    tuned = replace(TUNED, extra_body=without_keys(fields))
+    with pytest.raises(ThinkworthError, match="pass it again"):
+        tuned.apply_to(Measurement("m"), "folder")
+    assert tuned.apply_to(Measurement("m", extra_body=fields), "folder").extra_body == fields

@@ -43,3 +43,36 @@ def test_several_models_need_the_flag_and_unlike_modes_can_meet(cli):
     )
     make_run("c", [reply(9, "long", True, 9)])
     assert "no problem in common" in cli("compare", "b", "c").error
+
+
+def notices(cli, a, b, **options):
+    result = cli("compare", make_run("a", a), make_run("b", b, **options), "--json")
+    return {notice["code"]: notice["message"] for notice in result.json["notices"]}
+
+
+ALL_RIGHT = [reply(n, "long", True, 9) for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "said"),
+    [
+        ({"gold": 77}, "other_golds", "1 problems have another gold"),
+        ({"problem": "Riddle #0"}, "other_wording", "1 problems are worded differently"),
+    ],
+)
+def test_a_problem_that_differs_between_the_runs_is_named(cli, change, code, said):
+    found = notices(cli, ALL_RIGHT, [ALL_RIGHT[0] | change, *ALL_RIGHT[1:]])
+    assert (list(found), said in found[code]) == ([code], True)
+
+
+def test_a_sources_verdicts_are_not_silently_set_against_ours(cli):
+    theirs = [row | {"correct": True} for row in ALL_RIGHT]
+    for row in theirs:
+        del row["response"]
+    assert "source_verdicts" in notices(cli, ALL_RIGHT, theirs, verdict_column="correct")
+
+
+def test_missing_samples_bound_the_gap(cli):
+    failed = ALL_RIGHT[0] | {"response": None, "error": "timeout"}
+    found = notices(cli, ALL_RIGHT, [failed, *ALL_RIGHT[1:]])
+    assert "0 and 1; they allow a gap from -25.0 to +0.0 points" in found["missing_samples"]

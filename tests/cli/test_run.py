@@ -1,6 +1,11 @@
 """What ``run`` does with no golds, with a scorer, and with a tuned folder."""
 
+import contextlib
 import json
+import os
+import pty
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +14,7 @@ import pytest
 import thinkworth
 from tests import fake_server
 from tests.playback_server import PlaybackServer, settling
+from tests.processes import THINKWORTH, started
 from tests.recorded import write_lines
 
 
@@ -111,3 +117,19 @@ def test_a_tuned_folder_takes_another_model_only_as_a_copy(tuned, play, run):
     flags = ("--strategy", tuned, "--limit", 1)
     assert "--same-weights" in run(play(), *flags, model="copy").error
     assert run(play(), *flags, "--same-weights", model="copy").status == 0
+
+
+def test_a_terminal_gets_a_live_bar(serve):
+    fake_server.problems(Path("next.jsonl"), 20)
+    command = [*THINKWORTH, "run", "next.jsonl", "--model", "fake", "--base-url", serve().url]
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    options = {"stdout": subprocess.DEVNULL, "stderr": terminal, "env": environment}
+    with started([*command, "--out", "run"], **options) as process, os.fdopen(screen, "rb") as file:
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # This is how a terminal says that it has closed.
+            while piece := file.read1():
+                shown += piece
+        assert process.wait() == 0
+    assert re.search("━.* 20/20.*accuracy 70%", shown.decode())

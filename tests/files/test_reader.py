@@ -3,6 +3,7 @@ import datetime
 import gzip
 import io
 import json
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -167,3 +168,26 @@ def test_thousands_with_spaces_show_that_a_comma_is_decimal():
 def test_real_tabs_and_newlines_are_not_repaired():
     text = "Solve\neq1: x\tan(x)\nequations\tand\ntext."
     assert read(json.dumps({"problem": text, "answer": 1})) == [[text, "1"]]
+
+
+def archive(**members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as file:
+        for name, content in members.items():
+            file.writestr(f"{name}.json", content)
+    return data.getvalue()
+
+
+UNREADABLE = {
+    "old Excel workbook": b"\xd0\xcf\x11\xe0" + bytes(600),
+    "damaged or cut short": workbook([["problem", "answer"], *ROWS])[:-100],
+    "neither a workbook nor an Inspect log": archive(notes="{}"),
+    "header.json: not valid JSON": archive(header="{"),
+    "Parquet file is damaged": parquet()[:-20],
+}
+
+
+@pytest.mark.parametrize("cause", UNREADABLE)
+def test_a_binary_file_that_cannot_be_read_says_why(cause):
+    with pytest.raises(ThinkworthError, match=cause):
+        read(UNREADABLE[cause])

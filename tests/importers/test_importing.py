@@ -231,3 +231,24 @@ def test_half_a_character_is_no_obstacle(score):
 def test_a_failed_import_leaves_nothing(score):
     assert "no tokenizer" in score([reply(0, "long", True, None)], "--tokenizer", ".").error
     assert not Path("run").exists()
+
+
+def test_a_file_that_is_cut_short_gives_its_rows_and_every_report_says_so(cli):
+    rows = [reply(n, "long", True, 9, note=str(7**n % 10**50)) for n in range(3000)]
+    whole = gzip.compress(write_lines("whole.jsonl", rows).read_bytes())
+    Path("replies.jsonl.gz").write_bytes(whole[: len(whole) * 3 // 4])
+    result = cli("score", "replies.jsonl.gz", "--out", "run", "--json")
+    assert (result.status, 0 < result.row["samples"] < 3000) == (1, True)
+    assert "an unknown number of its rows were never read" in cli("report", "run").err
+
+
+@pytest.mark.parametrize(
+    "spelled", ["12,345", "12.345", "12'345", "12 345", "12,345.00", "1.2345E4"]
+)
+def test_a_count_of_tokens_is_read_as_a_spreadsheet_writes_it(score, spelled):
+    assert score([reply(0, "long", True, spelled)]).row["mean_tokens"] == 12345
+
+
+def test_rows_that_name_no_mode_beside_rows_that_do_are_pointed_out(score):
+    unnamed = {name: value for name, value in reply(0, "long", True, 9).items() if name != "mode"}
+    assert "others do not" in score([reply(0, "short", True, 9), unnamed]).err

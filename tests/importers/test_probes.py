@@ -18,6 +18,7 @@ REFUSED = {
     "from 0 to 1, not 97": PROBE | {"confidence": 97},
     "from 0 to 1, not -0.2": PROBE | {"confidence": -0.2},
     "from 0 to 1, not inf": PROBE | {"confidence": math.inf},
+    "cannot be negative": PROBE | {"tokens": -5},
     "with kind and at": {"kind": "doubt", "position": 50, "answer": "0"},
 }
 
@@ -61,3 +62,18 @@ def test_only_new_probes_are_added(score):
     score(first)
     score([first[0] | {"probes": [*first[0]["probes"], PROBE | {"at": 1}]}], name="more.jsonl")
     assert [probe["at"] for probe in stored("run", "probes.jsonl")[1]["probes"]] == [1]
+
+
+@pytest.mark.parametrize(
+    ("model", "pieces", "confidence"),
+    [
+        ("Qwen/Qwen3-8B", ["{", "0", "}", "</think>"], (0.9 * 0.4 * 0.5) ** (1 / 3)),
+        ("Qwen/Qwen3-8B", ["{", "0", "}", "Wait"], 0),
+        ("deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", ["{", "0", "}", "Wait"], (0.9 + 0.4 + 0.5) / 3),
+    ],
+)
+def test_a_confidence_is_worked_out_by_the_models_own_formula(score, model, pieces, confidence):
+    logprobs = [math.log(chance) for chance in (0.1, 0.9, 0.4, 0.5)]
+    score(with_probe(PROBE | {"logprobs": logprobs, "pieces": pieces}), "--model", model)
+    (line,) = stored("run", "probes.jsonl")
+    assert line["probes"][0]["confidence"] == pytest.approx(confidence)

@@ -114,3 +114,9 @@ def test_a_row_that_comes_again_is_pointed_out_by_every_report(score, cli):
     lines = [{"problem": text, "gold": 7, "response": "Let me see. " * 20} for text in "ABA"]
     assert score(lines).row["samples"] == 3
     assert "if they are copies, remove them" in cli("report", "run").err
+
+
+def test_two_replies_under_one_sample_number_are_not_both_counted(score):
+    result = score([*draw(True, True, sample=0), *draw(False, sample=0)])
+    assert (result.status, result.row["samples"]) == (1, 2)
+    assert "the id 0 and sample 0 are repeated from replies.jsonl, line 1" in result.err

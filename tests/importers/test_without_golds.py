@@ -84,3 +84,36 @@ def test_a_log_of_requests_and_responses(score):
 def test_a_conversations_last_turn_is_its_reply(score):
     turns = [{"role": "user", "content": "Q"}, {"role": "assistant", "content": RIGHT}]
     assert score([{"messages": turns, "gold": 7}]).row["accuracy"] == 1
+
+
+def by_ids_alone(score, ids, gold_ids):
+    """The problem with the gold n has the n-th of ``gold_ids``."""
+    golds = [{"id": id, "question": f"Sum {n}?", "answer": n} for n, id in enumerate(gold_ids)]
+    rows = [{"id": id, "response": f"\\boxed{{{n}}}"} for id, n in ids.items()]
+    return score(rows, "--task", write_lines("golds.jsonl", golds))
+
+
+@pytest.mark.parametrize(
+    ("ids", "gold_ids", "warns"),
+    [
+        ({"q2": 1, "q1": 2}, ["q3", "q2", "q1"], False),
+        ({0: 0, 2: 2}, range(3), False),
+        ({"request-0": 0, "request-2": 2}, range(3), False),
+        ({1: 0, 2: 1}, range(1, 4), False),
+        ({2: 2, 3: 3}, range(4), True),
+    ],
+)
+def test_a_reply_with_only_an_id_gets_the_gold_of_that_id(score, ids, gold_ids, warns):
+    result = by_ids_alone(score, ids, gold_ids)
+    assert (result.row["samples"], result.row["accuracy"]) == (2, 1)
+    assert ("taken as positions" in result.err) == warns
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"),
+    [({1: 0, 2: 1}, "may count from 0 or from 1"), ({"x": 0}, "no problem with the id x")],
+)
+def test_an_id_that_could_find_the_wrong_gold_finds_none(score, ids, cause):
+    result = by_ids_alone(score, ids, range(3))
+    assert cause in result.err
+    assert not result.out or result.row["accuracy"] is None

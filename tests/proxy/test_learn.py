@@ -5,6 +5,7 @@ from pathlib import Path
 import openai
 import pytest
 
+from tests.fake_server import events
 from tests.playback_server import LOOPING, Played, settling, words
 from tests.processes import wait_for
 from tests.proxy.clients import (
@@ -20,6 +21,15 @@ from tests.proxy.clients import (
 from thinkworth.proxy.learn_folder import read_record
 
 LEARN = ("--learn", "learned", "--max-changed", 0.3)
+FROM_TUNED = ("--learn", "learned", "--strategy", "tuned")
+
+
+def tuned_server(play, run, cli):
+    server = play()
+    server.listing = server.listing | {"root": "/weights/a"}
+    run(server, "--probes", "--temperature", 0.1)
+    cli("tune", "run", "--max-changed", 0.3, "--out", "tuned")
+    return server
 
 
 def status():
@@ -77,11 +87,8 @@ def test_it_watches_then_stops_survives_a_kill_and_backs_off(play, cli):
 
 
 def test_it_starts_from_a_tuned_folder_until_the_weights_change(play, run, cli):
-    server = play()
-    server.listing = server.listing | {"root": "/weights/a"}
-    run(server, "--probes", "--temperature", 0.1)
-    cli("tune", "run", "--max-changed", 0.3, "--out", "tuned")
-    with proxy_client(server.url, "--learn", "learned", "--strategy", "tuned") as client:
+    server = tuned_server(play, run, cli)
+    with proxy_client(server.url, *FROM_TUNED) as client:
         assert (status().stage, status().max_changed, status().evidence) == ("stopping", 0.3, 0)
         ask_until(client, lambda headers: headers["X-Thinkworth-Stop"] != "none")
         assert server.requests[-1]["temperature"] == 0.1
@@ -124,3 +131,48 @@ def test_a_trace_that_loops_is_ended_from_the_first_request(play):
     assert (headers["X-Thinkworth-Stop"], reply.choices[0].finish_reason) == ("loop", "stop")
     assert reply.choices[0].message.content.strip() == "I would say \\boxed{1}."
     assert reply.usage.completion_tokens < 1000
+
+
+@pytest.mark.parametrize(
+    ("write_up", "overrules"),
+    [
+        ("It is \\boxed{\\frac{4}{2}}.", False),
+        ("Two sheep. That makes 2, in all", False),
+        ("On second thought, \\boxed{3}.", True),
+        ("I cannot say.", True),
+    ],
+)
+def test_write_ups_that_overrule_their_probes_end_the_stopping(play, run, cli, write_up, overrules):
+    def fault(body):
+        last = {"choices": [{"text": write_up, "finish_reason": "stop"}]}
+        return body.get("prompt", "").endswith("</think>\n\n") and events(last)
+
+    server = tuned_server(play, run, cli)
+    with proxy_client(server.url, *FROM_TUNED) as client:
+        server.fault = fault
+        stages = []
+        for _ in range(8):
+            ask_until(client, is_stopped, [1] * 100)
+            stages.append(metrics(client)["thinkworth_learn_stage"])
+            if not stages[-1]:
+                break
+    assert (0 in stages) == overrules
+
+
+def test_evidence_is_discarded_when_the_settings_change(play, cli):
+    server = play()
+    with proxy_client(server.url, *LEARN) as client:
+        ask_until(client, lambda _: True)
+        wait_for(lambda: status().evidence == 1)
+    with proxy_client(server.url, *LEARN, "--probe-gap", 50):
+        assert (status().evidence, status().restarts) == (0, 1)
+    assert "is watching, and changes no reply" in cli("report", "learned").out
+
+
+def test_a_tuned_start_is_not_used_on_other_weights_nor_tried_again(play, run, cli):
+    server = tuned_server(play, run, cli)
+    for root in ("/weights/b", "/weights/a"):
+        server.listing = server.listing | {"root": root}
+        with proxy_client(server.url, *FROM_TUNED) as client:
+            assert chat(client, QUESTION.format(1))[0]["X-Thinkworth-Fallback"] == "holdout"
+            assert metrics(client)["thinkworth_learn_stage"] == 0

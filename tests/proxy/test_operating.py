@@ -6,6 +6,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import openai
 import pytest
 
 import thinkworth
@@ -54,6 +55,7 @@ def test_sighup_reloads_the_strategy_and_a_bad_one_changes_nothing(play):
         assert chat(client, QUESTION.format(1))[0]["X-Thinkworth-Strategy"] == "short"
         assert strategy_after_reload('strategy = "vote=2"', "reloaded") == "vote=2"
         assert strategy_after_reload('strategy = "lung"', "reload failed") == "vote=2"
+        assert strategy_after_reload('learn = "learned"', "needs a restart") == "vote=2"
 
 
 def test_the_log_says_when_most_requests_fall_back_and_why(play):
@@ -122,7 +124,8 @@ def test_a_proxy_that_holds_a_key_does_not_listen_to_others_without_its_own(cli,
     assert "THINKWORTH_PROXY_KEY" in start("http://127.0.0.1:1/sk-in-the-path/v1").error
     monkeypatch.setenv("OPENAI_API_KEY", "upper-secret")
     assert "THINKWORTH_PROXY_KEY" in start().error
-    assert start(host="127.0.0.1").err == ""
+    assert start(host="127.0.0.1").err == start(host="localhost").err == ""
+    assert "THINKWORTH_PROXY_KEY" in start(host="gateway.invalid").error
     assert start("http://gpu.invalid/v1").status == 0  # That key is not sent there.
     monkeypatch.setenv("THINKWORTH_PROXY_KEY", "own-secret")
     assert start().err == ""
@@ -133,6 +136,8 @@ def test_an_upstream_that_wants_the_clients_key_is_ready(play):
     environment = os.environ | {"THINKWORTH_SERVE_STRATEGY": "confidence=0.99"}
     with proxy_client(server.url, env=environment) as client:
         assert fetch(client, "/ready")[0] == 200
+        with pytest.raises(openai.AuthenticationError):
+            chat(client, QUESTION.format(1))
         headers, _ = chat(client.with_options(api_key="theirs"), QUESTION.format(1))
         assert headers["X-Thinkworth-Stop"] == "confidence"
 

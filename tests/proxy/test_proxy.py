@@ -10,7 +10,7 @@ import openai
 import pytest
 from aiohttp import web
 
-from tests.fake_server import FakeServer
+from tests.fake_server import FakeServer, events
 from tests.processes import THINKWORTH, serving, wait_for
 from tests.proxy.clients import fetch, metric, proxy_client, streamed
 from tests.recorded import learnable, make_run
@@ -182,6 +182,26 @@ def test_a_clients_reasoning_budget_is_not_overwritten(proxied, serve):
     assert upstream.requests[0]["reasoning"] == {"max_tokens": 99}
 
 
+def test_a_passed_through_reply_that_hits_the_cap_is_counted(client, upstream):
+    cuts = metric(client, "thinkworth_cuts_total")
+    _, reply = ask(client, [{"role": "user", "content": "Problem #19: a hard tangled sum of x."}])
+    assert reply.choices[0].finish_reason == "length"
+    wait_for(lambda: metric(client, "thinkworth_cuts_total") == cuts + 1)
+
+
+def test_a_client_may_ask_for_a_mode_that_is_no_switch(r1_client, upstream):
+    mode, reply = ask(r1_client, HARD, extra_headers={"X-Thinkworth-Mode": "short"})
+    assert (mode, reply.choices[0].message.content) == ("short", r"It is \boxed{3}.")
+    assert upstream.requests[0]["prompt"].endswith("</think>\n\n")
+
+
+def test_a_clients_effort_is_kept(proxied, upstream):
+    with proxied(upstream, "--family", "gpt-oss") as (_, client):
+        assert ask(client, SIMPLE, reasoning_effort="medium")[0] == "long"
+    assert "high" not in str(upstream.requests[-1])
+    assert "medium" in str(upstream.requests[-1])
+
+
 def test_a_huge_event_is_joined_once():
     """Joining at every piece took quadratic time, during which no other client was served."""
     lines, piece = sse.Lines(), b"x" * 1024
@@ -220,6 +240,10 @@ def test_upstream_errors_keep_their_status(client, upstream):
     with pytest.raises(openai.APIStatusError, match="teapot") as caught:
         ask(client, HARD, stream=True)
     assert caught.value.status_code == 418
+    upstream.fault = lambda body: "reset"
+    with pytest.raises(openai.InternalServerError) as caught:
+        ask(client, HARD)
+    assert caught.value.status_code == 502
     upstream.fault = lambda body: "broken"
     with pytest.raises(openai.APIError, match="broke off"):
         streamed(ask(client, HARD, stream=True)[1])
@@ -315,6 +339,9 @@ def test_only_an_error_has_keys_taken_out_of_it(serve):
             assert (
                 fetch(client, "/v1/completions", body[:-1] + b', "model": "m"}')[1]["text"] == shown
             )
+        server.fault = lambda _: events({"error": {"message": "the key ollama has expired"}})
+        with pytest.raises(openai.APIError, match="the key <key> has expired"):
+            list(client.completions.create(model="m", prompt="?", stream=True))
 
 
 @pytest.mark.parametrize(

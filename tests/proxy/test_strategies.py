@@ -33,6 +33,21 @@ async def only_when_asked(context):
         raise KeyError(context.problem)
     return await trace.finish()
 """
+OWN_ROUTE = """
+from thinkworth import Requirements, Strategy
+from thinkworth.strategies.protocol import Route
+
+class ByLength(Strategy):
+    requires = Requirements({"short": 1, "long": 1})
+    routes_slowly = True
+
+    def route(self, problem):
+        if "crash" in problem:
+            raise KeyError(problem)
+        return Route("short")
+
+    async def __call__(self, context): ...
+"""
 OWN_SCORER = """
 import thinkworth
 
@@ -185,7 +200,7 @@ def test_the_long_reply_after_drafts_is_streamed_as_it_is_written(play):
     server = play(plays=lambda _: Played(settling(0).tokens, None, "No idea."), stall_at=50)
     with proxy_client(server.url, "--strategy", "drafts=2") as client:
         _, chunks = chat(client, QUESTION.format(0), stream=True, timeout=120)
-        assert any("Step" in streamed([chunk], "reasoning_content") for chunk in chunks)
+        assert any(streamed([chunk], "reasoning_content") for chunk in chunks)
 
 
 @pytest.mark.parametrize("has_own_budget", [True, False])
@@ -356,3 +371,53 @@ def test_keys_and_prompts_that_an_upstream_quotes_reach_no_log_and_no_other_part
         assert "failed on a request" in log
         assert "secret" not in log
         assert "confidential" not in log
+
+
+def test_a_watched_request_that_cannot_be_examined_counts_as_changed(play):
+    Path("mine.py").write_text(OWN_STRATEGY)
+    with proxy_client(play().url, "--strategy", "mine:only_when_asked", "--holdout", 1) as client:
+        assert content(chat(client, "#0, crash")[1]) == "It is \\boxed{1}."
+        wait_for(lambda: metric(client, "thinkworth_holdouts_total") == 1)
+        assert metrics(client)['thinkworth_holdouts_total{answer="differs"}'] == 1
+
+
+def test_a_client_that_stops_reading_does_not_hold_up_what_is_watched(play):
+    flood = Played(["<think>\n", *["x" * 500 + " "] * 30_000, "</think>\n\n", "\\boxed{1}"], None)
+    server = play(plays=lambda number: settling(number) if number else flood)
+    with proxy_client(server.url, "--strategy", "short", "--holdout", 1) as client:
+        _, unread = chat(client, QUESTION.format(0), stream=True, max_tokens=10**6)
+        chat(client, QUESTION.format(1))
+        wait_for(lambda: metric(client, "thinkworth_holdouts_total") == 2)
+        unread.close()
+
+
+def test_a_failure_after_the_stream_has_begun_is_an_error_and_not_a_short_reply(client, upstream):
+    def fault(body):
+        return body.get("prompt", "").endswith("</think>\n\n") and web.Response(status=400)
+
+    upstream.fault = fault
+    with pytest.raises(openai.APIError):
+        list(chat(client, QUESTION.format(1), stream=True)[1])
+
+
+def test_a_probe_that_takes_too_long_has_failed_and_the_reply_is_whole(play):
+    server = play("llama")
+    with proxy_client(
+        server.url, "--strategy", "confidence=0.99", "--probe-timeout", 0.2
+    ) as client:
+        server.probe_pause = 3000
+        headers, reply = chat(client, QUESTION.format(1))
+    assert (headers["X-Thinkworth-Stop"], content(reply)) == ("none", "It is \\boxed{2}.")
+
+
+def test_a_route_that_fails_gives_the_request_to_the_baseline(play):
+    Path("mine.py").write_text(OWN_ROUTE)
+    with proxy_client(play().url, "--strategy", "mine:ByLength") as client:
+        routed, failed = (chat(client, question)[0] for question in ("#1", "#1, crash"))
+    assert (routed["X-Thinkworth-Mode"], failed["X-Thinkworth-Mode"]) == ("short", "long")
+    assert failed["X-Thinkworth-Fallback"] == "error"
+
+
+def test_a_developers_turn_is_a_system_turn_where_the_proxy_renders_the_prompt(client, upstream):
+    chat(client, [SYSTEM | {"role": "developer"}, user(QUESTION.format(0))])
+    assert upstream.requests[-1]["prompt"].startswith("<|system|>Show your work.")

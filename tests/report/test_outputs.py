@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 import thinkworth
-from tests.recorded import learnable, make_run, probed, reply
+from tests.recorded import learnable, make_run, probed, reply, write_lines
 from thinkworth.proxy.learn_folder import LearnRecord, write_record
 from thinkworth.proxy.learning import Learner, Tally
 from thinkworth.report import export, output
@@ -266,3 +266,21 @@ def test_run_starts_without_what_only_tables_pages_and_the_proxy_need():
     code = "import sys, thinkworth.commands.run; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"rich", "jinja2", "thinkworth.proxy", "thinkworth.report.export"}.isdisjoint(loaded)
+
+
+def test_rows_under_different_caps_or_scorers_are_called_unlike(cli, serve, run, judged):
+    run(serve(), "--max-tokens", 3000, out="low")
+    run(serve(), "--max-tokens", 4000, out="high")
+    assert "the token cap differs: 3,000 for" in cli("report", "low", "high", "--wide").err
+    make_run("plain", [reply(0, "long", True, 9)])
+    assert "the scorer differs: maths for" in cli("report", "plain", judged, "--wide").err
+
+
+def test_an_accuracy_that_leaves_out_problems_says_so(cli):
+    write_lines("golds.jsonl", [reply(0, "long", True, 9)])
+    no_gold = {name: value for name, value in reply(1, "long", False, 9).items() if name != "gold"}
+    cli("score", "golds.jsonl", "--out", "run")
+    cli("score", write_lines("none.jsonl", [no_gold]), "--out", "run")
+    result = cli("report", "run", "--json")
+    assert (result.row["accuracy"], result.row["without_gold"]) == (1, 1)
+    assert "the accuracy leaves out 1 problems" in result.err

@@ -325,3 +325,27 @@ def test_a_run_with_no_text_does_not_claim_that_its_text_was_scored(opened):
     overview = opened(make_run("trusted", rows, verdict_column="passed")).locator("#overview")
     expect(overview).to_contain_text("the verdicts that came with them are taken on trust")
     expect(overview).not_to_contain_text("The scorer is")
+
+
+def test_runs_that_cannot_be_ranked_get_no_winner(opened):
+    def without_gold(row):
+        return {name: value for name, value in row.items() if name != "gold"}
+
+    first, second = (make_run(f"only_{n}", [reply(n, "long", True, 9)]) for n in range(2))
+    expect(opened(first, second).locator(".answer-card")).to_contain_text("share no problem")
+    runs = [
+        make_run(name, [without_gold(reply(0, "long", True, tokens, model=name))])
+        for name, tokens in (("wordy", 900), ("brief", 90))
+    ]
+    card = opened(*runs).locator(".answer-card")
+    expect(card).to_contain_text("brief is the cheapest")
+    expect(card).to_contain_text("A ranking needs golds")
+
+
+def test_a_run_that_cannot_be_tuned_still_gets_its_page(opened):
+    rows = [
+        {name: row[name] for name in ("gold", "mode", "response", "tokens")}
+        for row in learnable(range(6))
+    ]
+    page = opened(make_run("run", rows))
+    expect(page.locator("body")).to_contain_text("There is no advice")

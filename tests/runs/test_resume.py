@@ -12,7 +12,7 @@ import pytest
 import thinkworth
 from tests import fake_server
 from tests.processes import THINKWORTH, lines_in, started, wait_for
-from tests.recorded import untimed
+from tests.recorded import learnable, make_run, untimed
 from thinkworth.runs import verdicts
 from thinkworth.runs.sampler import sample_seed
 from thinkworth.runs.writer import writing
@@ -239,3 +239,18 @@ def test_a_changed_gold_is_refused(serve, run, gold):
     run(server, "--limit", 5)
     problems.write_text(problems.read_text().replace('"answer": 5}', f'"answer": {gold}}}'))
     assert "problem 4 has another answer" in run(server, "--limit", 5).error
+
+
+def test_a_run_is_not_mixed_with_replies_that_it_cannot_continue(play, run, cli):
+    make_run("imported", learnable(range(2)))
+    assert "holds imported replies" in run(play(), out="imported").error
+    flags = ("--strategy", "confidence=0.99", "--limit", 2)
+    run(play(), *flags, "--max-tokens", 50)
+    assert "cannot be continued" in run(play(), *flags, "--max-tokens", 500).error
+    Path("next.jsonl").write_text(Path("next.jsonl").read_text().splitlines()[0])
+    assert "problem 1 is gone" in run(play(), *flags, "--max-tokens", 50).error
+
+
+def test_a_torn_line_longer_than_a_block_is_dropped_whole():
+    Path("lines").write_bytes(b"whole\n" + b"torn" * 50_000)
+    assert verdicts.whole_lines(Path("lines")) == len(b"whole\n")

@@ -9,6 +9,7 @@ import thinkworth
 from tests.fake_server import error
 from tests.playback_server import CUE, Played, settling, words
 from tests.processes import wait_for
+from tests.proxy.clients import is_probe
 from tests.recorded import learnable, make_run, stored, write_lines
 from thinkworth.backends.http import dialects
 from thinkworth.strategies.protocol import AT_TRANSITIONS, Requirements, Strategy
@@ -209,3 +210,30 @@ def test_a_trace_is_paused_while_its_strategy_draws_another_reply(play, run):
     options = {"model": "fake", "base_url": server.url, "limit": 1}
     thinkworth.run("next.jsonl", strategy=looks_away, out="run", **options)
     assert stored()[-1]["text"].endswith(settling(0).text.removeprefix("<think>"))
+
+
+def test_the_probes_that_a_strategy_adds_to_a_probed_run_are_stored(play, run):
+    server = play()
+    run(server, "--probes", "--limit", 1)
+    flags = ("--limit", 1, "--strategy")
+    run(server, *flags, "budget=100+skip_write_up")
+    server.requests.clear()
+    row = run(server, *flags, "confidence=1+budget=100+skip_write_up").json["rows"][-1]
+    assert (row["accuracy"], [body for body in server.requests if "#" in str(body)]) == (1, [])
+
+
+def test_a_bare_answer_whose_probe_fails_on_a_held_trace_gets_a_write_up(play, run):
+    class Hasty(Strategy):
+        async def __call__(self, context):
+            trace = context.think()
+            await trace.next_point()
+            return await trace.answer(await trace.probe())
+
+    def fault(body):
+        return "Step" in body.get("prompt", "") and is_probe(body) and error(400, "no")
+
+    server = play(fault=fault)
+    run(server, "--limit", 1)
+    options = {"model": "fake", "base_url": server.url, "limit": 1}
+    thinkworth.run("next.jsonl", strategy=Hasty(), out="run", **options)
+    assert stored()[-1]["text"].endswith("I would say \\boxed{1}.")

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
 from tests import fake_server
@@ -82,3 +83,23 @@ def test_some_benchmarks_keep_the_ids_of_their_files(tmp_path):
     write_lines("data/amc23.jsonl", [{"id": 7, "problem": "Q", "answer": 27.0}])
     (spec,) = resolve(["amc23"], data_dir=tmp_path / "data")
     assert Loader(tmp_path / "data").load(spec).problems[0].id == "7"
+
+
+def test_class_labels_become_their_names_and_images_are_pointed_out(caplog):
+    import datasets
+
+    features = {
+        "question": datasets.Value("string"),
+        "answer": datasets.ClassLabel(names=["no", "yes"]),
+        "image": datasets.Image(),
+    }
+    columns = {
+        "question": ["Is 7 prime?", "Is this a square?"],
+        "answer": [1, 0],
+        "image": [None, {"bytes": b"pixels", "path": "a.png"}],
+    }
+    Path("org/set").mkdir(parents=True)
+    table = pyarrow.table(columns, datasets.Features(features).arrow_schema)
+    pyarrow.parquet.write_table(table, "org/set/test.parquet")
+    assert [problem.gold.answers for problem in load("hf:org/set").problems] == [("yes",), ("no",)]
+    assert "1 problems have an image" in caplog.text

@@ -112,3 +112,14 @@ def test_a_problem_that_lost_a_backslash_is_sent_as_it_came_with_a_warning(tmp_p
     write_lines("own.jsonl", [{"problem": text, "answer": 1} for text in texts])
     assert [problem.text for problem in load("own", tmp_path)] == texts
     assert "own: 1 problems, such as 0, hold a control character" in caplog.text
+
+
+def test_a_suite_goes_without_absent_members_and_says_so(tmp_path, caplog):
+    def load_suite():
+        return Loader(tmp_path).load_all(resolve(["hmmt"], data_dir=tmp_path))
+
+    with pytest.raises(ThinkworthError, match="holds no hmmt_feb_2025"):
+        load_suite()
+    write_lines(tmp_path / "hmmt_nov_2025.jsonl", [{"problem": "1 + 1?", "answer": 2}])
+    assert [spec.task for spec, _ in load_suite()] == ["hmmt_nov_2025"]
+    assert "the suite hmmt goes without hmmt_feb_2026" in caplog.text

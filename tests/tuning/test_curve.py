@@ -1,3 +1,4 @@
+import json
 import random
 from pathlib import Path
 
@@ -131,3 +132,45 @@ def test_on_real_replies_where_thinking_loses_the_advice_is_not_to(cli, shared):
     path = shared / "replies/paired/qwen3.5-27b_gsm8k200_cap4096.jsonl.gz"
     cli("score", path, "--verdict-column", "source_correct", "--out", "run")
     assert "Do not think" in cli("curve", "run", "--cross-validate", 5).out
+
+
+@pytest.mark.parametrize(
+    ("long_is_right", "advice"), [(False, "cheaper but worse"), (True, "Always think")]
+)
+def test_the_advice_where_thinking_takes_fewer_tokens(cli, long_is_right, advice):
+    rows = [reply(n, "short", not long_is_right, 500) for n in range(30)]
+    make_run("run", rows + [reply(n, "long", long_is_right, 100) for n in range(30)])
+    assert (
+        advice in cli("curve", "run", "--scores", scores_file(range(30)), "--json").json["advice"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "scores"),
+    [(";", ["1.234,5", "999,5", "0,5"]), ("\t", ["1,234.5", "999.5", "−2"])],
+)
+def test_scores_are_read_as_a_spreadsheet_writes_them(cli, delimiter, scores):
+    make_run("run", learnable(range(3)))
+    rows = [("benchmark", "problem_id", "score"), *(("sums", n, s) for n, s in enumerate(scores))]
+    Path("scores.csv").write_text("".join(delimiter.join(map(str, row)) + "\n" for row in rows))
+    clean, saved = (
+        cli("curve", "run", "--scores", path, "--json").json["pooled"]["auc_ac"]
+        for path in (scores_file([3, 2, 1]), "scores.csv")
+    )
+    assert saved == clean
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"problem_id": 0, "score": 9}, "repeated with another score"),
+        ({"problem_id": 2, "score": None}, "a finite score"),
+        ({"problem_id": 2, "score": "high"}, "must be a number"),
+    ],
+)
+def test_a_score_that_cannot_be_used_is_named_by_its_line(cli, row, cause):
+    make_run("run", learnable(range(3)))
+    with scores_file([1, 2]).open("a") as file:
+        print(json.dumps({"benchmark": "sums"} | row), file=file)
+    error = cli("curve", "run", "--scores", "scores.jsonl").error
+    assert ("line 3" in error, cause in error) == (True, True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from tests.recorded import learnable, make_run, probed, reply
+from tests.recorded import learnable, make_run, probed, reply, write_lines
 from thinkworth.strategies import tuned_folder
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.load import load_strategy
@@ -155,3 +155,25 @@ def test_a_mode_that_beats_the_choice_but_cannot_be_promised_is_named(tune):
     tuning = tune(rows, "--json").json
     assert tuning["chosen"]["strategy"] == "long"
     assert re.match(r"Consider short: .* --max-tokens", tuning["advice"])
+
+
+def test_a_run_with_nothing_cheaper_to_try_is_told_what_to_add(tune):
+    rows = [reply(n, "long", True, 100, response=None, extracted_answer=n) for n in range(5)]
+    advice = tune(rows, "--json").json["recommendation"]
+    assert "add --probes or more modes" in str(advice)
+
+
+def test_a_replay_under_other_settings_than_those_tuned_on_says_so(cli, play, run):
+    server = play()
+    run(server, "--probes", "--temperature", 0.1)
+    cli("tune", "run", "--max-changed", 0.3, "--out", "tuned")
+    write_lines("other.jsonl", [{"problem": "Another problem, #41", "answer": 42}])
+    run(server, "--probes", "--temperature", 1, spec="other.jsonl", out="other")
+    said = cli("replay", "other", "--strategy", "tuned").err
+    assert "tuned under other settings: here long mode's temperature is 1.0, not 0.1" in said
+
+
+def test_a_switcher_of_another_model_is_pointed_out(cli):
+    cli("train", make_run("seen", learnable(range(30))), "--out", "switcher")
+    make_run("run", learnable(range(30, 40)), model="other")
+    assert "trained on fake, not other" in cli("replay", "run", "--strategy", "switcher").err
