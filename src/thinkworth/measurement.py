@@ -41,9 +41,8 @@ class Measurement(Struct, frozen=True, omit_defaults=True):
                 found.append(f"{name} is {_listed(theirs)}, not {_listed(ours)}")
         found += changed_fields(_known(self, "scorer", "cue"), _known(other, "scorer", "cue"))
         if self.spacing and other.spacing:
-            # Budget probes change nothing about where a strategy stops.
-            aligned = replace(other.spacing, every=self.spacing.every)
-            found += changed_fields(asdict(self.spacing), asdict(aligned), "the probes' ")
+            settings = self.spacing.transition_settings, other.spacing.transition_settings
+            found += changed_fields(*settings, "the probes' ")
         return found
 
     def request_differences(self, other: Self) -> list[str]:

@@ -203,7 +203,5 @@ class Plan:
             return {}
         identity, stops = self.strategy.identity, self.strategy.strategy.requires.stops
         if stops and stops.transitions:
-            spacing = asdict(self.spacing)
-            del spacing["every"]  # Budget probes change nothing about where a strategy stops.
-            identity = identity | {"spacing": spacing}
+            identity = identity | {"spacing": self.spacing.transition_settings}
         return {self.strategy_row: identity}

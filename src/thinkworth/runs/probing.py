@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from thinkworth.backends.prober import ProbedTrace, Prober
 from thinkworth.backends.protocol import Generator, SampleError
 from thinkworth.errors import ThinkworthError, option
@@ -34,7 +32,7 @@ class Probing:
                 f"{option('probes')} needs a model that thinks, on a server that can continue a "
                 "trace"
             )
-        if old and replace(old, every=spacing.every) != spacing:
+        if old and old.transition_settings != spacing.transition_settings:
             limit = "no limit" if old.max_probes is None else option("max_probes", old.max_probes)
             raise ThinkworthError(
                 f"the run in {writer.path} was probed with {option('probe_gap', old.gap)} and "

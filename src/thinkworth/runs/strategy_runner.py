@@ -75,8 +75,8 @@ class StrategyRunner:
             return None
         probed, stored_spacing = self._probed.get(key, TraceProbes()), self._writer.manifest.spacing
         # Probes of another spacing stand at other points, and may have been read in another way.
-        spacing = self._prober.spacing
-        is_alike = stored_spacing and replace(stored_spacing, every=spacing.every) == spacing
+        settings = self._prober.spacing.transition_settings
+        is_alike = stored_spacing and stored_spacing.transition_settings == settings
 
         def keep(new: Probe | WriteUp) -> None:
             if isinstance(new, WriteUp):

@@ -5,9 +5,10 @@ The points are the same whether the trace is searched whole or as it arrives in 
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from thinkworth.records import Ending, ProbeKind
 from thinkworth.thinking.markers import without_leading_marker
@@ -37,6 +38,11 @@ class Spacing(Struct, frozen=True):
     """If no "wait" comes within this distance after the gap, a paragraph's end is probed."""
     short_probes: bool = True
     """A probe ends as soon as its confidence is known, and not at its token limit."""
+
+    @property
+    def transition_settings(self) -> dict[str, Any]:
+        """All but ``every``: budget probes change nothing about where a strategy stops."""
+        return {name: value for name, value in asdict(self).items() if name != "every"}
 
 
 class Point(NamedTuple):
