@@ -36,8 +36,8 @@ class Contract:
         for final in self._finals:
             if final != chosen:
                 raise ThinkworthError(f"{strategy} must return the reply that it drew as final")
-        for trace in self._traces:
-            await trace.abandon()
+        while self._traces:  # A trace that was kept would hold its context in a reference cycle.
+            await self._traces.pop().abandon()
         return chosen
 
     def draw(self, mode: str, count: int = 1) -> int:

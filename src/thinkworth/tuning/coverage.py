@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,12 @@ def coverage(data: Recordings, requires: Requirements) -> Coverage:
     covered = np.zeros(len(data.cases), bool)
     covered[cases] = True
     return Coverage(covered, lacking)
+
+
+def covers_any(data: Recordings, requires: Requirements, among: Mask) -> bool:
+    """This stops at the first problem that is covered, and so costs far less than ``coverage``."""
+    tests = [has for has, _ in _needs(data, requires)]
+    return any(all(has(case) for has in tests) for case in compress(data.cases, among))
 
 
 def _needs(data: Recordings, requires: Requirements) -> Iterator[Need]:

@@ -215,7 +215,7 @@ class _StoredTrace:
         if sample.cut:
             return self._context.case.usual_write_up
         if math.isnan(sample.thinking):  # It cannot be longer than all that follows the last probe.
-            return sample.tokens - max((probe.at for probe in sample.probes or ()), default=0)
+            return sample.tokens - (sample.probes[-1].at if sample.probes else 0)
         return sample.tokens - sample.thinking
 
     def _conclusion(self) -> Place | None:

@@ -1,9 +1,11 @@
 """A problem's stored replies, in the form in which strategies are replayed on them."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -14,6 +16,7 @@ from thinkworth.thinking.stop_points import find_loop
 from thinkworth.thinking.transcript import Transcript
 
 _KINDS = {"transition": ProbeKind.TRANSITION, "budget": ProbeKind.BUDGET, "loop": ProbeKind.LOOP}
+_TOKENS_BEFORE = attrgetter("at")
 _CLOSER_TOKENS = 16
 """A count of thinking tokens may take in the markers, and the line breaks that follow them."""
 
@@ -72,9 +75,10 @@ class Sample(Struct, kw_only=True, eq=False, dict=True):
 
     def budget_probe(self, budget: int) -> Probe | None:
         """Return the first budget probe at or after this many tokens."""
-        for probe in self.probes or ():
-            if probe.at >= budget and probe.kind is ProbeKind.BUDGET:
-                return probe
+        probes = self.probes or ()
+        for at in range(bisect_left(probes, budget, key=_TOKENS_BEFORE), len(probes)):
+            if probes[at].kind is ProbeKind.BUDGET:
+                return probes[at]
         return None
 
     def ends_within(self, budget: int) -> bool:
@@ -127,8 +131,10 @@ class Case:
     def same(self, a: str | None, b: str | None) -> bool:
         if not (a and b):
             return False
+        if a == b:
+            return True
         if (a, b) not in self._sameness:
-            self._sameness[a, b] = a == b or self.scorer.same(a, b)
+            self._sameness[a, b] = self.scorer.same(a, b)
         return self._sameness[a, b]
 
     def group(self, answer: str | None) -> int | None:

@@ -12,7 +12,7 @@ from thinkworth.strategies.builtin.early_exit import EarlyExit
 from thinkworth.strategies.builtin.one_mode import OneMode
 from thinkworth.strategies.protocol import RunFacts, Strategy
 from thinkworth.switcher.pairs import Floats, Origin, Pairs
-from thinkworth.tuning.coverage import Coverage, Mask, coverage
+from thinkworth.tuning.coverage import Coverage, Mask, coverage, covers_any
 from thinkworth.tuning.draws import Replayer, draws_of
 from thinkworth.tuning.recordings import Recordings
 from thinkworth.tuning.sweep import EarlyExitSweep
@@ -54,6 +54,7 @@ class OutcomeTable:
         self.data, self.price = data, price
         self.tasks = np.array([case.task for case in data.cases], object)
         self._coverage: dict[str, Coverage] = {}
+        self._supported: dict[str, bool] = {}
         self._sweeps: dict[bytes, EarlyExitSweep] = {}
         self._outcomes: dict[str, tuple[Strategy, Outcomes]] = {}
         """Each strategy is kept too, since its ``repr`` may hold an address."""
@@ -77,7 +78,10 @@ class OutcomeTable:
         return self._coverage[repr(requires)]
 
     def supports(self, strategy: Strategy) -> bool:
-        return bool((self.coverage(strategy).covered & self.measured).any())
+        requires = self._as_stored(strategy).requires
+        if repr(requires) not in self._supported:
+            self._supported[repr(requires)] = covers_any(self.data, requires, self.measured)
+        return self._supported[repr(requires)]
 
     def require(self, strategy: Strategy) -> None:
         if not self.supports(strategy):

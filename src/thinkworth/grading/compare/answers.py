@@ -1,6 +1,7 @@
 """Compare an extracted answer with a gold's alternatives, and give the outcome and its reason."""
 
 import re
+from functools import lru_cache
 from string import ascii_uppercase
 
 from thinkworth.grading.compare.values import Comparer
@@ -30,11 +31,14 @@ def against_gold(answer: str, gold: Gold) -> Finding:
     return _compare(answer, read_golds(gold.answers, gold.multiple), gold.tolerance, Budget())
 
 
+# One problem's answers are compared many times over, but must not crowd the golds' own cache.
+_read_as_gold = lru_cache(maxsize=256)(read_gold)
+
+
 def same_value(a: str, b: str, budget: Budget) -> bool:
     """Whether either answer is correct when the other is taken for the gold."""
-    # An answer is not worth a place in the cache of golds, so it is read afresh.
     return any(
-        _compare(one, (read_gold(other, multiple=False),), None, budget)[0] is Outcome.CORRECT
+        _compare(one, (_read_as_gold(other, multiple=False),), None, budget)[0] is Outcome.CORRECT
         for one, other in ((a, b), (b, a))
     )
 
