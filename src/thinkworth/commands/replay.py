@@ -58,7 +58,7 @@ def replay(
     named = [load_strategy(one, modes=modes) for one in strategy]
     baseline = load_strategy(against, modes=modes) if against else None
     parts = []
-    for name in models:  # Only one model's probes are in memory at a time.
+    for name in models:
         data = gather([opened], name)
         baseline = baseline or load_strategy(data.usual_baseline, modes=modes)
         data = data.without(seen for one in (*named, baseline) for seen in one.fingerprints)
@@ -68,6 +68,7 @@ def replay(
         else:
             parts.append(overview(table, baseline.name, by))
         parts[-1].notices += _tuned_otherwise(named, opened, name)
+        del data, table  # Only one model's probes are in memory at a time.
     result = ReplayResult.of(parts[0], [opened])
     order = [one.name for one in named]
     result.rows = sorted(
