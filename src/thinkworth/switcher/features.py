@@ -20,6 +20,7 @@ _TOKEN = re.compile(r"\\[a-z]+|[^\W\d_]+|\d+|[^\w\s]")
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)  # a number's length says more than its value
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _SENTENCE_END = re.compile(r"[.?!](?:\s|$)")
+_SIGNS = frozenset("=<>^+*/-")
 _STEP_WORDS = frozenset(
     "half twice third quarter double triple times than remain remains remaining rest each per "  # noqa: SIM905
     "every".split()
@@ -44,10 +45,10 @@ def analyse(text: str) -> tuple[Counter[str], list[int]]:
         terms["$"] // 2,
         len(_SENTENCE_END.findall(text)),
         terms[","],
-        sum(terms[sign] for sign in "=<>^+*/-"),
+        sum(terms[sign] for sign in _SIGNS.intersection(terms)),
         terms["%"],
         text.count("[asy]"),
-        sum(terms[word] for word in _STEP_WORDS),
+        sum(terms[word] for word in _STEP_WORDS.intersection(terms)),
     ]
     terms.update(map(" ".join, pairwise(tokens)))
     return terms, counts
@@ -69,9 +70,7 @@ class Vocabulary:
 
     def row(self, terms: Counter[str]) -> tuple[NDArray[np.intp], Floats]:
         """The columns that a document fills, and their values, of unit length."""
-        known = [
-            (self.columns[term], count) for term, count in terms.items() if term in self.columns
-        ]
-        columns, counts = np.array(known, np.intp).reshape(-1, 2).T
-        values = (1 + np.log(counts)) * self.idf[columns]
-        return columns, values / (np.linalg.norm(values) or 1)
+        known = [term for term in terms if term in self.columns]
+        columns = np.array([self.columns[term] for term in known], np.intp)
+        values = (1 + np.log([terms[term] for term in known])) * self.idf[columns]
+        return columns, values / (math.sqrt(values @ values) or 1)
