@@ -235,7 +235,7 @@ class WriteUp(Struct, frozen=True, omit_defaults=True, gc=False):
     cached_tokens: int | None = None
 
 
-class Verdict(Struct, frozen=True, gc=False):
+class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     """A grade, the answer that it rests on, and why."""
 
     outcome: Outcome
