@@ -20,7 +20,6 @@ _TOKEN = re.compile(r"\\[a-z]+|[^\W\d_]+|\d+|[^\w\s]")
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)  # a number's length says more than its value
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _SENTENCE_END = re.compile(r"[.?!](?:\s|$)")
-_SIGNS = frozenset("=<>^+*/-")
 _STEP_WORDS = frozenset(
     "half twice third quarter double triple times than remain remains remaining rest each per "  # noqa: SIM905
     "every".split()
@@ -45,10 +44,10 @@ def analyse(text: str) -> tuple[Counter[str], list[int]]:
         terms["$"] // 2,
         len(_SENTENCE_END.findall(text)),
         terms[","],
-        sum(terms[sign] for sign in _SIGNS.intersection(terms)),
+        sum(terms[sign] for sign in "=<>^+*/-"),
         terms["%"],
         text.count("[asy]"),
-        sum(terms[word] for word in _STEP_WORDS.intersection(terms)),
+        sum(terms[word] for word in _STEP_WORDS),
     ]
     terms.update(map(" ".join, pairwise(tokens)))
     return terms, counts
@@ -73,4 +72,4 @@ class Vocabulary:
         known = [term for term in terms if term in self.columns]
         columns = np.array([self.columns[term] for term in known], np.intp)
         values = (1 + np.log([terms[term] for term in known])) * self.idf[columns]
-        return columns, values / (math.sqrt(values @ values) or 1)
+        return columns, values / (np.linalg.norm(values) or 1)

@@ -109,7 +109,7 @@ def _constants(pairs: Pairs, predicted: Floats) -> Floats:
 
 def _score(predicted: Floats, constants: Floats) -> Floats:
     gain, failure, log_short, log_long = predicted.T
-    mended, short_factor, long_factor, min_cost = constants.tolist()
+    mended, short_factor, long_factor, min_cost = constants
     cost = long_factor * np.exp(log_long) - short_factor * np.exp(log_short)
     expected_gain = (gain + mended * failure.clip(0.02, 1)) / 2
     scores: Floats = 1000 * expected_gain / np.maximum(cost, min_cost)
