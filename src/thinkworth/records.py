@@ -6,7 +6,6 @@ A stored reply, one line of ``replies.jsonl``:
      "text": "So \\boxed{18}.", "reasoning": "She has...", "finish_reason": "stop", "tokens": 412}
 """
 
-import math
 import re
 from collections.abc import Collection
 from enum import StrEnum
@@ -14,8 +13,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
-
-from thinkworth.errors import ThinkworthError, option
 
 if TYPE_CHECKING:
     from thinkworth.scorers.protocol import Scorer
@@ -270,21 +267,6 @@ class Price(NamedTuple):
     generated: float
     cached: float | None = None
     """The price of prompt tokens that the server's cache held. By default they pay in full."""
-
-    @classmethod
-    def parse(cls, given: Any) -> "Price":
-        """Read ``IN,OUT[,CACHED]``, given as text or as two or three numbers."""
-        try:
-            parts = given.split(",") if isinstance(given, str) else given
-            amounts = [float(str(part).strip().lstrip("$€£")) for part in parts if part is not None]
-        except (TypeError, ValueError):
-            amounts = []
-        if len(amounts) not in (2, 3) or not all(0 <= amount < math.inf for amount in amounts):
-            raise ThinkworthError(
-                f"{option('price')} takes IN,OUT or IN,OUT,CACHED for a million tokens, such as "
-                f"0.15,0.60, not {given!r}"
-            )
-        return cls(*amounts)
 
     def cost(self, prompt: Any, generated: Any, cached: Any = 0) -> Any:
         """The cost of these tokens, as numbers or arrays. ``cached`` is a part of ``prompt``."""

@@ -5,6 +5,7 @@ import pytest
 from thinkworth import Gold, Problem, Scorer
 from thinkworth.analysis.compare import compare
 from thinkworth.analysis.summary import averages, summarize
+from thinkworth.commands.arguments import parse_price
 from thinkworth.records import Policy, Price, Reply, Series
 from thinkworth.scorers.maths import MATHS
 from thinkworth.scorers.replies import grade_reply
@@ -74,7 +75,7 @@ def test_cached_tokens_have_their_own_price(price, cost):
     def usage(number):
         return {"prompt_tokens": 1000, "cached_tokens": [800, None][number]}
 
-    row = summarize(series([RIGHT, WRONG], fields=usage), Price.parse(price))
+    row = summarize(series([RIGHT, WRONG], fields=usage), parse_price(price))
     assert row.cost_per_problem == pytest.approx(cost / 1e6)
     assert row.cost_per_correct == pytest.approx(2 * cost / 1e6)
 

@@ -1,5 +1,6 @@
 """The types of the options that several commands share."""
 
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -53,6 +54,21 @@ def _parse_label(given: Any) -> str:
     return given
 
 
+def parse_price(given: Any) -> Price:
+    """Read ``IN,OUT[,CACHED]``, given as text or as two or three numbers."""
+    try:
+        parts = given.split(",") if isinstance(given, str) else given
+        amounts = [float(str(part).strip().lstrip("$€£")) for part in parts if part is not None]
+    except (TypeError, ValueError):
+        amounts = []
+    if len(amounts) not in (2, 3) or not all(0 <= amount < math.inf for amount in amounts):
+        raise ThinkworthError(
+            f"{option('price')} takes IN,OUT or IN,OUT,CACHED for a million tokens, such as "
+            f"0.15,0.60, not {given!r}"
+        )
+    return Price(*amounts)
+
+
 Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Thinking = Annotated[
@@ -70,7 +86,7 @@ Label = Annotated[
     Help("What reports call this run, such as the name of a method or of a training."),
 ]
 Columns = Annotated[Mapping[str, str], Parser(_parse_columns, repeats=True)]
-PriceOption = Annotated[Price, Parser(Price.parse)]
+PriceOption = Annotated[Price, Parser(parse_price)]
 
 NameOrObject = Annotated[Any, Parser(lambda given: given)]
 """A strategy: its spelling or its folder, or in Python the thing itself."""
